@@ -1,0 +1,40 @@
+"""Find the smallest interpretable model of a table, and prove that nothing smaller fits."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from . import datasets as datasets
+    from .core.errors import InputError as InputError
+    from .fitting import fit as fit
+    from .output.model import Model as Model
+    from .output.saving import load as load
+    from .result import Result as Result
+    from .tables.reading import read_table as read_table
+
+# Names are imported on first use, so that loading a model and predicting never import Numba.
+_HOMES = {
+    "InputError": ".core.errors",
+    "Model": ".output.model",
+    "Result": ".result",
+    "fit": ".fitting",
+    "load": ".output.saving",
+    "read_table": ".tables.reading",
+}
+_PUBLIC_MODULES = ["datasets"]
+
+__all__ = ["InputError", "Model", "Result", "datasets", "fit", "load", "read_table"]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PUBLIC_MODULES:
+        return import_module(f".{name}", __name__)
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name], __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,28 @@
+"""Hand the metadata of settings.ini to setuptools."""
+
+from configparser import ConfigParser
+from pathlib import Path
+
+from setuptools import setup
+
+parser = ConfigParser(interpolation=None)
+parser.read(Path(__file__).with_name("settings.ini"), encoding="utf-8")
+settings = parser["DEFAULT"]
+
+
+def listed(*keys):
+    return [word for key in keys for word in settings[key].split()]
+
+
+setup(
+    description=settings["description"],
+    author=settings["author"],
+    license_expression=settings["license"],
+    install_requires=listed("requirements"),
+    extras_require={
+        "draw": listed("draw_requirements"),
+        "dev": listed("dev_requirements", "draw_requirements"),
+        "bench": listed("bench_requirements"),
+    },
+    entry_points={"console_scripts": listed("console_scripts")},
+)
