@@ -56,5 +56,5 @@ def test_parcels_have_every_kind_of_column_and_follow_their_rule():
 
 
 def test_changing_a_loaded_table_leaves_the_next_one_alone():
-    datasets.load("iris").drop(columns="species", inplace=True)
+    del datasets.load("iris")["species"]
     assert "species" in datasets.load("iris")
