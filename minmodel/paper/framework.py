@@ -22,7 +22,7 @@ from ..core.errors import InputError
 from ..core.instance import Example, Instance
 from ..core.models import BooleanModel, Ensemble
 
-# %% ../../nbs/paper/01_framework.ipynb #612bc002
+# %% ../../nbs/paper/01_framework.ipynb #4ea59868
 M = TypeVar("M", bound=BooleanModel)
 
 
@@ -32,6 +32,14 @@ class Witness(NamedTuple):
     row: int
     values: Example
     label: int
+
+    @classmethod
+    def of(cls, instance: Instance, row: int) -> Witness:
+        """A row with its own label."""
+        return cls(row, instance.examples[row], instance.labels[row])
+
+    def __str__(self) -> str:
+        return f"{''.join(map(str, self.values))}:{self.label}"
 
 
 @dataclass(frozen=True)
