@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['Source', 'spell_option', 'tidy', 'read_text']
 
-# %% ../../nbs/tables/00_decoding.ipynb #6b84c572
+# %% ../../nbs/tables/00_decoding.ipynb #53c8944e
 import codecs
 import os
 import re
+import shlex
 import sys
 import unicodedata
 from pathlib import Path
@@ -16,10 +17,10 @@ from typing import IO
 
 from ..core.errors import InputError
 
-# %% ../../nbs/tables/00_decoding.ipynb #09638a91
+# %% ../../nbs/tables/00_decoding.ipynb #5a3ec1c0
 def spell_option(name: str, value: object) -> str:
     """How to set an option of `read_table`, in Python and on the command line."""
-    return f"{name}={value!r} (--{name.replace('_', '-')} {value})"
+    return f"{name}={value!r} (--{name.replace('_', '-')} {shlex.quote(str(value))})"
 
 # %% ../../nbs/tables/00_decoding.ipynb #87dc069d
 Source = str | os.PathLike[str] | IO[str] | IO[bytes]
@@ -63,7 +64,7 @@ _FORMAT_SIGNS = {
 def _recognise(data: bytes, signs: dict[bytes, str]) -> str | None:
     return next((name for sign, name in signs.items() if re.match(sign, data)), None)
 
-# %% ../../nbs/tables/00_decoding.ipynb #0fcb2148
+# %% ../../nbs/tables/00_decoding.ipynb #d4365e0c
 def _decode_as(data: bytes, encoding: str) -> str:
     try:
         return data.decode(encoding)
@@ -92,14 +93,16 @@ def _decode(data: bytes, notes: list[str]) -> str:
         if not _could_be_western(data):
             raise
     text = data.decode("cp1252")
-    sample = re.findall(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)[0]
+    sample = next(word for word in re.finditer(r"[^\t\r\n ,;|]+", text) if not word[0].isascii())[
+        0
+    ][:40]
     notes.append(
         f"The file is not UTF-8, and was read as Windows-1252. If {sample!r} looks wrong, "
         f"name the encoding, as in {spell_option('encoding', 'cp1250')}."
     )
     return text
 
-# %% ../../nbs/tables/00_decoding.ipynb #11c18ff2
+# %% ../../nbs/tables/00_decoding.ipynb #d229816f
 _INVISIBLE = {
     "\r\n": "\n",
     "\r": "\n",
@@ -112,7 +115,7 @@ _INVISIBLE = {
 
 
 def tidy(text: str) -> str:
-    """The text without differences that cannot be seen. The result holds no NUL."""
+    """The text without differences that cannot be seen."""
     for old, new in _INVISIBLE.items():
         text = text.replace(old, new)
     return unicodedata.normalize("NFC", text)

@@ -5,25 +5,30 @@
 # %% auto #0
 __all__ = ['Record', 'Grid', 'read_grid']
 
-# %% ../../nbs/tables/01_layout.ipynb #fad983ab
+# %% ../../nbs/tables/01_layout.ipynb #f8fb4aec
 import csv
+import io
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile, islice
 from typing import Literal
 
+import numpy as np
+import pandas as pd
+
 from ..core.errors import InputError
 from .decoding import spell_option
 
-# %% ../../nbs/tables/01_layout.ipynb #82d638ba
+# %% ../../nbs/tables/01_layout.ipynb #18b2f390
 Record = tuple[int, list[str]]
 
 
 def _records(text: str, separator: str) -> Iterator[Record]:
     cell_end = f"(?=[{re.escape(separator)}\n]|$)"
-    if separator != " " and re.search(f'" +{cell_end}', text):
+    if separator != " " and '" ' in text and re.search(f'" +{cell_end}', text):
         text = re.sub(f'("[^"]*")(?: +{cell_end})?', r"\1", text)
     lines = (match[0] for match in re.finditer(r".*\n|.+", text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
@@ -37,6 +42,12 @@ def _records(text: str, separator: str) -> Iterator[Record]:
             f"line {line} cannot be split into cells ({error}); "
             "a quoted cell must end with a quote, and any quote inside it must be doubled"
         ) from None
+
+
+def _blank_lines(text: str, count: int) -> str:
+    """Empty the first lines, so that the others keep their numbers."""
+    *first, rest = text.split("\n", min(count, len(text)))
+    return "\n" * count + rest if len(first) == count else ""
 
 
 def _is_empty(cells: list[str]) -> bool:
@@ -134,9 +145,9 @@ def _skip_titles(sample: list[Record], notes: list[str]) -> list[Record]:
         )
     return sample[count:]
 
-# %% ../../nbs/tables/01_layout.ipynb #b1e4542c
+# %% ../../nbs/tables/01_layout.ipynb #dc69cf88
 def _find_header(
-    sample: list[Record], header_line: int | None, notes: list[str]
+    sample: list[Record], header_line: int | None, expected: set[str], notes: list[str]
 ) -> tuple[list[str] | None, list[Record]]:
     """The column names, if there are any, and the sampled records below them."""
     if header_line:
@@ -148,7 +159,7 @@ def _find_header(
     table = _skip_titles(sample, notes)
     line, cells = table[0]
     role = _role(cells, [row for _, row in table[1:]])
-    if role == "names":
+    if role == "names" or (expected and expected <= set(cells)):
         return cells, table[1:]
     with_header, without = spell_option("header_line", line), spell_option("header_line", 0)
     if len(table) < len(sample):
@@ -168,35 +179,7 @@ def _find_header(
     )
     return None, table
 
-# %% ../../nbs/tables/01_layout.ipynb #84c61ffd
-_BLOCK_SIZE = 512
-
-
-@dataclass(frozen=True)
-class Grid:
-    """A table whose cells are still text."""
-
-    names: list[str]
-    columns: list[list[str]]  # per column, blocks of cells that are joined by NUL
-    lines: list[int]  # per row, its line in the file
-    separator: str
-
-    def cells(self, position: int) -> list[str]:
-        """The cells of one column, with any padding."""
-        return "\0".join(self.columns[position]).split("\0") if self.lines else []
-
-
-def _gather(rows: Iterator[Record], width: int) -> tuple[list[list[str]], list[int]]:
-    columns: list[list[str]] = [[] for _ in range(width)]
-    lines: list[int] = []
-    while block := list(islice(rows, _BLOCK_SIZE)):
-        block_lines, block_rows = zip(*block, strict=True)
-        lines += block_lines
-        for column, cells in zip(columns, zip(*block_rows, strict=True), strict=True):
-            column.append("\0".join(cells))
-    return columns, lines
-
-# %% ../../nbs/tables/01_layout.ipynb #a709b489
+# %% ../../nbs/tables/01_layout.ipynb #eb434304
 def _rows(
     records: Iterable[Record], header: list[str], usual_width: int, notes: list[str]
 ) -> Iterator[Record]:
@@ -213,27 +196,63 @@ def _rows(
         empty_inside = len(empty_lines)
         if len(cells) != width:
             if len(cells) < named or len(cells) > max(width, usual_width) or any(cells[width:]):
-                raise InputError(
-                    f"line {line} has {len(cells)} cells, but the table has {width} columns"
-                )
+                raise InputError(f"line {line} should have {width} cells, but has {len(cells)}")
             cells = (cells + [""] * width)[:width]
         yield line, cells
     if empty_inside:
         notes.append(f"Empty rows were skipped: {empty_inside}, from line {empty_lines[0]} on.")
 
-# %% ../../nbs/tables/01_layout.ipynb #870e1188
+# %% ../../nbs/tables/01_layout.ipynb #5ac32d88
+_Columns = tuple[list[np.ndarray], Sequence[int]]  # the cells of each column, and each row's line
+
+
+def _gather(rows: Iterator[Record], width: int) -> _Columns:
+    cells: list[str] = []
+    lines = []
+    for line, row in rows:
+        lines.append(line)
+        cells += map(sys.intern, row)  # equal cells share their memory
+    return list(np.array(cells, object).reshape(-1, width).T), lines
+
+# %% ../../nbs/tables/01_layout.ipynb #fed13172
+def _regular_columns(text: str, first_line: int, separator: str, width: int) -> _Columns | None:
+    """The columns from a line on, or None if the text there is not regular."""
+    if separator not in _SEPARATORS:
+        return None
+    body = _blank_lines(text, first_line - 1)[first_line - 1 :].rstrip("\n") + "\n"
+    quoted_cell = f'(?<![^{separator}\n])"[^"{separator}\n]*+"(?=[{separator}\n])'
+    if '"' in body and not re.fullmatch(f'(?:[^"]*+{quoted_cell})*+[^"]*+', body):
+        return None
+    if re.search(rf'\n[\s"{separator}]*?\n', "\n" + body):
+        return None
+    data = body.encode(errors="surrogatepass")
+    marks = data.translate(None, bytes(set(range(256)) - {ord(separator), ord("\n")}))
+    if marks != (separator * (width - 1) + "\n").encode() * marks.count(b"\n"):
+        return None
+    cells = pd.read_csv(
+        io.BytesIO(data),
+        sep=separator,
+        header=None,
+        dtype=object,
+        na_filter=False,
+        skip_blank_lines=False,
+        encoding_errors="surrogatepass",
+    )
+    return list(cells.to_numpy().T), range(first_line, first_line + len(cells))
+
+# %% ../../nbs/tables/01_layout.ipynb #5cbaa5fc
 def _name_columns(
-    header: list[str], columns: list[list[str]], has_header: bool, notes: list[str]
-) -> dict[str, list[str]]:
+    header: list[str], columns: list[np.ndarray], has_header: bool, notes: list[str]
+) -> dict[str, np.ndarray]:
     if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
         raise InputError(
             f"the column name {repeated[0]!r} is repeated; rename one of the columns, "
             f"or pass {spell_option('header_line', 0)} if the table has no header"
         )
     named = {}
-    for position, (name, blocks) in enumerate(zip(header, columns, strict=True)):
+    for position, (name, cells) in enumerate(zip(header, columns, strict=True)):
         if not name:
-            if not any(re.search(r"[^\0\s]", block) for block in blocks):
+            if not any(map(str.strip, cells)):
                 continue
             name = f"x{position}"
             while name in header:
@@ -243,10 +262,20 @@ def _name_columns(
                     f"Column {position + 1} has no name, and is called {name!r}. "
                     "If it only numbers the rows, exclude it."
                 )
-        named[name] = blocks
+        named[name] = cells
     return named
 
-# %% ../../nbs/tables/01_layout.ipynb #9e556661
+# %% ../../nbs/tables/01_layout.ipynb #81239b9b
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A table whose cells are still text, and may be padded."""
+
+    names: list[str]
+    columns: list[np.ndarray]
+    lines: Sequence[int]  # per row, its line in the file
+    separator: str
+
+
 def _sample(records: Iterator[Record]) -> list[Record]:
     filled = (record for record in records if not _is_empty(record[1]))
     return [
@@ -254,13 +283,20 @@ def _sample(records: Iterator[Record]) -> list[Record]:
     ]
 
 
-def _blank_lines(text: str, count: int) -> str:
-    """Empty the first lines, so that the others keep their numbers."""
-    *first, rest = text.split("\n", min(count, len(text)))
-    return "\n" * count + rest if len(first) == count else ""
+def _note_other_separator(sample: list[Record], notes: list[str]) -> None:
+    pieces = {len(cells[0].split()) if len(cells) == 1 else 0 for _, cells in sample}
+    if len(pieces) == 1 and min(pieces) > 1:
+        option = spell_option("separator", " ")
+        notes.append(f"The table has one column. If spaces separate its cells, pass {option}.")
 
 
-def read_grid(text: str, separator: str | None, header_line: int | None, notes: list[str]) -> Grid:
+def read_grid(
+    text: str,
+    separator: str | None,
+    header_line: int | None,
+    notes: list[str],
+    expected: Iterable[str] = (),
+) -> Grid:
     """Find the table in tidy text. Whatever is skipped or guessed is added to `notes`."""
     if hint := re.match(r'"?sep=([^"\n])"?\n', text):
         separator, text = separator or hint[1], _blank_lines(text, 1)
@@ -272,11 +308,14 @@ def read_grid(text: str, separator: str | None, header_line: int | None, notes: 
         raise InputError(
             f"the file is empty{f' from line {header_line} on' if header_line else ''}"
         )
-    names, body = _find_header(sample, header_line, notes)
+    _note_other_separator(sample, notes)
+    names, body = _find_header(sample, header_line, set(expected), notes)
     header = names or [""] * len(body[0][1])
     usual_width = _usual(len(cells) for _, cells in body) if body else len(header)
     header_end = sample[-len(body) - 1][0] if names else body[0][0] - 1
     records = dropwhile(lambda record: record[0] <= header_end, _records(text, separator))
-    columns, lines = _gather(_rows(records, header, usual_width, notes), len(header))
+    rows = _rows(records, header, usual_width, notes)
+    regular = _regular_columns(text, header_end + 1, separator, len(header))
+    columns, lines = regular or _gather(rows, len(header))
     named = _name_columns(header, columns, names is not None, notes)
     return Grid(list(named), list(named.values()), lines, separator)

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['ReadOptions', 'FileTable', 'read_file', 'read_table']
 
-# %% ../../nbs/tables/03_reading.ipynb #2c31db8c
+# %% ../../nbs/tables/03_reading.ipynb #afc55763
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +20,7 @@ from .cells import parse_booleans, parse_dates, parse_numbers
 from .decoding import Source, read_text, spell_option, tidy
 from .layout import Grid, read_grid
 
-# %% ../../nbs/tables/03_reading.ipynb #c03169f3
+# %% ../../nbs/tables/03_reading.ipynb #46b9692f
 _GAPS = frozenset(["", "?"])
 _USUAL_PLACEHOLDERS = frozenset(["na", "n/a", "nan", "nat", "null", "none", "<na>", "#n/a", r"\n"])
 _PLACEHOLDERS = _USUAL_PLACEHOLDERS | {
@@ -34,7 +34,7 @@ class _Column:
     name: str
     words: list[str]  # each once, in the order of their first rows
     codes: np.ndarray  # per row, the position of its word, or -1 for a gap
-    lines: list[int]
+    lines: Sequence[int]
 
     def without(self, dropped: list[bool]) -> "_Column":
         """The column with gaps in place of some words."""
@@ -65,9 +65,13 @@ class _Column:
 
 
 def _column(grid: Grid, position: int, gaps: frozenset[str]) -> _Column:
-    codes, words = pd.factorize(np.array(list(map(str.strip, grid.cells(position))), object))
-    column = _Column(grid.names[position], words.tolist(), codes, grid.lines)
-    return column.without([word in gaps for word in column.words])
+    codes, cells = pd.factorize(grid.columns[position])
+    words = list(map(str.strip, cells))
+    if words != cells.tolist():
+        merged, distinct = pd.factorize(np.array(words, object))
+        codes, words = merged[codes], distinct.tolist()
+    column = _Column(grid.names[position], words, codes, grid.lines)
+    return column.without(list(map(gaps.__contains__, words)))
 
 # %% ../../nbs/tables/03_reading.ipynb #0d30b4b1
 @dataclass(frozen=True)
@@ -149,7 +153,7 @@ def _guess(column: _Column, chosen: Mapping[str, str | None], notes: list[str]) 
     _note_near_twins(column, notes)
     return None
 
-# %% ../../nbs/tables/03_reading.ipynb #621c0fbb
+# %% ../../nbs/tables/03_reading.ipynb #ffd590ca
 _AMOUNT = re.compile(r"[-+($€£¥ ]*\d[\d.,' ]*[-)%$€£¥]?")
 
 
@@ -160,8 +164,8 @@ def _note_placeholders(column: _Column, bare: _Column, notes: list[str]) -> None
 
 
 def _note_units(column: _Column, notes: list[str]) -> None:
-    if all(map(_AMOUNT.fullmatch, column.words[:_TRIAL_SIZE])):
-        unread = parse_numbers(column.words[:_TRIAL_SIZE], ".").isna().to_numpy()
+    if all(map(_AMOUNT.fullmatch, column.words)):
+        unread = parse_numbers(column.words, ".").isna().to_numpy()
         notes.append(
             f"Column {column.name!r} is read as text, because {column.cite(int(unread.argmax()))} "
             "is not a plain number. To compare its values by size, write them as plain numbers."
@@ -179,26 +183,25 @@ def _note_near_twins(column: _Column, notes: list[str]) -> None:
             )
             return
 
-# %% ../../nbs/tables/03_reading.ipynb #27fe74bd
+# %% ../../nbs/tables/03_reading.ipynb #817cf5ad
 def _demand(column: _Column, kind: str, chosen: Mapping[str, str | None]) -> _Reading | None:
     """The reading of a column as the given kind, or None if that is text."""
     if kind not in _KINDS:
         return None
     bare = column.without_placeholders()
-    if kind == "boolean" or not bare.words:
-        values = (
-            parse_booleans(bare.words, loosely=True)
-            if kind == "boolean"
-            else _KINDS[kind].parse([], ".")
-        )
-        reading: _Reading | None = _Reading(
-            kind, bare, dict.fromkeys(_KINDS[kind].conventions, values)
-        )
-    else:
+    reading: _Reading | None
+    if kind == "boolean":
+        reading = _Reading(kind, bare, {"": parse_booleans(bare.words, loosely=True)})
+    elif bare.words:
         reading = _reading(bare, kind, chosen.get(kind))
+    else:
+        return _Reading(kind, bare, dict.fromkeys(_KINDS[kind].conventions, pd.Series(dtype=float)))
     if reading is None or reading.unread.any():
-        stray = bare.cite(0 if reading is None else int(reading.unread.argmax()))
-        raise InputError(f"column {column.name!r} must hold {kind}s, but has {stray}")
+        stray = 0 if reading is None else int(reading.unread.argmax())
+        raise InputError(
+            f"column {column.name!r} must hold {kind}s, but has {bare.cite(stray)}; "
+            f"if that marks a gap, pass {spell_option('missing', bare.words[stray][:60])}"
+        )
     return reading
 
 # %% ../../nbs/tables/03_reading.ipynb #af68b316
@@ -301,13 +304,13 @@ class ReadOptions:
         words: Any = self.missing if several else [self.missing]
         return _GAPS | {tidy(str(word)).strip() for word in words}
 
-# %% ../../nbs/tables/03_reading.ipynb #fb3bff24
+# %% ../../nbs/tables/03_reading.ipynb #591356f1
 @dataclass(frozen=True, eq=False)
 class FileTable:
     """A frame, and what there is to tell about the file that it came from."""
 
     frame: pd.DataFrame
-    lines: list[int]  # per row, its line in the file
+    lines: Sequence[int]  # per row, its line in the file
     notes: list[str]
 
 
@@ -320,23 +323,33 @@ def _positions(grid: Grid, names: Iterable[str]) -> dict[str, int]:
 
 
 def read_file(
-    source: Source, options: ReadOptions, kinds: Mapping[str, str], *, guess_others: bool
+    source: Source,
+    options: ReadOptions,
+    kinds: Mapping[str, str],
+    *,
+    guess_others: bool,
+    known_values: Mapping[str, Iterable[str]]
+    | None = None,  # of text columns, spelt as a model does
 ) -> FileTable:
     """Read the columns in `kinds` as those kinds. The others are guessed at, or else left out."""
     notes: list[str] = []
     text = read_text(source, options.encoding, notes)
-    grid = read_grid(text, options.separator, options.header_line, notes)
+    grid = read_grid(text, options.separator, options.header_line, notes, expected=kinds)
     if not grid.lines:
         raise InputError("the table has a header but no rows")
     given = {position: name for name, position in _positions(grid, kinds).items()}
     gaps, chosen = options.gaps(), {"number": options.decimal, "date": options.date_order}
     columns, readings = [], []
     for position in range(len(grid.names)) if guess_others else sorted(given):
-        column = _column(grid, position, gaps)
         if position in given:
-            column = replace(column, name=given[position])
-            reading = _demand(column, kinds[column.name], chosen)
+            name = given[position]
+            spelling = {tidy(value).strip(): value for value in (known_values or {}).get(name, ())}
+            column = _column(grid, position, gaps.difference(spelling))
+            words = list(map(spelling.get, column.words, column.words))
+            column = replace(column, name=name, words=words)
+            reading = _demand(column, kinds[name], chosen)
         else:
+            column = _column(grid, position, gaps)
             reading = _guess(column, chosen, notes)
         columns.append(column)
         readings += [reading] if reading else []
