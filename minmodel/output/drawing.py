@@ -54,13 +54,13 @@ class Picture:
 def _at(picture: Picture, x: float, y: float) -> str:
     return f'<g transform="translate({x:.1f} {y:.1f})">{picture.body}</g>'
 
-# %% ../../nbs/output/10_drawing.ipynb #8acea254
+# %% ../../nbs/output/10_drawing.ipynb #2091af55
 def _visible(text: object) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
 
 
 def _ems(char: str) -> float:
-    if char in "mwMW@%" or east_asian_width(char) in "WF":
+    if char in "mwMW@%<=>+" or east_asian_width(char) in "WF":
         return 1.0
     return 0.36 if char in " ijlft.,:;'|()" else 0.72 if char.isupper() else 0.62
 
@@ -75,7 +75,7 @@ def _text(text: object, style: str = "", *, flush_left: bool = False) -> Picture
 def _remark(text: str) -> Picture:
     return _text(text, f'font-style="italic" fill="{_FAINT}"')
 
-# %% ../../nbs/output/10_drawing.ipynb #017549c1
+# %% ../../nbs/output/10_drawing.ipynb #e62d55a2
 def _stack(parts: Sequence[Picture], gap: float = 0) -> Picture:
     width = max((part.width for part in parts), default=0)
     body, y = [], 0.0
@@ -107,7 +107,9 @@ def _grid(lines: Sequence[Sequence[Picture]], *, centred: bool) -> Picture:
 
 
 def _captioned(picture: Picture, caption: str) -> Picture:
-    return _stack([_text(caption, 'font-weight="600"'), picture], _GAP) if caption else picture
+    heading = _text(caption, 'font-weight="600"')
+    wider = Picture(_at(heading, heading.width / 20, 0), heading.width * 1.1, heading.height)
+    return _stack([wider, picture], _GAP) if caption else picture
 
 
 def _fill(label: int | None) -> str:
@@ -125,7 +127,7 @@ def side_by_side(*pictures: Picture, caption: str = "") -> Picture:
             rows.append(picture)
     return _captioned(_stack(rows, 3 * _GAP), caption)
 
-# %% ../../nbs/output/10_drawing.ipynb #eb9f6555
+# %% ../../nbs/output/10_drawing.ipynb #f0b1b56b
 @dataclass(frozen=True)
 class Box:
     """A vertex of a drawing."""
@@ -164,7 +166,11 @@ class Graph:
     @property
     def dot(self) -> str:
         """The graph in the DOT language of Graphviz."""
-        lines = ["nodesep=0.25 ranksep=0.5 ordering=out", "node [shape=box fontname=Helvetica]"]
+        lines = [
+            "nodesep=0.35 ranksep=0.5",
+            _dot_arrangement(self),
+            "node [shape=box fontname=Helvetica]",
+        ]
         lines += [f"n{place} [{_dot_box(box)}]" for place, box in enumerate(self.boxes)]
         for number, arrow in enumerate(self.arrows):
             head = f"open{number}" if arrow.head is None else f"n{arrow.head}"
@@ -173,6 +179,15 @@ class Graph:
             look = f"style={'dashed' if arrow.dashed else 'solid'} arrowsize=0.7"
             lines.append(f"n{arrow.tail} -> {head} [id={number} {_dot_label(arrow.text)} {look}]")
         return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+
+
+def _dot_arrangement(graph: Graph) -> str:
+    """In a tree the arrows keep their order. Elsewhere it helps more to put the classes last."""
+    heads = [arrow.head for arrow in graph.arrows if arrow.head is not None]
+    if len(heads) == len(set(heads)) == len(graph.boxes) - 1:
+        return "ordering=out"
+    ends = (f"n{place}" for place, box in enumerate(graph.boxes) if box.label is not None)
+    return f"{{rank=sink {' '.join(ends)}}}"
 
 
 def _dot_label(*lines: str) -> str:
