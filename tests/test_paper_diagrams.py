@@ -305,7 +305,7 @@ def test_ensembles_of_three_members_agree_with_brute_force():
 
 
 def test_members_that_are_wrong_on_a_row_may_be_outvoted():
-    found = find_model_weakly(ThreeMembers(), MAJORITY)
+    found = find_model_weakly(ThreeMembers(), MAJORITY, max_size=9)
     check(found, MAJORITY, family="bdd")
     assert [member.size for member in found.members] == [3, 3, 3]
 
