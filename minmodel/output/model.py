@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['Model', 'named_model']
 
-# %% ../../nbs/output/04_model.ipynb #c5dc148f
+# %% ../../nbs/output/04_model.ipynb #f055c623
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from html import escape
 from typing import Any
 
@@ -30,7 +30,6 @@ from .contents import Contents, Member, count_rows, members_of, renumber
 from .python import python_source
 from .text import model_text
 from ..tables.columns import Column
-from ..tables.conditions import ColumnTest
 from ..tables.encoding import EncodedTable
 from ..tables.frames import Frame, as_frame
 from ..tables.labels import label_array
@@ -98,11 +97,11 @@ class Model(Contents):
         opening = '<pre class="tex2jax_ignore mathjax_ignore" style="line-height: 1.25">'
         return f"{opening}{escape(model_text(self))}</pre>"
 
-# %% ../../nbs/output/04_model.ipynb #3115c830
+# %% ../../nbs/output/04_model.ipynb #2df2b64b
 def _with_one_class(member: Member) -> Member:
     if isinstance(member, DecisionGraph):
         nodes = (Leaf(0) if isinstance(node, Leaf) else node for node in member.nodes)
-        return replace(member, nodes=tuple(nodes))
+        return type(member)(tuple(nodes))
     if isinstance(member, DecisionList):
         return DecisionList(tuple(rule._replace(label=0) for rule in member.rules))
     return DecisionSet((), default=0)
@@ -121,15 +120,13 @@ def named_model(
     members = members_of(boolean_model)
     if len(encoded.classes) == 1:
         members = list(map(_with_one_class, members))
-    numbers: dict[ColumnTest, int] = {}
-    literals = {}
-    for feature in sorted({feature for member in members for feature in member.features}):
-        test, answer = encoded.condition(feature)
-        literals[feature] = Literal(numbers.setdefault(test, len(numbers)), int(answer))
+    features = sorted({feature for member in members for feature in member.features})
+    conditions = list(map(encoded.condition, features))
+    literals = {features[at]: Literal(at, int(each.answer)) for at, each in enumerate(conditions)}
     renumbered = tuple(renumber(member, literals) for member in members)
     return Model(
         logic=Ensemble(renumbered) if isinstance(boolean_model, Ensemble) else renumbered[0],
-        tests=tuple(numbers),
+        tests=tuple(condition.test for condition in conditions),
         classes=encoded.classes,
         tallies=tuple(count_rows(member, encoded.instance) for member in members),
         family=family,

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['EncodedTable', 'encode']
 
-# %% ../../nbs/tables/13_encoding.ipynb #1f5fee88
+# %% ../../nbs/tables/13_encoding.ipynb #d8e644be
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ..core.errors import InputError
@@ -31,7 +32,7 @@ from .scalars import WIDE, exact
 from .thresholds import date_threshold, number_threshold
 from .values import Values, read_values
 
-# %% ../../nbs/tables/13_encoding.ipynb #d583e91d
+# %% ../../nbs/tables/13_encoding.ipynb #2b410a2d
 class _RankedColumns:
     """The ranks of all columns of a frame, and the way back to their values."""
 
@@ -65,7 +66,8 @@ class _RankedColumns:
         self.others[position] = values
         self.ranks[position] = rank_values(values)
         self.has_gaps[position] = values.gaps.any()
-        self.nominal[position] |= values.kind in ("text", "boolean")
+        is_unordered = isinstance(cells, pd.Categorical) and not cells.ordered
+        self.nominal[position] |= is_unordered or values.kind in ("text", "boolean")
 
     def values(self, position: int) -> Values:
         for positions, matrix in self.blocks:

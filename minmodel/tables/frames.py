@@ -60,7 +60,7 @@ def as_cells(column: Any) -> Cells:
         return column
     return _polars_cells(column) if _is_polars(column) else np.fromiter(column, object)
 
-# %% ../../nbs/tables/05_frames.ipynb #4bb8ae68
+# %% ../../nbs/tables/05_frames.ipynb #701cf15f
 class Block(NamedTuple):
     """Columns of one plain type: Booleans, integers or floats."""
 
@@ -74,6 +74,8 @@ def is_plain(dtype: object) -> bool:
 
 
 def _plain_groups(dtypes: list[Any]) -> list[list[int]]:
+    if dtypes and is_plain(dtypes[0]) and dtypes.count(dtypes[0]) == len(dtypes):
+        return [list(range(len(dtypes)))]
     groups: dict[Any, list[int]] = {}
     for position, dtype in enumerate(dtypes):
         groups.setdefault(dtype, []).append(position)
@@ -139,7 +141,7 @@ class _PandasFrame(Frame):
         whole = len(positions) == self.n_columns
         return self.source if whole else self.source.take(positions, axis=1)
 
-# %% ../../nbs/tables/05_frames.ipynb #33ade867
+# %% ../../nbs/tables/05_frames.ipynb #73624e54
 _MAX_SPARSE_CELLS = 2**28
 
 
@@ -194,12 +196,21 @@ def _from_array(array: NDArray[Any]) -> Frame:
     return _MatrixFrame(np.asarray(array), None, array.shape)
 
 
+def _from_polars(table: Any) -> Frame:
+    dtypes = table.dtypes
+    if len(set(dtypes)) == 1 and dtypes[0].is_numeric():
+        first = as_cells(table.to_series(0))
+        if is_plain(first.dtype) and (matrix := table.to_numpy()).dtype == first.dtype:
+            return _MatrixFrame(matrix, table.columns, matrix.shape)
+    return _from_columns({series.name: series for series in table.get_columns()})
+
+
 def _from_sparse(matrix: Any) -> Frame:
     if np.prod(matrix.shape, dtype=float) > _MAX_SPARSE_CELLS:
         raise InputError(f"a sparse matrix of the shape {matrix.shape} is too large to write out")
     return _from_array(matrix.toarray())
 
-# %% ../../nbs/tables/05_frames.ipynb #e62d7ea1
+# %% ../../nbs/tables/05_frames.ipynb #c4268a2a
 def as_frame(table: Any) -> Frame:
     """The frame of a table. The table itself is never changed."""
     if isinstance(table, np.ndarray):
@@ -209,7 +220,7 @@ def as_frame(table: Any) -> Frame:
     if isinstance(table, Mapping):
         return _from_columns(table)
     if _is_polars(table) and hasattr(table, "get_columns"):
-        return _from_columns({series.name: series for series in table.get_columns()})
+        return _from_polars(table)
     if _is_polars(table) and hasattr(table, "collect"):
         raise InputError("X is a lazy frame; call its collect() first")
     if hasattr(table, "toarray"):
