@@ -123,7 +123,7 @@ def _reading(column: _Column, kind_name: str, chosen: str | None) -> _Reading | 
         return _Reading(kind_name, column, _best_values(words, kind, trial))
     return _Reading(kind_name, column, dict.fromkeys(trial, kind.parse(words, next(iter(trial)))))
 
-# %% ../../nbs/tables/03_reading.ipynb #a368ad9e
+# %% ../../nbs/tables/03_reading.ipynb #62489490
 def _guess(column: _Column, chosen: Mapping[str, str | None], notes: list[str]) -> _Reading | None:
     """The reading of a column, or None if it is text."""
     bare = column.without_placeholders()
@@ -131,7 +131,7 @@ def _guess(column: _Column, chosen: Mapping[str, str | None], notes: list[str]) 
         return None
     for kind in _KINDS:
         reading = _reading(bare, kind, chosen.get(kind))
-        if reading is None or bare.share(reading.unread) > 0.5:
+        if reading is None or min(bare.share(reading.unread), reading.unread.mean()) > 0.5:
             continue
         if reading.unread.any():
             stray = int(reading.unread.argmax())
