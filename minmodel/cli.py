@@ -8,10 +8,12 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['main']
 
-# %% ../nbs/03_cli.ipynb #4f987aed
+# %% ../nbs/03_cli.ipynb #1da80971
 import argparse
+import atexit
 import codecs
 import csv
+import gc
 import io
 import json
 import os
@@ -327,9 +329,10 @@ def _parser() -> _Parser:
     examples.add_argument("name", nargs="?", default=None, metavar="NAME", help="such as iris")
     return parser
 
-# %% ../nbs/03_cli.ipynb #d52bf1d6
+# %% ../nbs/03_cli.ipynb #91ab957d
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and give its exit status."""
+    atexit.register(gc.freeze)  # collecting Numba's objects on the way out is slow and of no use
     try:
         arguments = _parser().parse_args(argv)
         answer: _Answer = arguments.run(arguments)
