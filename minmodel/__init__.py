@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from . import datasets as datasets
+    import minmodel.datasets as datasets
+
     from .core.errors import InputError as InputError
     from .fitting import fit as fit
     from .output.model import Model as Model

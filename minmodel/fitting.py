@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['fit']
 
-# %% ../nbs/01_fitting.ipynb #8a1d33f5
+# %% ../nbs/01_fitting.ipynb #7fafcf31
 import time
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from numbers import Integral, Real
 from typing import Any
 
@@ -18,6 +17,7 @@ import numpy as np
 from .core.checker import FAMILIES, check
 from .core.clashes import Settled, settle
 from .core.errors import CheckError, InputError
+from .engines.catalogue import ready_engine
 from .engines.driver import Engine, drive
 from .engines.progress import Progress, is_watched
 from .engines.run import Run, is_raised
@@ -25,14 +25,16 @@ from .output.model import Model, named_model
 from .result import Result
 from .tables.encoding import EncodedTable, encode
 
-# %% ../nbs/01_fitting.ipynb #914ecb3e
+# %% ../nbs/01_fitting.ipynb #3fb94791
 def _require(holds: bool, name: str, value: Any, expected: str) -> None:
     if not holds:
         raise InputError(f"{name} must be {expected}, not {value!r}")
 
 
 def _is_number(value: Any, kind: type, least: float) -> bool:
-    return isinstance(value, kind) and not isinstance(value, bool) and bool(np.all(value >= least))
+    return (
+        bool(value >= least) if issubclass(type(value), kind) and type(value) is not bool else False
+    )
 
 
 @dataclass(frozen=True)
@@ -71,10 +73,7 @@ class _Question:
         )
         _require(self.method in ("engine", "paper"), "method", self.method, "engine or paper")
 
-# %% ../nbs/01_fitting.ipynb #71d1edc2
-_ENGINES = {"tree": "minmodel.engines.tree.engine"}
-
-
+# %% ../nbs/01_fitting.ipynb #75595bf4
 def _search_as_in_the_paper(question: _Question, run: Run) -> None:
     from minmodel.paper import solving
 
@@ -92,14 +91,7 @@ def _search_as_in_the_paper(question: _Question, run: Run) -> None:
 def _ready_engine(question: _Question) -> Engine:
     if question.method == "paper":
         return partial(_search_as_in_the_paper, question)
-    if question.ensemble or question.family not in _ENGINES:
-        raise InputError(
-            "there is an engine only for single trees; for other models, use the method 'paper'"
-        )
-    module = import_module(_ENGINES[question.family])
-    module.warm_up()
-    engine: Engine = module.find_smallest
-    return engine
+    return ready_engine(question.family, question.ensemble)
 
 # %% ../nbs/01_fitting.ipynb #f9a62f61
 def _listed(items: list[Any], most: int, joint: str = ", ") -> str:
@@ -134,7 +126,7 @@ def _checked_model(
         run.model, encoded, family=family, status=status, lower_bound=run.lower_bound, errors=errors
     )
 
-# %% ../nbs/01_fitting.ipynb #5773fd2e
+# %% ../nbs/01_fitting.ipynb #692911f6
 def _answer(
     question: _Question,
     encoded: EncodedTable,
@@ -165,7 +157,7 @@ def _answer(
     model = _checked_model(question, encoded, settled, run)
     seconds = time.perf_counter() - started
     if model is None and run.is_decided:
-        obstacle = f"none of size {question.max_size} or less fits. {len(core):,} rows are enough to show it."
+        obstacle = f"the size must be above {question.max_size}, as {len(core):,} of the rows show."
         return impossible(core=core, seconds=seconds, _obstacle=obstacle)
     status = "unknown" if model is None else model.status
     return outcome(

@@ -7,13 +7,14 @@ __all__ = ['Word', 'Bits', 'NO_BITS', 'ONE_BIT', 'ALL_BITS', 'NONE', 'words_for'
            'bits_of', 'members', 'contains', 'add', 'add_if', 'clear', 'assign', 'intersect', 'unite', 'subtract',
            'first', 'count_common', 'is_subset', 'are_disjoint', 'are_equal', 'digest']
 
-# %% ../../nbs/engines/02_bitsets.ipynb #984909f0
+# %% ../../nbs/engines/02_bitsets.ipynb #8bece035
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numba.core import cgutils, types
 from numba.core.imputils import RefType, iternext_impl
+from numba.core.types.common import SimpleIteratorType
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
@@ -81,8 +82,8 @@ def members(bits: Bits) -> Iterator[int]:
     """The members of a bitset, lowest first. Each word is read when the loop reaches it."""
     return (64 * place + bit for place in range(len(bits)) for bit in bits_of(bits[place]))
 
-# %% ../../nbs/engines/02_bitsets.ipynb #582f5604
-class _Members(types.SimpleIteratorType):
+# %% ../../nbs/engines/02_bitsets.ipynb #363f535f
+class _Members(SimpleIteratorType):
     def __init__(self) -> None:
         super().__init__("Members", types.int64)
 

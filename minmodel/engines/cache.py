@@ -59,7 +59,7 @@ def find_entry(cache: Cache, rows: Bits) -> int:
             return entry
     return NONE
 
-# %% ../../nbs/engines/09_cache.ipynb #c0ecf1d2
+# %% ../../nbs/engines/09_cache.ipynb #1512eb11
 @helper
 def _double_buckets(cache: Cache) -> None:
     entries = 2 * cache.counters[_BUCKETS]
@@ -84,7 +84,8 @@ def _claim_entry(cache: Cache, rows: Bits) -> int:
         _double_buckets(cache)
     cache.counters[_STORED] += 1
     entry = _bucket_start(cache, rows)
-    entry += cache.budgets[entry + 1][TOO_SMALL] < cache.budgets[entry][TOO_SMALL]
+    if cache.budgets[entry + 1][TOO_SMALL] < cache.budgets[entry][TOO_SMALL]:
+        entry += 1
     assign(cache.sets[entry], rows)
     cache.budgets[entry][TOO_SMALL], cache.budgets[entry][ENOUGH] = 0, _UNKNOWN
     return entry

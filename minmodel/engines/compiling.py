@@ -35,7 +35,7 @@ def _source_checksum(module: str) -> str:
         checksum = zlib.crc32(Path(str(sys.modules[name].__file__)).read_bytes(), checksum)
     return f"{checksum:08x}"
 
-# %% ../../nbs/engines/00_compiling.ipynb #139a5f6d
+# %% ../../nbs/engines/00_compiling.ipynb #97d02201
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
@@ -53,7 +53,7 @@ def kernel(function: _Function) -> _Function:
 
 def helper(function: _Function) -> _Function:
     """Let compiled code call a function."""
-    return cast(_Function, register_jitable(**_OPTIONS)(function))
+    return register_jitable(**_OPTIONS)(function)
 
 # %% ../../nbs/engines/00_compiling.ipynb #b9539439
 class _FirstCompilation(event.Listener):

@@ -38,7 +38,7 @@ def _is_raised(context: Any, builder: Any, signature: Any, arguments: Any) -> An
     cell = builder.load_atomic(builder.extract_value(arguments[0], 0), "monotonic", 8)
     return builder.icmp_signed("!=", cell, cell.type(0))
 
-# %% ../../nbs/engines/03_run.ipynb #e1113cd1
+# %% ../../nbs/engines/03_run.ipynb #6182ca20
 MEMORY_LIMIT = 512 * 2**20  # bytes, for a search's caches and tables
 
 
@@ -75,6 +75,12 @@ class Run:
         """Record a proof that these rows have no model of a size below the bound."""
         if bound > self.lower_bound:
             self.lower_bound, self.core = bound, core
+
+    def aside(self, instance: Instance | None = None, max_size: int | None = None) -> "Run":
+        """A run for a side question, such as another family's. It stops when this one does."""
+        other = Run(instance or self.instance, max_size, self.memory_limit)
+        other.stop_flag = self.stop_flag
+        return other
 
     def stop(self, reason: str) -> None:
         """Ask the search to stop. Any thread may call this, and the first reason counts."""

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['INT64', 'Span', 'Workspace']
 
-# %% ../../nbs/engines/01_workspace.ipynb #c56a92a0
+# %% ../../nbs/engines/01_workspace.ipynb #53b1f622
+import ctypes
 import operator
 from dataclasses import dataclass
-from functools import cache
 from hashlib import sha256
 from typing import Any
 
@@ -28,7 +28,7 @@ from numba.extending import (
     unbox,
 )
 
-# %% ../../nbs/engines/01_workspace.ipynb #6fc9de80
+# %% ../../nbs/engines/01_workspace.ipynb #82d89002
 INT64 = ir.IntType(64)
 
 
@@ -37,7 +37,7 @@ class Span(types.Type):
 
     def __init__(self, stored: Any) -> None:
         self.stored = stored
-        is_small_integer = isinstance(stored, types.Integer) and stored.bitwidth < 64
+        is_small_integer = stored in types.integer_domain and stored.bitwidth < 64
         self.read = types.int64 if is_small_integer else stored
         super().__init__(f"Span({stored})")
 
@@ -71,44 +71,55 @@ class _HeaderModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, INT64.as_pointer())
 
-# %% ../../nbs/engines/01_workspace.ipynb #bb4e5e06
+# %% ../../nbs/engines/01_workspace.ipynb #cf8d5ba5
+def _address_of(array: Any) -> int:
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # the quickest way by far
+    except (TypeError, ValueError):
+        if not array.flags.c_contiguous:
+            raise ValueError("a workspace takes only contiguous arrays") from None
+        return int(array.ctypes.data)  # it is empty, or read-only
+
+
+def _field_type(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        stored = types.uint8 if value.dtype == bool else from_dtype(value.dtype)
+        return {1: Span, 2: _Grid}[value.ndim](stored)
+    return getattr(value, "_numba_type_", types.int64)
+
+# %% ../../nbs/engines/01_workspace.ipynb #3c5fe914
+_TYPES: dict[tuple[Any, ...], _Header] = {}
+
+
 @dataclass(frozen=True, eq=False)
 class Workspace:
     """Base of the dataclasses that kernels work in."""
 
     def __post_init__(self) -> None:
+        fields = vars(self)
         cells: list[int] = []
-        layout: list[tuple[str, Any]] = []
-        for name, value in vars(self).items():
+        layout: list[Any] = [type(self)]
+        for value in fields.values():
             if isinstance(value, np.ndarray):
-                if not value.flags.c_contiguous:
-                    raise ValueError(f"the array {name} is not contiguous")
-                cells += value.ctypes.data, *value.shape
-                layout.append((name, (value.dtype.char, value.ndim)))
+                cells += _address_of(value), *value.shape
+                layout += value.dtype, value.ndim
             elif isinstance(value, Workspace):
                 cells.append(vars(value)["_address"])
-                layout.append((name, vars(value)["_numba_type_"]))
+                layout.append(vars(value)["_numba_type_"].name)
             else:
                 cells.append(operator.index(value))
-                layout.append((name, None))
+                layout.append("integer")
+        if (kind := _TYPES.get(tuple(layout))) is None:
+            field_types = {name: _field_type(value) for name, value in fields.items()}
+            kind = _TYPES[tuple(layout)] = _Header(type(self).__name__, field_types)
         header = np.array(cells, np.int64)
-        kind = _header_type(type(self).__name__, tuple(layout))
-        vars(self).update(_header=header, _address=header.ctypes.data, _numba_type_=kind)
+        fields.update(_header=header, _address=_address_of(header), _numba_type_=kind)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copy has other addresses, so it must write a header of its own.
+        return type(self), tuple(value for name, value in vars(self).items() if name[0] != "_")
 
-@cache
-def _header_type(name: str, layout: tuple[tuple[str, Any], ...]) -> _Header:
-    return _Header(name, {field: _field_type(description) for field, description in layout})
-
-
-def _field_type(description: Any) -> Any:
-    if not isinstance(description, tuple):
-        return description or types.int64
-    code, dimensions = description
-    stored = types.uint8 if code == "?" else from_dtype(np.dtype(code))
-    return {1: Span, 2: _Grid}[dimensions](stored)
-
-# %% ../../nbs/engines/01_workspace.ipynb #5cb15e3e
+# %% ../../nbs/engines/01_workspace.ipynb #fa844b5c
 @unbox(_Header)
 def _unbox_header(kind: Any, workspace: Any, unboxer: Any) -> Any:
     address = unboxer.pyapi.object_getattr_string(workspace, "_address")
@@ -121,7 +132,7 @@ def _unbox_header(kind: Any, workspace: Any, unboxer: Any) -> Any:
 class _FieldTypes(AttributeTemplate):
     key = _Header
 
-    def generic_resolve(self, kind: _Header, name: str) -> Any:
+    def generic_resolve(self, kind: _Header, name: str) -> Any:  # type: ignore[override]
         return kind.fields.get(name)
 
 # %% ../../nbs/engines/01_workspace.ipynb #db6cc966
@@ -164,7 +175,7 @@ def _type_read(_: Any) -> Any:
 def _type_write(_: Any) -> Any:
     return lambda array, index, value: types.none if isinstance(array, Span) else None
 
-# %% ../../nbs/engines/01_workspace.ipynb #9260d36f
+# %% ../../nbs/engines/01_workspace.ipynb #f7b7cd71
 @lower_builtin(len, Span)
 @lower_builtin(len, _Grid)
 def _length(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -174,7 +185,7 @@ def _length(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 def _item_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = arguments[0]
     index = context.cast(builder, arguments[1], signature.args[1], types.int64)
-    if config.BOUNDSCHECK:
+    if config.BOUNDSCHECK:  # type: ignore[attr-defined]
         with builder.if_then(builder.icmp_unsigned(">=", index, builder.extract_value(array, 1))):
             context.call_conv.return_user_exc(builder, IndexError, ("index out of range",))
     if isinstance(signature.args[0], _Grid):
