@@ -1,0 +1,39 @@
+import csv
+import json
+import os
+
+import pytest
+
+import minmodel
+from benchmarks import proofs
+from benchmarks.proofs import Contradiction, Measurement, require_agreement, summary
+
+
+def test_two_different_optima_are_an_error():
+    require_agreement("t", {"us": (8, 8), "peer": (None, 9), "record": (7, None)})
+    with pytest.raises(Contradiction, match="peer proves 9 or more; us has 8"):
+        require_agreement("t", {"us": (8, 8), "peer": (9, 9)})
+
+
+def test_the_ratio_counts_only_what_the_peer_proves_slowly_enough():
+    def row(our_seconds, peer_status, peer_seconds):
+        ours = Measurement("t", "tree", "us", "optimal", our_seconds, 1)
+        return [ours, Measurement("t", "tree", "peer", peer_status, peer_seconds, 1)]
+
+    counted = [row(0.1, "optimal", 1), row(0.001, "optimal", 1)]
+    ignored = [row(1, "optimal", 0.01), row(1, "killed", 10)]
+    assert "100 times faster by geometric mean over 2 tables" in summary(counted + ignored)
+
+
+@pytest.mark.skipif(not hasattr(os, "wait4"), reason="the benchmark needs a POSIX system")
+def test_a_folder_is_measured_and_held_against_its_record(tmp_path):
+    minmodel.datasets.load("parity").to_csv(tmp_path / "parity.csv", index=False)
+    output = tmp_path / "measured.txt"
+    proofs.main([str(tmp_path), "--alone", "--output", str(output)])
+    (record,) = csv.DictReader(output.read_text().splitlines())
+    assert (record["status"], record["size"]) == ("optimal", "16")
+    assert int(record["peak_mib"]) > 0
+
+    (tmp_path / "optima.json").write_text(json.dumps({"parity": {"dt": [15, 15]}}))
+    with pytest.raises(SystemExit, match="minmodel proves 16"):
+        proofs.main([str(tmp_path), "--alone"])

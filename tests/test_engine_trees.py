@@ -1,0 +1,162 @@
+import random
+from dataclasses import fields
+
+import numpy as np
+import pytest
+from naive import fewest_errors_and_leaves, random_table, splits_of
+from shared_data import SHARED, needs_shared, shared_json, tiny_cases
+
+import minmodel
+from minmodel.core.checker import check
+from minmodel.core.clashes import settle
+from minmodel.core.features import FeatureTable
+from minmodel.core.instance import Instance
+from minmodel.engines.climbing import Found, Refuted
+from minmodel.engines.columns import Columns
+from minmodel.engines.run import MEMORY_LIMIT, Run
+from minmodel.engines.trees.engine import ExactTrees, find_smallest
+from minmodel.engines.trees.greedy import GreedyTrees
+from minmodel.engines.trees.search import QUESTIONS, Shortcuts
+from minmodel.tables.encoding import encode
+
+FLIPPED = [{switch.name: not switch.default} for switch in fields(Shortcuts)]
+NONE_AT_ALL = {switch.name: False for switch in fields(Shortcuts)}
+
+
+def random_instance(seed):
+    """By turns: small; more than 64 rows; more than 64 tests. Some rows accept several classes."""
+    rng = np.random.default_rng(seed)
+    n_rows, levels = [(14, [2, 3, 4, 5]), (170, [2, 2, 2, 2, 2, 3]), (11, [11] * 16)][seed % 3]
+    codes = np.array([rng.integers(count, size=n_rows) for count in levels], np.int32)
+    table = FeatureTable(codes, np.array(levels), rng.random(len(levels)) < 0.7)
+    n_classes = rng.choice([2, 2, 3, 4])
+    labels = rng.integers(n_classes, size=n_rows)
+    if n_rows > 64:
+        labels = np.where(rng.random(n_rows) < 0.9, (codes[0] + codes[1]) % n_classes, labels)
+    accepts = np.arange(n_classes)[:, None] == labels
+    accepts |= rng.random(accepts.shape) < rng.choice([0, 0, 0.15])
+    return settle(Instance(table, accepts)).instance
+
+
+def brute_force(instance, rows=None):
+    splits = {frozenset(np.flatnonzero(holds).tolist()) for holds in instance.table.matrix().T}
+    allowed = [np.flatnonzero(classes).tolist() for classes in instance.accepts.T]
+    errors, leaves = fewest_errors_and_leaves(splits, allowed, rows)
+    assert errors == 0
+    return leaves
+
+
+def exact_search(instance, memory=MEMORY_LIMIT, **switches):
+    run, rows = Run(instance, memory_limit=memory), np.arange(instance.n_rows)
+    return ExactTrees(run, Columns.of(instance), rows, Shortcuts(**switches))
+
+
+def example(name):
+    frame = minmodel.datasets.load(name)
+    return settle(encode(frame, frame.columns[-1]).instance).instance
+
+
+@needs_shared
+def test_tiny_optima():
+    for name, instance, optima in tiny_cases():
+        result = minmodel.fit(np.array(instance.examples), instance.labels)
+        assert (result.status, result.size) == ("optimal", optima["dt"]), name
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["anneal-120", "car-good", "glass", "mushroom", "sparse-wide"])
+def test_recorded_optima_of_real_tables(name):
+    frame = minmodel.read_table(SHARED / "corpus" / f"{name}.csv")
+    result = minmodel.fit(frame, frame.columns[-1], time_limit=None)
+    assert [result.lower_bound, result.size] == shared_json("corpus/optima.json")[name]["dt"]
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 4])
+def test_fit_agrees_with_brute_force_on_messy_tables(n_classes):
+    rng, clashing = random.Random(n_classes), 0
+    for _ in range(120):
+        columns, labels = random_table(rng, rng.randint(1, 13), n_classes, rng.randint(1, 4))
+        splits, allowed = splits_of(columns.values()), [[label] for label in labels]
+        result = minmodel.fit(columns, labels, time_limit=None)
+        assert result.status == "optimal"
+        assert (result.errors, result.size) == fewest_errors_and_leaves(splits, allowed)
+        assert (result.model.predict(columns) != labels).sum() == result.errors
+        assert fewest_errors_and_leaves(splits, allowed, result.core)[1] == result.lower_bound
+        clashing += bool(result.clashes)
+    assert clashing > 30
+
+
+@pytest.mark.parametrize("seed", range(45))
+def test_every_answer_is_right_under_every_switch(seed):
+    instance = random_instance(seed)
+    optimum, cores = brute_force(instance), set()
+    for switches in [{}, *FLIPPED]:
+        search = exact_search(instance, **switches)
+        for size in range(1, optimum):
+            answer = search.decide(size, 10**12)
+            assert isinstance(answer, Refuted)
+            if size in (2, 3, 4, optimum - 1):
+                cores.add((size, frozenset(answer.core.tolist())))
+        check(search.decide(optimum, 10**12).model, instance, max_size=optimum)
+        run = Run(instance)
+        find_smallest(run, Shortcuts(**switches))
+        assert run.lower_bound == run.model.size == optimum
+    for size, core in sorted(cores, key=lambda pair: len(pair[1]))[:12]:
+        assert brute_force(instance, core) > size
+
+
+@pytest.mark.parametrize("seed", range(0, 60, 3))
+def test_the_bare_search_is_right(seed):
+    instance = random_instance(seed)
+    run = Run(instance)
+    find_smallest(run, Shortcuts(**NONE_AT_ALL))
+    assert run.lower_bound == run.model.size == brute_force(instance)
+
+
+def test_a_full_cache_and_pauses_change_nothing():
+    instance = example("tic-tac-toe").take(np.arange(0, 958, 12))
+    run = Run(instance)
+    find_smallest(run)
+    search, pauses = exact_search(instance, memory=2**17), 0
+    for size, expected in [(run.model.size - 1, Refuted), (run.model.size, Found)]:
+        while (answer := search.decide(size, 10_000 * 2 ** min(pauses, 30))) is None:
+            pauses += 1
+        assert isinstance(answer, expected)
+    assert pauses > 3
+
+
+def test_cores_keep_the_search_small():
+    def questions(**switches):
+        search = exact_search(example("iris"), **switches)
+        assert isinstance(search.decide(7, 10**12), Refuted)
+        return search.search.state[QUESTIONS]
+
+    assert questions() < 2500
+    assert 2 * questions() < questions(small_cores=False)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_each_pass_of_the_heuristic_gives_a_right_tree_that_is_no_larger(seed):
+    instance = random_instance(seed)
+    run = Run(instance)
+    heuristic = GreedyTrees(run, Columns.of(instance), np.arange(instance.n_rows))
+    for stopped in (False, False, False, True):
+        before = run.model.size
+        if stopped:
+            run.stop("time")
+        heuristic.improve()
+        check(heuristic.tree.as_model(instance.table), instance, max_size=before)
+
+
+def test_lazy_rows_find_a_planted_tree_in_a_large_table():
+    X = np.random.default_rng(0).random((20_000, 6))
+    y = np.where(X[:, 0] > 0.4, X[:, 1] > 0.7, (X[:, 2] > 0.2) & (X[:, 3] > 0.5))
+    result = minmodel.fit(X, y, time_limit=None)
+    assert (result.status, result.size) == ("optimal", 5)
+    assert len(result.core) < 100
+
+
+def test_the_same_table_gives_the_same_tree():
+    frame = minmodel.datasets.load("tic-tac-toe").iloc[::4]
+    first, second = (minmodel.fit(frame, frame.columns[-1], time_limit=None) for _ in range(2))
+    assert (first.model, first.core) == (second.model, second.core)
