@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['LEAF', 'FlatTree', 'find_ends', 'wrong_rows']
+__all__ = ['LEAF', 'FlatTree', 'find_ends', 'child', 'is_right_from', 'wrong_rows']
 
 # %% ../../../nbs/engines/trees/00_flat.ipynb #a1f419e0
 from dataclasses import dataclass
@@ -55,7 +55,20 @@ def find_ends(tree: FlatTree, start: int, stop: int) -> None:
         is_leaf = tree.columns[node] == LEAF
         tree.ends[node] = node + 1 if is_leaf else tree.ends[tree.ends[node + 1]]
 
-# %% ../../../nbs/engines/trees/00_flat.ipynb #2a712b69
+# %% ../../../nbs/engines/trees/00_flat.ipynb #cb5b15dd
+@helper
+def child(tree: FlatTree, node: int, is_one: bool) -> int:
+    return int(tree.ends[node + 1]) if is_one else node + 1
+
+
+@helper
+def is_right_from(tree: FlatTree, columns: Columns, node: int, row: int) -> bool:
+    """Whether a row that starts at this node reaches a leaf that it accepts."""
+    while tree.columns[node] != LEAF:
+        node = child(tree, node, answer(columns, tree.columns[node], tree.codes[node], row))
+    return bool(columns.accepts[tree.codes[node]][row])
+
+# %% ../../../nbs/engines/trees/00_flat.ipynb #f5de66a4
 @dataclass(frozen=True, eq=False)
 class _Trial(Workspace):
     tree: FlatTree
@@ -65,13 +78,8 @@ class _Trial(Workspace):
 
 @kernel
 def _mark_wrong_rows(trial: _Trial) -> None:
-    tree = trial.tree
     for row in range(len(trial.is_wrong)):
-        node = 0
-        while tree.columns[node] != LEAF:
-            is_one = answer(trial.columns, tree.columns[node], tree.codes[node], row)
-            node = tree.ends[node + 1] if is_one else node + 1
-        trial.is_wrong[row] = not trial.columns.accepts[tree.codes[node]][row]
+        trial.is_wrong[row] = not is_right_from(trial.tree, trial.columns, 0, row)
 
 
 def wrong_rows(tree: FlatTree, columns: Columns) -> Positions:

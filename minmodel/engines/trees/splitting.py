@@ -20,7 +20,7 @@ from ..columns import Columns, Integers, SmallIntegers, answer
 from ..compiling import helper
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/trees/01_splitting.ipynb #84e727e8
+# %% ../../../nbs/engines/trees/01_splitting.ipynb #71f9098d
 @dataclass(frozen=True, eq=False)
 class Splitter(Workspace):
     """Scratch for scoring and making splits."""
@@ -30,6 +30,7 @@ class Splitter(Workspace):
     swept: Integers  # per class, its rows on the side swept so far
     goes_to_one: Flags  # per row
     spare: SmallIntegers
+    x_log_x: Integers  # in millionths
     cells_read: Integers  # one counter
 
     @classmethod
@@ -37,7 +38,9 @@ class Splitter(Workspace):
         n_classes, n_rows = columns.accepts.shape
         totals, swept = np.zeros((2, n_classes), np.int64)
         scratch = np.empty(n_rows, bool), np.empty(n_rows, np.int32)
-        return cls(columns, totals, swept, *scratch, cells_read=np.zeros(1, np.int64))
+        counts = np.arange(n_rows + 1)
+        x_log_x = (1e6 * counts * np.log(np.maximum(counts, 1))).astype(np.int64)
+        return cls(columns, totals, swept, *scratch, x_log_x, cells_read=np.zeros(1, np.int64))
 
 
 @helper
@@ -86,44 +89,27 @@ def _nominate(best: Shortlist, score: float, column: int, code: int) -> None:
         place -= 1
     best.scores[place], best.columns[place], best.codes[place] = score, column, code
 
-# %% ../../../nbs/engines/trees/01_splitting.ipynb #0475fcca
+# %% ../../../nbs/engines/trees/01_splitting.ipynb #b844d46b
 @helper
-def _score(rows: int, squares: int, swept: int, swept_squares: int, products: int) -> float:
-    other_squares = squares - 2 * products + swept_squares
-    other = rows - swept
-    return math.sqrt(swept * swept - swept_squares) + math.sqrt(other * other - other_squares)
+def _sweep_stretch(
+    splitter: Splitter, order: SmallIntegers, place: int, stop: int, column: int
+) -> tuple[int, int, int]:
+    """Sweep the rows of one code. Gives where they end, and what the two sums gain and lose."""
+    codes, x_log_x, swept = splitter.columns.codes[column], splitter.x_log_x, splitter.swept
+    code, gained, lost = codes[order[place]], 0, 0
+    while place < stop and codes[order[place]] == code:
+        label = splitter.columns.labels[order[place]]
+        here, there = swept[label], splitter.totals[label] - swept[label]
+        gained += x_log_x[here + 1] - x_log_x[here]
+        lost += x_log_x[there] - x_log_x[there - 1]
+        swept[label] = here + 1
+        place += 1
+    return place, gained, lost
 
 
 @helper
-def _sweep_thresholds(
-    splitter: Splitter,
-    order: SmallIntegers,
-    start: int,
-    stop: int,
-    column: int,
-    squares: int,
-    best: Shortlist,
-) -> None:
-    codes, labels, swept = splitter.columns.codes[column], splitter.columns.labels, splitter.swept
-    swept_squares = products = 0
-    last_score, last_threshold, was_falling = math.inf, 0, False
-    place, highest = start, codes[order[stop - 1]]
-    while codes[order[place]] != highest:
-        code = codes[order[place]]
-        while codes[order[place]] == code:
-            label = labels[order[place]]
-            swept_squares += 2 * swept[label] + 1
-            products += splitter.totals[label]
-            swept[label] += 1
-            place += 1
-        score = _score(stop - start, squares, place - start, swept_squares, products)
-        if was_falling and score >= last_score:
-            _nominate(best, last_score, column, last_threshold)
-        was_falling = score < last_score
-        last_score, last_threshold = score, (code + codes[order[place]] - 1) // 2
-    if was_falling:
-        _nominate(best, last_score, column, last_threshold)
-    _forget_rows(splitter, swept, order, start, place)
+def _side_score(splitter: Splitter, rows: int, class_sum: int) -> float:
+    return math.sqrt(float(rows) * (splitter.x_log_x[rows] - class_sum))
 
 
 @helper
@@ -138,7 +124,35 @@ def _forget_rows(
         for place in range(start, stop):
             counts[splitter.columns.labels[order[place]]] = 0
 
-# %% ../../../nbs/engines/trees/01_splitting.ipynb #3cf34639
+# %% ../../../nbs/engines/trees/01_splitting.ipynb #842e3080
+@helper
+def _sweep_thresholds(
+    splitter: Splitter,
+    order: SmallIntegers,
+    start: int,
+    stop: int,
+    column: int,
+    class_sum: int,
+    best: Shortlist,
+) -> None:
+    codes, place = splitter.columns.codes[column], start
+    below, above = 0, class_sum
+    last_score, last_threshold, was_falling = math.inf, 0, False
+    while codes[order[place]] != codes[order[stop - 1]]:
+        place, gained, lost = _sweep_stretch(splitter, order, place, stop, column)
+        below, above = below + gained, above - lost
+        score = _side_score(splitter, place - start, below) + _side_score(
+            splitter, stop - place, above
+        )
+        if was_falling and score >= last_score:
+            _nominate(best, last_score, column, last_threshold)
+        was_falling, last_score = score < last_score, score
+        last_threshold = (codes[order[place - 1]] + codes[order[place]] - 1) // 2
+    if was_falling:
+        _nominate(best, last_score, column, last_threshold)
+    _forget_rows(splitter, splitter.swept, order, start, place)
+
+# %% ../../../nbs/engines/trees/01_splitting.ipynb #deb7816f
 @helper
 def _sweep_values(
     splitter: Splitter,
@@ -146,45 +160,41 @@ def _sweep_values(
     start: int,
     stop: int,
     column: int,
-    squares: int,
+    class_sum: int,
     best: Shortlist,
 ) -> None:
-    codes, labels, swept = splitter.columns.codes[column], splitter.columns.labels, splitter.swept
-    place = start
-    while place < stop:
-        begin, code = place, codes[order[place]]
-        swept_squares = products = 0
-        while place < stop and codes[order[place]] == code:
-            label = labels[order[place]]
-            swept_squares += 2 * swept[label] + 1
-            products += splitter.totals[label]
-            swept[label] += 1
-            place += 1
-        if place - begin < stop - start:
-            score = _score(stop - start, squares, place - begin, swept_squares, products)
-            _nominate(best, score, column, code)
-        _forget_rows(splitter, swept, order, begin, place)
+    begin = start
+    while begin < stop:
+        end, gained, lost = _sweep_stretch(splitter, order, begin, stop, column)
+        others = (stop - start) - (end - begin)
+        if others > 0:
+            score = _side_score(splitter, end - begin, gained) + _side_score(
+                splitter, others, class_sum - lost
+            )
+            _nominate(best, score, column, splitter.columns.codes[column][order[begin]])
+        _forget_rows(splitter, splitter.swept, order, begin, end)
+        begin = end
 
-# %% ../../../nbs/engines/trees/01_splitting.ipynb #a61b61f5
+# %% ../../../nbs/engines/trees/01_splitting.ipynb #3e77b5f4
 @helper
 def rank_splits(
     splitter: Splitter, orders: SmallIntegers, start: int, stop: int, best: Shortlist
 ) -> bool:
     """Fill a shortlist for a node. False means that its rows are of one class and need no split."""
-    squares = 0
+    class_sum, x_log_x = 0, splitter.x_log_x
     for place in range(start, stop):
         label = splitter.columns.labels[orders[0][place]]
-        squares += 2 * splitter.totals[label] + 1
+        class_sum += x_log_x[splitter.totals[label] + 1] - x_log_x[splitter.totals[label]]
         splitter.totals[label] += 1
-    is_mixed = squares < (stop - start) * (stop - start)
+    is_mixed = class_sum < x_log_x[stop - start]
     if is_mixed:
         splitter.cells_read[0] += (stop - start + 4) * len(orders)
         for place in range(len(best.scores)):
             best.scores[place] = math.inf
         for column in range(len(orders)):
             if splitter.columns.ordered[column]:
-                _sweep_thresholds(splitter, orders[column], start, stop, column, squares, best)
+                _sweep_thresholds(splitter, orders[column], start, stop, column, class_sum, best)
             else:
-                _sweep_values(splitter, orders[column], start, stop, column, squares, best)
+                _sweep_values(splitter, orders[column], start, stop, column, class_sum, best)
     _forget_rows(splitter, splitter.totals, orders[0], start, stop)
     return is_mixed
