@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     import minmodel.datasets as datasets
 
+    from .comparing import compare as compare
     from .core.errors import InputError as InputError
     from .fitting import fit as fit
     from .output.model import Model as Model
@@ -20,13 +21,14 @@ _HOMES = {
     "InputError": ".core.errors",
     "Model": ".output.model",
     "Result": ".result",
+    "compare": ".comparing",
     "fit": ".fitting",
     "load": ".output.saving",
     "read_table": ".tables.reading",
 }
 _PUBLIC_MODULES = ["datasets"]
 
-__all__ = ["InputError", "Model", "Result", "datasets", "fit", "load", "read_table"]
+__all__ = ["InputError", "Model", "Result", "compare", "datasets", "fit", "load", "read_table"]
 
 
 def __getattr__(name: str) -> Any:

@@ -22,7 +22,7 @@ import pytest
 from messy_tables import HOSTILE, exported
 
 import minmodel
-from minmodel import InputError, fitting
+from minmodel import InputError, problem
 from minmodel.core.checker import FAMILIES, check
 from minmodel.core.errors import CheckError
 from minmodel.core.instance import Instance
@@ -96,7 +96,7 @@ def test_clashing_rows(fit):
     X, y = [[5, 1], [5, 1], [5, 1]], [0, 1, 1]
     result = fit(X, y)
     assert (result.status, result.errors, result.clashes) == ("optimal", 1, ((0, 1, 2),))
-    assert "any model makes at least 1 error" in str(result)
+    assert "Any model makes at least 1 error" in str(result)
 
     result = fit(X, y, max_errors=0)
     assert (result.status, result.core) == ("infeasible", (0, 1, 2))
@@ -283,7 +283,7 @@ def test_a_wrong_model_never_reaches_the_user(monkeypatch):
     def wrong_engine(run):
         run.offer(DecisionTree.leaf(0))
 
-    monkeypatch.setattr(fitting, "ready_engine", lambda *_: wrong_engine)
+    monkeypatch.setattr(problem, "ready_engine", lambda *_: wrong_engine)
     with pytest.raises(CheckError):
         minmodel.fit([[0], [1]], [0, 1])
 
@@ -292,7 +292,7 @@ def test_ctrl_c_while_compiling(monkeypatch):
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(fitting, "ready_engine", interrupted)
+    monkeypatch.setattr(problem, "ready_engine", interrupted)
     result = minmodel.fit([[0], [1]], [0, 1])
     assert (result.status, result.stop_reason) == ("unknown", "interrupt")
 
@@ -305,4 +305,4 @@ def test_a_terminal_sees_the_size_the_bound_and_the_time(monkeypatch):
     monkeypatch.setattr(sys, "stderr", Terminal())
     monkeypatch.setattr(Progress, "QUIET_SECONDS", 0)
     minmodel.fit(*noise(), time_limit=0.35)
-    assert re.search(r"best size \d+, lower bound \d+ .* of 0.35 s", sys.stderr.getvalue())
+    assert re.search(r"best size \d+, lower bound \d+ .* \d+ of \d+ s", sys.stderr.getvalue())

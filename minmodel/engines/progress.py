@@ -23,21 +23,21 @@ def is_watched() -> bool:
     in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
     return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
 
-# %% ../../nbs/engines/04_progress.ipynb #66e35242
+# %% ../../nbs/engines/04_progress.ipynb #45b04aed
 class Progress:
     """Reports on a run to standard error."""
 
     QUIET_SECONDS = 1.0
 
-    def __init__(self, time_limit: float | None) -> None:
-        self.time_limit = time_limit
+    def __init__(self, time_limit: float | None, title: str = "") -> None:
+        self.time_limit, self.prefix = time_limit, f"{title}: " if title else ""
         self.bar: Any = None
         self.last_news = ""
 
     def show(self, run: Run, seconds: float) -> None:
         if seconds < self.QUIET_SECONDS:
             return
-        news = describe_progress(run)
+        news = self.prefix + describe_progress(run)
         if is_watched():
             self._redraw(news, seconds)
         elif news != self.last_news:
@@ -48,7 +48,7 @@ class Progress:
         if self.bar is None:
             from tqdm import tqdm
 
-            clock = "|{bar:20}| {n:.0f} of {total:g} s" if self.time_limit else "after {n:.0f} s"
+            clock = "|{bar:20}| {n:.0f} of {total:.0f} s" if self.time_limit else "after {n:.0f} s"
             layout = "{desc} " + clock
             self.bar = tqdm(desc=news, total=self.time_limit, bar_format=layout, leave=False)
         self.bar.n = min(seconds, self.time_limit or seconds)

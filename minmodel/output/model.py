@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['Model', 'named_model']
 
-# %% ../../nbs/output/04_model.ipynb #f055c623
+# %% ../../nbs/output/04_model.ipynb #e54c367b
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from html import escape
 from typing import Any
 
 from numpy.typing import NDArray
@@ -28,7 +27,7 @@ from minmodel.core.models import (
 )
 from .contents import Contents, Member, count_rows, members_of, renumber
 from .python import python_source
-from .text import model_text
+from .text import as_html, model_text
 from ..tables.columns import Column
 from ..tables.encoding import EncodedTable
 from ..tables.frames import Frame, as_frame
@@ -50,7 +49,7 @@ def _position(model: Contents, column: Column, frame: Frame) -> int:
         f"but X has {frame.n_columns} columns and no names"
     )
 
-# %% ../../nbs/output/04_model.ipynb #e2ca150a
+# %% ../../nbs/output/04_model.ipynb #96c2ed6b
 _EXPORTS: dict[str, Callable[[Contents], str]] = {"python": python_source}
 
 
@@ -93,9 +92,7 @@ class Model(Contents):
         return model_text(self)
 
     def _repr_html_(self) -> str:
-        # The classes keep a notebook from reading "$...$" in a name as mathematics.
-        opening = '<pre class="tex2jax_ignore mathjax_ignore" style="line-height: 1.25">'
-        return f"{opening}{escape(model_text(self))}</pre>"
+        return as_html(model_text(self))
 
 # %% ../../nbs/output/04_model.ipynb #2df2b64b
 def _with_one_class(member: Member) -> Member:
