@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['distinct_terms', 'CoverSearch', 'search_covers']
+__all__ = ['CoverSearch', 'search_covers']
 
 # %% ../../../nbs/engines/sets/06_closing.ipynb #c7e95448
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ from minmodel.engines.sets.weights import (
 )
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/sets/06_closing.ipynb #f5778f58
+# %% ../../../nbs/engines/sets/06_closing.ipynb #0604d9c8
 @dataclass(frozen=True, eq=False)
 class _Sieve(Workspace):
     covers: Bits
@@ -61,14 +61,14 @@ def _sift(sieve: _Sieve) -> None:
             slots[slot] = term
 
 
-def distinct_terms(run: Run, covers: Bits, lengths: Integers) -> SmallIntegers:
+def _distinct_terms(run: Run, covers: Bits, lengths: Integers) -> SmallIntegers:
     """The first shortest term for each set of rows."""
     slots = np.full(2 * len(covers) + 1, NONE, np.int32)
     _sift(_Sieve(covers, lengths, slots, run.stop_flag))
     run.checkpoint()
     return np.sort(slots[slots != NONE])
 
-# %% ../../../nbs/engines/sets/06_closing.ipynb #b06a644c
+# %% ../../../nbs/engines/sets/06_closing.ipynb #7037dc99
 _DEPTH, _EFFORT = range(2)
 
 
@@ -103,7 +103,7 @@ class CoverSearch(Workspace):
     ) -> CoverSearch:
         uncovered = np.tile(pack(np.ones(len(weights), bool)), (len(weights) + 1, 1))
         gaps, n_usable, branch_rows, chosen = np.full((4, len(uncovered)), NONE, np.int64)
-        terms = distinct_terms(run, covers, lengths)
+        terms = _distinct_terms(run, covers, lengths)
         gaps[0], n_usable[0] = budget * UNIT - weights.sum(), len(terms)
         stack = terms, uncovered, gaps, n_usable, branch_rows, chosen
         planes, state = np.empty((uncovered.shape[1], 64), np.uint64), np.zeros(2, np.int64)
@@ -124,7 +124,7 @@ class CoverSearch(Workspace):
         depth = self.state[_DEPTH]
         return [] if depth < 0 or self.uncovered[depth].any() else self.chosen[:depth].tolist()
 
-# %% ../../../nbs/engines/sets/06_closing.ipynb #77d8b0e3
+# %% ../../../nbs/engines/sets/06_closing.ipynb #4a5a30ab
 @helper
 def _spending(search: CoverSearch, depth: int, term: int) -> int:
     weight = common_weight(search.tables, search.uncovered[depth], search.covers[term])
@@ -142,7 +142,7 @@ def _open_node(search: CoverSearch, depth: int) -> None:
             usable += 1
     digits = clear_planes(search.planes, usable)
     for place in range(usable):
-        count_rows(search.planes, digits, search.covers[terms[place]])
+        count_rows(search.planes, digits, search.covers[terms[place]], 0)
     search.state[_EFFORT] += 60 + 8 * search.n_usable[depth] + digits * len(uncovered) * usable
     search.n_usable[depth] = usable
     search.branch_rows[depth] = rarest_row(search.planes, digits, uncovered)

@@ -21,7 +21,7 @@ from .generation import Generation
 from .terms import Draft, cost_of, covers_of
 from .weights import Shortcuts
 
-# %% ../../../nbs/engines/sets/09_covers.ipynb #b26e0e90
+# %% ../../../nbs/engines/sets/09_covers.ipynb #50ea3171
 class Setting(NamedTuple):
     """What all covers of one run share."""
 
@@ -93,7 +93,7 @@ class Cover:
                 tried, missed = generation.best, self._try(generation.best, is_wanted)
             self.effort = earlier + generation.effort
             self.nbytes = generation.nbytes
-            if len(missed) and (is_solved or (converged and generation.effort > 3 * converged)):
+            if len(missed) and (is_solved or (converged and generation.effort > 2 * converged)):
                 return missed
             yield
             generation.goal = self.goal

@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['Generation']
 
-# %% ../../../nbs/engines/sets/08_generation.ipynb #92dcc815
+# %% ../../../nbs/engines/sets/08_generation.ipynb #4bd89180
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from itertools import compress
 
 import numpy as np
 
@@ -16,17 +15,17 @@ from ..bitsets import Bits
 from ..columns import Columns, Integers
 from ..run import Run
 from ..sample import Sample
-from .closing import CoverSearch, distinct_terms, search_covers
+from .closing import CoverSearch, search_covers
 from .finding import Finder, Listing
 from .pricing import EFFORT, FOUND, TermSearch, search_terms
 from .program import Program
 from .terms import Draft, cost_of, covers_of
 from .weights import UNIT, Shortcuts, bound_of, just_enough
 
-# %% ../../../nbs/engines/sets/08_generation.ipynb #0323a3b3
+# %% ../../../nbs/engines/sets/08_generation.ipynb #812aadc3
 _SLICE = 4_000_000  # effort
-_PATIENCE = 200_000  # the least effort that pricing spends on finding more terms than one
-_PRICING_ROOM, _NEW_TERMS = 200, 40
+_PATIENCE = 1_500_000  # the least effort that pricing spends on finding more terms than one
+_PRICING_ROOM, _NEW_TERMS = 200, 100
 _LISTING_ROOM = 4096
 _EFFORT_PER_CALL = 100_000
 
@@ -81,14 +80,13 @@ class Generation:
             is_open &= ~finder.allowed[self.wanted]
             own = [draft for draft in known if draft.label == finder.label]
             if own:
-                pool += compress(own, ~self._covers(own, finder.forbidden).any(axis=1))
+                mistakes = self._covers(own, finder.forbidden).max(axis=1).tolist()
+                pool += [draft for draft, wrong in zip(own, mistakes, strict=True) if not wrong]
         self.effort += cost_of(self.best) * (30_000 + 10 * self.sample.rows_of.size)
         self._add_to_pool(self.best + pool)
 
     def _add_to_pool(self, drafts: Sequence[Draft]) -> None:
-        listing = Listing.of(drafts, self._covers(drafts, self.wanted))
-        distinct = distinct_terms(self.run, listing.covers, listing.lengths)
-        self.program.add([drafts[term] for term in distinct], listing.covers[distinct])
+        self.program.add(drafts, self._covers(drafts, self.wanted))
 
     def _consider(self, cover: list[Draft]) -> None:
         if cover and cost_of(cover) < cost_of(self.best):
@@ -100,12 +98,13 @@ class Generation:
             for effort in self.program.solve():
                 self.effort += effort
                 yield
-            if self.shortcuts.guesses:
+            weights = self.program.weights
+            if self.shortcuts.guesses and bound_of(weights) < cost_of(self.best):
                 self._consider(self.program.rounded())
                 yield
-            found = yield from self._climb_ladder(self.program.weights)
+            found = yield from self._climb_ladder(weights)
             if not found:
-                return self.program.weights
+                return weights
             self._add_to_pool(found)
 
     def _climb_ladder(self, weights: Integers) -> Generator[None, None, list[Draft]]:

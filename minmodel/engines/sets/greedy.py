@@ -115,8 +115,8 @@ def _refill(walk: _Walk, slot: int, length: int, label: int) -> None:
         slots.lengths[slot], slots.labels[slot] = length, label
     walk.births[slot] = walk.state[_MOVES]
 
-# %% ../../../nbs/engines/sets/02_greedy.ipynb #f0feda31
-_UNCOVERED_BONUS = 8
+# %% ../../../nbs/engines/sets/02_greedy.ipynb #68f269f3
+_UNCOVERED_BONUS = 16
 
 
 @helper
@@ -245,24 +245,24 @@ def _best_drafts(walk: _Walk) -> list[Draft]:
         for slot in lengths.nonzero()[0]
     ]
 
-# %% ../../../nbs/engines/sets/02_greedy.ipynb #daee47b7
+# %% ../../../nbs/engines/sets/02_greedy.ipynb #f7f7900e
 _DEFAULTS_TRIED = 3
 _EFFORT_PER_CELL = 2
 _FIRST_CELLS = 500_000
 _MOVES_PER_LITERAL = 500
+_SHARE, _SHARE_WITHOUT_HOPE, _EFFORT_TO_TELL = 0.4, 2.0, 200_000_000
 
 
 def _turn(walk: _Walk) -> float:
-    return float(walk.grower.cells_read[0]) * float(walk.state[_BEST_COST]) ** 6
+    return float(walk.grower.cells_read[0]) * float(walk.state[_BEST_COST]) ** 4
 
 
 class GreedySets:
     """Offers a run its first set when made, and better ones as it finds them."""
 
-    share = 0.6
-
     def __init__(self, run: Run) -> None:
         self.run, self.columns, self.effort = run, Columns.of(run.instance), 0
+        self.share = _SHARE
         self.walks: list[_Walk] = []
         self.defaults: list[int] = []  # those that have no walk yet, most promising first
         accepts = run.instance.accepts
@@ -284,6 +284,8 @@ class GreedySets:
             self.walks += [started] if started else []
         if self.walks:
             self._advance(min(self.walks, key=_turn))
+        is_hopeless = self.effort > _EFFORT_TO_TELL and self.run.ceiling > 2 * self.run.lower_bound
+        self.share = _SHARE_WITHOUT_HOPE if is_hopeless else _SHARE
         return bool(self.walks or self.defaults)
 
     def _advance(self, walk: _Walk) -> None:

@@ -56,8 +56,8 @@ def roll(grower: Grower, sides: int) -> int:
     grower.dice[0] = grower.dice[0] * 48271 % 2147483647
     return int(grower.dice[0] % sides)
 
-# %% ../../../nbs/engines/sets/01_growing.ipynb #5a898d7e
-_NOISE = 0.3
+# %% ../../../nbs/engines/sets/01_growing.ipynb #d4167062
+_NOISE = 0.7
 
 
 @helper

@@ -8,7 +8,8 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['DEPTH', 'LIMIT', 'FOUND', 'EFFORT', 'TermSearch', 'search_terms']
 
-# %% ../../../nbs/engines/sets/04_pricing.ipynb #1da8afb4
+# %% ../../../nbs/engines/sets/04_pricing.ipynb #00c589a6
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,7 +41,7 @@ from minmodel.engines.sets.weights import (
 )
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/sets/04_pricing.ipynb #06fb1dae
+# %% ../../../nbs/engines/sets/04_pricing.ipynb #4f7591bc
 DEPTH, LIMIT, FOUND, EFFORT = range(4)
 
 
@@ -54,9 +55,8 @@ class TermSearch(Workspace):
     covered: Bits  # per depth, wanted rows
     unrejected: Bits  # per depth, forbidden rows
     rejected_once: Bits  # per depth
-    choices: Integers  # literals or NONE: all, and then per depth those that may be added
+    choices: Integers  # all literals, and then per depth those that may be added; NONE if tried
     n_choices: Integers  # per line of `choices`
-    cursors: Integers  # per depth, the next place in its choices
     branch_rows: Integers  # per depth; NONE until the node is opened
     term: Integers
     planes: Bits
@@ -86,10 +86,10 @@ class TermSearch(Workspace):
         covered = np.empty((depths, len(wanted)), np.uint64)
         unrejected, rejected_once = np.zeros((2, depths, len(forbidden)), np.uint64)
         choices = np.empty((depths, len(keeps)), np.int64)
-        n_choices, cursors, branch_rows, term = np.full((4, depths), NONE, np.int64)
+        n_choices, branch_rows, term = np.full((3, depths), NONE, np.int64)
         covered[0], unrejected[0] = wanted, forbidden
         choices[0], n_choices[0] = np.arange(len(keeps)), len(keeps)
-        stack = covered, unrejected, rejected_once, choices, n_choices, cursors, branch_rows, term
+        stack = covered, unrejected, rejected_once, choices, n_choices, branch_rows, term
         planes = np.empty((len(forbidden), 64), np.uint64)
         found = np.empty((room, depths), np.int32), np.empty((room, len(wanted)), np.uint64)
         state = np.array([0, limit, 0, 0], np.int64)
@@ -100,7 +100,7 @@ class TermSearch(Workspace):
     def is_complete(self) -> bool:
         return bool(self.state[DEPTH] < 0)
 
-# %% ../../../nbs/engines/sets/04_pricing.ipynb #547ef229
+# %% ../../../nbs/engines/sets/04_pricing.ipynb #5987bda7
 _LITERAL_BITS = 28
 _LITERAL_MASK = 2**_LITERAL_BITS - 1
 
@@ -117,9 +117,9 @@ def _inherit_choices(search: TermSearch, depth: int) -> int:
     inherited, choices, count = search.choices[depth], search.choices[depth + 1], 0
     must_finish = _allowance(search, depth, common_weight(search.tables, covered, covered)) <= UNIT
     for place in range(search.n_choices[depth]):
-        literal = inherited[place]
-        if literal == NONE:
+        if inherited[place] == NONE:
             continue
+        literal = inherited[place] & _LITERAL_MASK
         finishes = is_subset(unrejected, search.rejects[literal])
         if must_finish and not finishes:
             continue
@@ -148,7 +148,7 @@ def _sort_by_merit(choices: Integers, count: int) -> None:
             choices[place] = choice
         stride //= 3
 
-# %% ../../../nbs/engines/sets/04_pricing.ipynb #cc73ca70
+# %% ../../../nbs/engines/sets/04_pricing.ipynb #d258d1da
 _RIVALS = 512
 
 
@@ -172,36 +172,49 @@ def _drop_dominated(search: TermSearch, depth: int, count: int) -> int:
         if is_raised(search.stop_flag):
             break
         literal, rival, end = choices[place] & _LITERAL_MASK, kept, max(0, kept - rivals)
-        while rival > end and not _dominates(search, depth, choices[rival - 1], literal):
+        while rival > end and not _dominates(
+            search, depth, choices[rival - 1] & _LITERAL_MASK, literal
+        ):
             rival -= 1
         search.state[EFFORT] += 40 + 2 * (kept - rival)
         if rival == end:
-            choices[kept] = literal
+            choices[kept] = choices[place]
             kept += 1
     return kept
+
+# %% ../../../nbs/engines/sets/04_pricing.ipynb #318fb207
+_POWERS = 8
 
 
 @helper
 def _open_node(search: TermSearch, depth: int) -> None:
     choices, count = search.choices[depth + 1], _inherit_choices(search, depth)
     _sort_by_merit(choices, count)
-    count = _drop_dominated(search, depth, count)
-    digits = clear_planes(search.planes, count)
+    count = search.n_choices[depth + 1] = _drop_dominated(search, depth, count)
+    digits = clear_planes(search.planes, count << _POWERS)
     for place in range(count):
-        count_rows(search.planes, digits, search.rejects[choices[place]])
+        loss = ((choices[0] >> _LITERAL_BITS) - (choices[place] >> _LITERAL_BITS)) // UNIT
+        rejects = search.rejects[choices[place] & _LITERAL_MASK]
+        count_rows(search.planes, digits, rejects, max(0, _POWERS - loss))
     search.branch_rows[depth] = rarest_row(search.planes, digits, search.unrejected[depth])
-    search.n_choices[depth + 1], search.cursors[depth] = count, 0
 
-# %% ../../../nbs/engines/sets/04_pricing.ipynb #8f950a66
+# %% ../../../nbs/engines/sets/04_pricing.ipynb #db6edbaa
 @helper
 def _next_literal(search: TermSearch, depth: int) -> int:
-    choices = search.choices[depth + 1]
-    for place in range(search.cursors[depth], search.n_choices[depth + 1]):
-        literal = choices[place]
-        if contains(search.rejects[literal], search.branch_rows[depth]):
-            choices[place], search.cursors[depth] = NONE, place + 1
-            return int(literal)
-    return NONE
+    choices, unrejected = search.choices[depth + 1], search.unrejected[depth]
+    best, highest, n_rows = NONE, -math.inf, count_common(unrejected, unrejected)
+    for place in range(search.n_choices[depth + 1]):
+        literal = choices[place] & _LITERAL_MASK
+        if choices[place] != NONE and contains(search.rejects[literal], search.branch_rows[depth]):
+            left = n_rows - count_common(unrejected, search.rejects[literal])
+            promise = (choices[place] >> _LITERAL_BITS) / (left + 1)
+            if promise > highest:
+                best, highest = place, promise
+    search.state[EFFORT] += 3 * search.n_choices[depth + 1]
+    if best == NONE:
+        return NONE
+    literal, choices[best] = choices[best] & _LITERAL_MASK, NONE
+    return int(literal)
 
 
 @helper

@@ -16,7 +16,7 @@ from ..columns import Integers
 from .terms import Draft
 from .weights import UNIT
 
-# %% ../../../nbs/engines/sets/05_program.ipynb #315f0c13
+# %% ../../../nbs/engines/sets/05_program.ipynb #75add4be
 _OPTIONS: dict[str, bool | int | str] = {
     "output_flag": False,
     "threads": 1,
@@ -53,17 +53,28 @@ class Program:
         return _BYTES_PER_ENTRY * len(self.entries) + _BYTES_PER_TERM * len(self.drafts)
 
     def add(self, drafts: Sequence[Draft], covers: Bits) -> None:
-        """Put those of the terms that cover some row in the pool."""
+        """Put terms in the pool: a shortest one for each set of rows."""
         if len(self.drafts) > self.capacity:
             self._thin_out()
-        is_useful = covers.any(axis=1)
-        drafts = [drafts[term] for term in is_useful.nonzero()[0]]
-        flags = np.unpackbits(covers[is_useful].view(np.uint8), axis=1, bitorder="little")
-        entries, sizes = flags.nonzero()[1].astype(np.int32), flags.sum(axis=1, dtype=np.int64)
+        longest_first = sorted(range(len(drafts)), key=lambda term: -len(drafts[term].literals))
+        shortest = {covers[term].tobytes(): term for term in longest_first}
+        shortest.pop(bytes(covers[0].nbytes), None)  # a term that covers nothing
+        kept = list(shortest.values())
+        drafts = [drafts[term] for term in kept]
+        flags = np.unpackbits(covers[kept].view(np.uint8), axis=1, bitorder="little").view(bool)
+        entries = (np.flatnonzero(flags) % flags.shape[1]).astype(np.int32)
+        sizes = np.bitwise_count(covers[kept]).sum(axis=1, dtype=np.int64)
         lengths = np.array([len(draft.literals) for draft in drafts], np.int64)
-        bounds = np.zeros(len(drafts)), np.full(len(drafts), np.inf)
-        matrix = len(entries), (sizes.cumsum() - sizes).astype(np.int32), entries
-        self.highs.addCols(len(drafts), 1.0 * lengths, *bounds, *matrix, np.ones(len(entries)))
+        self.highs.addCols(
+            len(drafts),
+            lengths.astype(np.float64),
+            np.zeros(len(drafts)),
+            np.full(len(drafts), np.inf),
+            len(entries),
+            (sizes.cumsum() - sizes).astype(np.int32),
+            entries,
+            np.ones(len(entries)),
+        )
         self.drafts += drafts
         self.lengths = np.concatenate([self.lengths, lengths])
         self.sizes = np.concatenate([self.sizes, sizes])

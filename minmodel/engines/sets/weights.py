@@ -45,13 +45,13 @@ class Shortcuts(Workspace):
     guesses: bool = True  # otherwise only the complete search improves on the first cover
     always_lazy: bool = False  # otherwise only on large tables
 
-# %% ../../../nbs/engines/sets/03_weights.ipynb #b6c74b87
-_BITS_OF_BYTES = np.arange(256) >> np.arange(8)[:, None] & 1
+# %% ../../../nbs/engines/sets/03_weights.ipynb #8f2633eb
+_BITS_OF_BYTES = (np.arange(256) >> np.arange(8)[:, None] & 1).astype(np.int64)
 
 
 def byte_tables(weights: Integers) -> Integers:
     """Per word of a bitset, the weights of all values of its eight bytes."""
-    leading = np.trim_zeros(weights, "b")
+    leading = weights[: weights.nonzero()[0].max(initial=0) + 1]
     padded = np.zeros(64 * words_for(len(leading)), np.int64)
     padded[: len(leading)] = leading
     return (padded.reshape(-1, 8) @ _BITS_OF_BYTES).reshape(-1, 8 * 256)
@@ -66,7 +66,7 @@ def common_weight(tables: Integers, rows: Bits, other: Bits) -> int:
             total += tables[word][256 * byte + np.int64(common >> Word(8 * byte) & Word(255))]
     return total
 
-# %% ../../../nbs/engines/sets/03_weights.ipynb #643f21c6
+# %% ../../../nbs/engines/sets/03_weights.ipynb #f694bca6
 @helper
 def clear_planes(planes: Bits, most: int) -> int:
     """Prepare for counts up to `most`. Gives their number of digits."""
@@ -80,10 +80,11 @@ def clear_planes(planes: Bits, most: int) -> int:
 
 
 @helper
-def count_rows(planes: Bits, digits: int, rows: Bits) -> None:
+def count_rows(planes: Bits, digits: int, rows: Bits, power: int) -> None:
+    """Add 2 to this power to the counts of the rows."""
     for word in range(len(planes)):
         plane, carry = planes[word], rows[word]
-        for digit in range(digits):
+        for digit in range(power, digits):
             plane[digit], carry = plane[digit] ^ carry, plane[digit] & carry
 
 
