@@ -85,7 +85,7 @@ class _Covers:
             self.nbytes += 2000 + 2 * wanted.nbytes + len(labels) * self.accepts.shape[1]
         return self.made[key]
 
-# %% ../../../nbs/engines/sets/11_engine.ipynb #78c0c7e8
+# %% ../../../nbs/engines/sets/11_engine.ipynb #79c69b4a
 _TURN = 5_000_000  # effort
 _BYTES_PER_PLAN, _BYTES_PER_BAN = 500, 100
 
@@ -156,6 +156,8 @@ class ExactSets:
     def _conflict(self, drafts: list[Draft]) -> tuple[int, int] | None:
         """A class, and a row that both it and another class cover."""
         rows, labels = self.covers.flexible, np.array([draft.label for draft in drafts])
+        if not len(rows):
+            return None
         covers = covers_of(self.run, self.setting.columns, drafts, rows)
         seen = np.zeros(covers.shape[1], np.uint64)
         for label in np.unique(labels).tolist():
@@ -178,7 +180,7 @@ class ExactSets:
         self._push(bound, _Plan(plan.default, plan.bans | others))
         self._push(bound, _Plan(plan.default, plan.bans | {(label, row)}))
 
-# %% ../../../nbs/engines/sets/11_engine.ipynb #fb0360c0
+# %% ../../../nbs/engines/sets/11_engine.ipynb #bb00148e
 _EAGER_ROWS, _EAGER_BITS = 256, 2**15
 _ALL_SHORTCUTS = Shortcuts()
 
@@ -204,9 +206,8 @@ def find_smallest(run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
     aides: list[Aide] = [heuristic, support_bound.SupportBound(run, overhead=1)]
     with suppress(MemoryError):
         climb(run, lambda _: ExactSets(setting, defaults), run.core, aides * shortcuts.guesses)
-    while aides and not run.is_decided:
+    while not run.is_decided and heuristic.improve():
         run.checkpoint()
-        aides = [aide for aide in aides if aide.improve()]
     if not run.is_decided:
         raise MemoryError
     if isinstance(run.model, DecisionSet):

@@ -8,7 +8,8 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['Listing', 'Finder']
 
-# %% ../../../nbs/engines/sets/07_finding.ipynb #1b15765d
+# %% ../../../nbs/engines/sets/07_finding.ipynb #2c4a0ac1
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,11 +17,23 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.features import Flags, Positions
-from ..bitsets import NONE, Bits, add_if, contains, pack, words_for
+from minmodel.engines.bitsets import (
+    NONE,
+    Bits,
+    add_if,
+    contains,
+    count_common,
+    first,
+    intersect,
+    pack,
+    subtract,
+    words_for,
+)
 from ..columns import Columns, Integers
 from ..compiling import kernel
 from ..run import Run, StopFlag, is_raised
 from ..sample import Sample
+from .growing import gain_of
 from .pricing import FOUND, TermSearch
 from .terms import Draft, packed
 from .weights import Shortcuts
@@ -86,11 +99,38 @@ def _holds_on(run: Run, sample: Sample, places: Positions) -> Bits:
     run.checkpoint()
     return np.concatenate([holds, holds ^ pack(np.ones(len(places), bool))])
 
-# %% ../../../nbs/engines/sets/07_finding.ipynb #860f99fd
-def _counts(grid: Bits, rows: Bits) -> Integers:
-    return np.asarray(np.bitwise_count(grid & rows).sum(axis=1, dtype=np.int64))
+# %% ../../../nbs/engines/sets/07_finding.ipynb #39e8a14f
+@dataclass(frozen=True, eq=False)
+class _Growth(Workspace):
+    keeps: Bits
+    rejects: Bits
+    covered: Bits
+    unrejected: Bits
+    term: Integers
+    stop_flag: StopFlag
 
 
+@kernel
+def _grow(growth: _Growth) -> int:
+    """Add literals until all forbidden rows are rejected. Gives their number."""
+    covered, unrejected, length = growth.covered, growth.unrejected, 0
+    while first(unrejected) != NONE and not is_raised(growth.stop_flag):
+        wanted, forbidden = count_common(covered, covered), count_common(unrejected, unrejected)
+        best, highest = NONE, -math.inf
+        for literal in range(len(growth.keeps)):
+            kept = count_common(covered, growth.keeps[literal])
+            left = forbidden - count_common(unrejected, growth.rejects[literal])
+            if kept and left < forbidden:
+                gain = gain_of(kept, left, wanted, forbidden)
+                if gain > highest:
+                    best, highest = literal, gain
+        intersect(covered, covered, growth.keeps[best])
+        subtract(unrejected, unrejected, growth.rejects[best])
+        growth.term[length] = best
+        length += 1
+    return length
+
+# %% ../../../nbs/engines/sets/07_finding.ipynb #66c49f7d
 class Finder:
     """Finds the terms of one class that are pure on a sample. It must hold a forbidden row."""
 
@@ -124,18 +164,12 @@ class Finder:
 
     def greedy_terms(self, wanted: Positions) -> Iterator[Draft]:
         """Terms that cover those of the rows that the class may cover."""
-        keeps, uncovered = self.keeps(wanted), pack(self.allowed[wanted])
+        uncovered, forbidden = pack(self.allowed[wanted]), pack(np.ones(len(self.forbidden), bool))
+        scratch = uncovered.copy(), forbidden.copy(), np.empty(len(self.forbidden), np.int64)
+        growth = _Growth(self.keeps(wanted), self.rejects, *scratch, self.run.stop_flag)
         while uncovered.any():
-            covered, unrejected = uncovered.copy(), pack(np.ones(len(self.forbidden), bool))
-            term = []
-            while unrejected.any():
-                self.run.checkpoint()
-                kept, rejected = _counts(keeps, covered), _counts(self.rejects, unrejected)
-                forbidden = int(np.bitwise_count(unrejected).sum())
-                purity = (kept + 0.01) / (forbidden - rejected + 0.5)
-                gains = kept * np.log(purity * forbidden / np.bitwise_count(covered).sum())
-                term.append(int(np.where(kept * rejected > 0, gains, -np.inf).argmax()))
-                covered &= keeps[term[-1]]
-                unrejected &= ~self.rejects[term[-1]]
-            uncovered &= ~covered
+            growth.covered[:], growth.unrejected[:] = uncovered, forbidden
+            term = growth.term[: _grow(growth)]
+            self.run.checkpoint()
+            uncovered &= ~growth.covered
             yield Draft(tuple(self.literals[term].tolist()), self.label)

@@ -22,7 +22,7 @@ from .program import Program
 from .terms import Draft, cost_of, covers_of
 from .weights import UNIT, Shortcuts, bound_of, just_enough
 
-# %% ../../../nbs/engines/sets/08_generation.ipynb #812aadc3
+# %% ../../../nbs/engines/sets/08_generation.ipynb #7efcc949
 _SLICE = 4_000_000  # effort
 _PATIENCE = 1_500_000  # the least effort that pricing spends on finding more terms than one
 _PRICING_ROOM, _NEW_TERMS = 200, 100
@@ -82,7 +82,7 @@ class Generation:
             if own:
                 mistakes = self._covers(own, finder.forbidden).max(axis=1).tolist()
                 pool += [draft for draft, wrong in zip(own, mistakes, strict=True) if not wrong]
-        self.effort += cost_of(self.best) * (30_000 + 10 * self.sample.rows_of.size)
+        self.effort += cost_of(self.best) * (3000 + 10 * self.sample.rows_of.size)
         self._add_to_pool(self.best + pool)
 
     def _add_to_pool(self, drafts: Sequence[Draft]) -> None:

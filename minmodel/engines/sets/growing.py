@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['FORBIDDEN', 'PER_WEIGHT', 'Grower', 'roll', 'list_covered', 'grow_term', 'shorten_term']
+__all__ = ['FORBIDDEN', 'PER_WEIGHT', 'Grower', 'roll', 'gain_of', 'list_covered', 'grow_term', 'shorten_term']
 
 # %% ../../../nbs/engines/sets/01_growing.ipynb #432e2d79
 import math
@@ -56,16 +56,20 @@ def roll(grower: Grower, sides: int) -> int:
     grower.dice[0] = grower.dice[0] * 48271 % 2147483647
     return int(grower.dice[0] % sides)
 
-# %% ../../../nbs/engines/sets/01_growing.ipynb #d4167062
+# %% ../../../nbs/engines/sets/01_growing.ipynb #5420a26d
 _NOISE = 0.7
+
+
+@helper
+def gain_of(kept: int, left: int, weight: int, forbidden: int) -> float:
+    return kept * math.log(kept * (forbidden + 0.5) / (weight * (left + 0.5)))
 
 
 @helper
 def _consider(grower: Grower, literal: int, kept: int, total: int, luck: float) -> None:
     left, forbidden = kept % PER_WEIGHT, total % PER_WEIGHT
     if left < forbidden:
-        weight, all_weight = kept // PER_WEIGHT, total // PER_WEIGHT
-        gain = luck * weight * math.log(weight * (forbidden + 0.5) / (all_weight * (left + 0.5)))
+        gain = luck * gain_of(kept // PER_WEIGHT, left, total // PER_WEIGHT, forbidden)
         if gain > grower.best_gain[0]:
             grower.best_gain[0], grower.best_literal[0] = gain, literal
 
