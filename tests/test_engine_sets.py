@@ -20,7 +20,9 @@ from minmodel.core.checker import fits
 from minmodel.core.features import FeatureTable
 from minmodel.core.instance import Instance
 from minmodel.engines.bitsets import NONE, pack, unpack
+from minmodel.engines.columns import Columns
 from minmodel.engines.run import Run, Stopped
+from minmodel.engines.sample import sample_of
 from minmodel.engines.sets import engine, finding, generation, program
 from minmodel.engines.sets.greedy import GreedySets
 from minmodel.engines.sets.pricing import FOUND, TermSearch, search_terms
@@ -230,8 +232,27 @@ def test_a_tiny_pool_and_tiny_slices_change_nothing(monkeypatch, middling_cases)
     monkeypatch.setitem(program._OPTIONS, "simplex_iteration_limit", 2)
     for name, value in [("_SLICE", 2000), ("_PATIENCE", 100), ("_LISTING_ROOM", 3)]:
         monkeypatch.setattr(generation, name, value)
+    monkeypatch.setattr(generation, "_FIRST_LADDER", 0)
     for instance, optimum in middling_cases:
         assert solved(instance, NO_GUESSES).lower_bound == optimum
+
+
+def test_the_bound_rises_before_the_program_has_converged(monkeypatch):
+    instance, early_bounds = coded_instance(0, 120, 12, 2), []
+    run, columns, is_one = Run(instance), Columns.of(instance), instance.accepts[1]
+    sample = sample_of(run, columns, np.arange(instance.n_rows))
+    monkeypatch.setattr(generation, "_FIRST_LADDER", 0)
+    search = generation.Generation(run, columns, sample, is_one, {1: is_one}, Shortcuts())
+    search.goal = 10**6
+
+    def work():
+        for _ in search.work(known=[]):
+            early_bounds.append((len(search.program.drafts), search.bound))
+
+    in_new_thread(work)
+    first_pool, final_pool = early_bounds[0][0], early_bounds[-1][0]
+    at_first = max(bound for pool, bound in early_bounds if pool == first_pool)
+    assert first_pool < final_pool and 3 < at_first < search.bound
 
 
 @pytest.mark.parametrize("memory_limit", [0, 30_000, 100_000])

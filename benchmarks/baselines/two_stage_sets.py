@@ -1,8 +1,7 @@
 """The smallest decision set by the two-stage method: list all prime terms, then cover.
 
-This is the method of Ignatiev, Lam, Stuckey and Marques-Silva (AAAI 2021). A prime term is a
-minimal set of literals that hits every row of the other class. They are listed by the MMCS
-algorithm of Murakami and Uno (2014), which is far quicker than one SAT call for each. Of the terms
+A prime term is a minimal set of literals that hits every row of the other class. They are listed
+by a depth-first search in which each literal must keep a row that only it rejects. Of the terms
 that cover the same rows only a shortest is kept, and HiGHS solves the cover as an integer program.
 Sets of rows and sets of literals are Python integers.
 """

@@ -22,11 +22,12 @@ from .program import Program
 from .terms import Draft, cost_of, covers_of
 from .weights import UNIT, Shortcuts, bound_of, just_enough
 
-# %% ../../../nbs/engines/sets/08_generation.ipynb #7efcc949
+# %% ../../../nbs/engines/sets/08_generation.ipynb #2ce0468c
 _SLICE = 4_000_000  # effort
 _PATIENCE = 1_500_000  # the least effort that pricing spends on finding more terms than one
 _PRICING_ROOM, _NEW_TERMS = 200, 100
 _LISTING_ROOM = 4096
+_FIRST_LADDER = 30_000_000
 _EFFORT_PER_CALL = 100_000
 
 
@@ -50,6 +51,7 @@ class Generation:
         self.bound = self.goal = 1
         self.effort = 2 * columns.codes.size + 64 * sample.rows_of.size * len(allowed)
         self.effort_to_converge: int | None = None
+        self.next_ladder = self.effort + _FIRST_LADDER
         self.listed_bytes = 0
 
     @property
@@ -109,11 +111,15 @@ class Generation:
 
     def _climb_ladder(self, weights: Integers) -> Generator[None, None, list[Draft]]:
         """Terms of negative slack; or none, if the weights are feasible."""
-        is_hurried = self.shortcuts.scaled_weights
+        is_hurried = self.shortcuts.scaled_weights and self.effort < self.next_ladder
+        if not is_hurried:
+            self.next_ladder = self.effort + self.effort // 2
         while True:
             aim = min(self.goal, cost_of(self.best))
             if not is_hurried:
-                aim = min(aim, self.bound + 1 + (bound_of(weights) - self.bound) // 4)
+                aim = min(
+                    aim, self.bound + 1 + min(self.bound, (bound_of(weights) - self.bound) // 4)
+                )
             is_scaled = self.shortcuts.scaled_weights and aim > self.bound
             trial = just_enough(weights, aim) if is_scaled else weights
             found = yield from self._price(trial, is_hurried)

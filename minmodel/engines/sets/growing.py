@@ -22,7 +22,7 @@ from ..run import Run, StopFlag, is_raised
 from .terms import holds_on, packed
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/sets/01_growing.ipynb #bcc46856
+# %% ../../../nbs/engines/sets/01_growing.ipynb #a6641e84
 FORBIDDEN, PER_WEIGHT = 1, 2**32
 
 
@@ -33,6 +33,7 @@ class Grower(Workspace):
     columns: Columns
     worths: Integers  # per row
     rows: Integers  # those that the term covers, first
+    rejections: Integers  # per row
     by_code: Integers  # per code of one column, the worth of the rows that have it
     term: Integers
     best_gain: NDArray[np.float64]  # one number
@@ -43,10 +44,10 @@ class Grower(Workspace):
 
     @classmethod
     def of(cls, run: Run, columns: Columns, longest: int) -> Grower:
-        worths, rows = np.zeros((2, run.instance.n_rows), np.int64)
+        worths, rows, rejections = np.zeros((3, run.instance.n_rows), np.int64)
         by_code, term = np.zeros_like(columns.tally), np.zeros(longest, np.int64)
         best_literal, dice, cells_read = np.ones((3, 1), np.int64)
-        scratch = worths, rows, by_code, term, np.zeros(1), best_literal
+        scratch = worths, rows, rejections, by_code, term, np.zeros(1), best_literal
         return cls(columns, *scratch, dice, cells_read, run.stop_flag)
 
 
@@ -143,16 +144,35 @@ def grow_term(grower: Grower, seed: int) -> int:
         length += 1
     return length
 
-# %% ../../../nbs/engines/sets/01_growing.ipynb #143f3293
+# %% ../../../nbs/engines/sets/01_growing.ipynb #f4c95a76
+@helper
+def _count_rejections(grower: Grower, literal: int, sign: int) -> None:
+    for row in range(len(grower.rejections)):
+        grower.rejections[row] += sign * (not holds_on(grower.columns, literal, row))
+    grower.cells_read[0] += len(grower.rejections) // 2
+
+
+@helper
+def _is_needed(grower: Grower, literal: int) -> bool:
+    for row in range(len(grower.rejections)):
+        is_critical = (grower.rejections[row] == 1) & (grower.worths[row] == FORBIDDEN)
+        if is_critical and not holds_on(grower.columns, literal, row):
+            return True
+    return False
+
+
 @helper
 def shorten_term(grower: Grower, length: int) -> int:
     """Drop the literals that the pure `grower.term` can do without. Gives its new length."""
-    term, place = grower.term, 0
-    while place < length and not is_raised(grower.stop_flag):
-        term[place], term[length - 1] = term[length - 1], term[place]
-        if _has_forbidden(grower, list_covered(grower, term, length - 1)):
-            term[place], term[length - 1] = term[length - 1], term[place]
-            place += 1
+    term, kept = grower.term, 0
+    for row in range(len(grower.rejections)):
+        grower.rejections[row] = 0
+    for place in range(length):
+        _count_rejections(grower, term[place], 1)
+    for place in range(length):
+        if is_raised(grower.stop_flag) or _is_needed(grower, term[place]):
+            term[kept] = term[place]
+            kept += 1
         else:
-            length -= 1
-    return length
+            _count_rejections(grower, term[place], -1)
+    return kept
