@@ -38,7 +38,7 @@ SWITCHES = [
     {"skip_supersets": False},
     {"similar_tests": False},
     {"cache": False},
-    {"first_rows": 1},
+    {"always_lazy": True},
 ]
 
 
@@ -147,7 +147,7 @@ def test_brute_force_agrees_on_many_classes_flexible_rows_and_codes(family):
     for _ in range(40):
         n_classes = rng.choice([2, 3, 3, 4])
         instance = coded_instance(rng, rng.randint(1, 8), [3, 2, 2], n_classes, lenient=0.2)
-        run = solved(instance, family, first_rows=rng.choice([1, 256]))
+        run = solved(instance, family, always_lazy=rng.random() < 0.5)
         expected = run.lower_bound if run.lower_bound <= n_classes + 3 else None
         assert brute_force(instance, family, most=3) == expected
         assert brute_force(instance, family, run.core, most=3) == expected
@@ -177,7 +177,7 @@ def test_sat_agrees(family):
     coded = [coded_instance(rng, rng.randint(6, 14), [4, 3, 3]) for _ in range(12)]
     for instance in coded + telling_instances(3, 5):
         expected = by_sat(instance, family)
-        assert optimum(instance, family) == optimum(instance, family, first_rows=1) == expected
+        assert optimum(instance, family) == optimum(instance, family, always_lazy=True) == expected
 
 
 @families
@@ -203,14 +203,14 @@ def test_only_twins_on_the_whole_table_are_one_test(family):
     instance = next(x for x in telling_instances(6, 12) if optimum(x, "bdd") < optimum(x, family))
     bits = instance.table.matrix()
     doubled = np.hstack([bits, ~bits])
-    for first_rows in (1, 256):
-        same = optimum(Instance(doubled, instance.accepts), family, first_rows=first_rows)
+    for lazy in (False, True):
+        same = optimum(Instance(doubled, instance.accepts), family, always_lazy=lazy)
         assert same == optimum(instance, family)
     # One more row, which accepts both classes, parts each feature from its twin.
     accepts = np.hstack([instance.accepts, [[True], [True]]])
     parted = Instance(np.vstack([doubled, np.zeros(8, bool)]), accepts)
-    for first_rows in (1, 256):
-        assert optimum(parted, family, first_rows=first_rows) == optimum(instance, "bdd")
+    for lazy in (False, True):
+        assert optimum(parted, family, always_lazy=lazy) == optimum(instance, "bdd")
 
 
 def test_a_paused_search_loses_nothing():

@@ -50,7 +50,7 @@ def _read_diagram(search: DiagramSearch, run: Run) -> tuple[FlatDiagram, Integer
             diagram.heads[place][side ^ is_opposite] = start + can_take[start:].argmax()
     return diagram, features
 
-# %% ../../../nbs/engines/diagrams/09_engine.ipynb #91174d13
+# %% ../../../nbs/engines/diagrams/09_engine.ipynb #1b50215e
 _MOST_CACHE = 2**28  # bytes; a larger cache is too slow to rearrange
 
 
@@ -61,10 +61,7 @@ class ExactDiagrams:
         self, run: Run, columns: Columns, rows: Positions, kind: int, shortcuts: Shortcuts
     ) -> None:
         sample = sample_of(run, columns, rows)
-        if (
-            len(sample.test_columns) * (2 * shortcuts.pairs + 12 * run.lower_bound)
-            > run.memory_limit // 4
-        ):
+        if 2 * shortcuts.pairs * len(sample.test_columns) > run.memory_limit // 4:
             raise MemoryError
         self.run = run
         self.problem = Problem.of(
@@ -72,12 +69,15 @@ class ExactDiagrams:
         )
         self.problem.has_no_twin[:] = len(rows) == run.instance.n_rows
         self.effort = 2 * columns.codes.size + (64 + 4 * len(rows)) * sample.literals_of.size
-        self._effort_per_step = 10 + sample.test_words + len(sample.everything)
+        self._effort_per_step = 20 + sample.test_words + len(sample.everything)
         self._search: DiagramSearch | None = None
 
     def decide(self, size: int, allowance: int) -> Answer:
         run, vertices = self.run, size - self.run.instance.n_classes
         if self._search is None or self._search.frames.left[0] != vertices:
+            bytes_per_vertex = 12 * len(self.problem.has_no_twin) + 80 * vertices
+            if vertices * bytes_per_vertex > run.memory_limit // 2:
+                raise MemoryError
             memory = min(_MOST_CACHE, run.memory_limit // 2)
             self._search = DiagramSearch.of(self.problem, vertices, memory, run.stop_flag)
         search = self._search
@@ -111,8 +111,15 @@ class ExactDiagrams:
             problem.has_no_twin[test] = True
         return None
 
-# %% ../../../nbs/engines/diagrams/09_engine.ipynb #bf14f821
+# %% ../../../nbs/engines/diagrams/09_engine.ipynb #40d27dae
 _ALL_SHORTCUTS = Shortcuts()
+_MANY_FEATURES = 512
+
+
+def _first_rows(instance: Instance, shortcuts: Shortcuts) -> int:
+    if shortcuts.always_lazy:
+        return 1
+    return 16 if instance.n_features > _MANY_FEATURES else 512
 
 
 def find_smallest(run: Run, *, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
@@ -130,7 +137,9 @@ def find_smallest(run: Run, *, family: str, shortcuts: Shortcuts = _ALL_SHORTCUT
     insisting = accepts & (accepts.sum(axis=0) == 1)
     one_per_class = insisting.argmax(axis=1)[insisting.any(axis=1)]
     run.raise_bound(terminals + len(one_per_class) - 1, one_per_class)
-    rows = np.union1d(objectors, spread(np.arange(instance.n_rows), shortcuts.first_rows))
+    rows = np.union1d(
+        objectors, spread(np.arange(instance.n_rows), _first_rows(instance, shortcuts))
+    )
     aides = [drafts] if shortcuts.heuristics else []
     climb(run, lambda chosen: ExactDiagrams(run, columns, chosen, kind, shortcuts), rows, aides)
 

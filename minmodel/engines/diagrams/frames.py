@@ -38,7 +38,7 @@ from ..pairs import Pairs
 from ..sample import Sample
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/diagrams/05_frames.ipynb #e2265c50
+# %% ../../../nbs/engines/diagrams/05_frames.ipynb #f8d8afec
 @dataclass(frozen=True, eq=False)
 class Shortcuts(Workspace):
     """Which of the diagram engine's shortcuts to use."""
@@ -53,9 +53,9 @@ class Shortcuts(Workspace):
     similar_tests: bool = True
     cache: bool = True
     heuristics: bool = True  # otherwise the first diagram is the only one offered
-    first_rows: int = 256  # on a longer table, the other rows are added lazily
+    always_lazy: bool = False  # otherwise the search starts with many rows, where tests are few
 
-# %% ../../../nbs/engines/diagrams/05_frames.ipynb #80888a5d
+# %% ../../../nbs/engines/diagrams/05_frames.ipynb #76ff62f2
 MERGER = 2  # after the sides 0 and 1
 
 
@@ -78,7 +78,7 @@ class Problem(Workspace):
         answers = np.unpackbits(
             sample.literals_of[ends[:, 0]].view(np.uint8), axis=1, count=n_tests, bitorder="little"
         )
-        firsts_of = pack(answers.T)
+        firsts_of = pack(answers.T.view(bool))
         has_no_twin = np.zeros(n_tests, bool)
         return cls(
             sample, pairs, firsts_of, firsts_of ^ pairs.pairs_of, kind, has_no_twin, shortcuts
@@ -101,7 +101,7 @@ class Arcs(Workspace):
         above = np.zeros((3 * depth + 1, words_for(depth)), np.uint64)
         return cls(np.tile(everything, (3 * depth + 1, 1)), firsts, seconds, above)
 
-# %% ../../../nbs/engines/diagrams/05_frames.ipynb #2edc1666
+# %% ../../../nbs/engines/diagrams/05_frames.ipynb #5fc4ff1d
 MOST_ARCS = 62
 SETTLED_KEPT = 32
 
@@ -145,8 +145,8 @@ class Frames(Workspace):
         # Each vertex comes with at most one merger and one choice of tests.
         depth, pairs = 3 * vertices + 2, problem.pairs
         pair_words, test_words = len(pairs.every_pair), len(pairs.every_test)
-        counters = ("left", "n_arcs", "n_promised", "base", "is_choosing", "is_barred", "is_keyed")
-        counters += ("entering", "test", "next_promise", "n_settled")
+        counters = ["left", "n_arcs", "n_promised", "base", "is_choosing", "is_barred", "is_keyed"]
+        counters += ["entering", "test", "next_promise", "n_settled"]
         frames = cls(
             **dict(zip(counters, np.zeros((len(counters), depth), np.int64), strict=True)),
             subset=np.zeros(depth, np.uint64),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FITS', 'FAILS', 'BARRED', 'HALTED', 'TOO_WIDE', 'DEPTH', 'DiagramSearch', 'solve']
 
-# %% ../../../nbs/engines/diagrams/07_search.ipynb #e2d351d3
+# %% ../../../nbs/engines/diagrams/07_search.ipynb #cd24a694
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,11 +51,11 @@ from minmodel.engines.diagrams.moves import (
     skip_to_promise,
     take_best_candidate,
 )
-from ..hitting import NO_MORE, PAUSED, next_hitting_set, start_listing
+from ..hitting import NO_MORE, PAUSED, Hitter, next_hitting_set, start_listing
 from ..run import StopFlag, is_raised
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/diagrams/07_search.ipynb #1b28853b
+# %% ../../../nbs/engines/diagrams/07_search.ipynb #3464d7e1
 FITS, FAILS, BARRED, HALTED, TOO_WIDE, _OPEN = range(6)  # verdicts
 _DESCENDED, _AGAIN, _EXHAUSTED = range(3)  # what a turn of a frame comes to
 DEPTH, _BROKEN_AT, _LAST_SERIAL = range(3)  # the cells of DiagramSearch.state
@@ -86,28 +86,40 @@ class DiagramSearch(Workspace):
         )
         keys = np.zeros((len(frames.left), words), np.uint64)
         serials, state = np.zeros(vertices + 1, np.int64), np.array([NONE, NONE, 0], np.int64)
-        return cls(problem, frames, without_cores, keys, serials, state, stop_flag)
+        return cls(
+            problem,
+            frames,
+            without_cores,
+            keys,
+            serials,
+            state,
+            stop_flag,
+        )
 
-# %% ../../../nbs/engines/diagrams/07_search.ipynb #8f3b36f2
-_STEPS_PER_TURN = 2048
-_STEPS_FOR_ROOM = 1 << 15
-_STEPS_PER_FRAME = 4
+# %% ../../../nbs/engines/diagrams/07_search.ipynb #b96ad599
+_WORDS_PER_TURN = 1 << 16
+_STEPS_PER_FRAME = 8
 _LEAST_REMEMBERED = 3  # fewer vertices are quicker to work out than to look up
 
 
 @helper
+def _turn_length(hitter: Hitter) -> int:
+    """The steps that a listing may take at once."""
+    return 64 + _WORDS_PER_TURN // len(hitter.pairs.every_test)
+
+
+@helper
 def _is_roomy(search: DiagramSearch, depth: int, open_pairs: Bits) -> bool:
-    hitter = search.frames.hitter
+    hitter, base = search.frames.hitter, search.frames.base[depth]
     budget = search.frames.left[depth] - search.problem.shortcuts.slack - 1
     if first(open_pairs) == NONE:
         return True
     if budget <= 0:
         return False
-    assign(hitter.open[0], open_pairs)
-    assign(hitter.allowed[0], hitter.pairs.every_test)
-    base = np.int64(0)
+    assign(hitter.open[base], open_pairs)
+    assign(hitter.allowed[base], hitter.pairs.every_test)
     start_listing(hitter, base, budget)
-    return next_hitting_set(hitter, base, budget, _STEPS_FOR_ROOM // len(hitter.allowed[0])) > 0
+    return next_hitting_set(hitter, base, budget, _turn_length(hitter)) > 0
 
 
 @helper
@@ -215,7 +227,7 @@ def _try_next_subset(search: DiagramSearch, depth: int) -> int:
     frames.next_promise[depth] = frames.n_promised[depth]
     return _AGAIN
 
-# %% ../../../nbs/engines/diagrams/07_search.ipynb #8fbdd181
+# %% ../../../nbs/engines/diagrams/07_search.ipynb #44bb00a4
 @helper
 def _try_next_move(search: DiagramSearch, depth: int) -> int:
     problem, frames = search.problem, search.frames
@@ -238,7 +250,7 @@ def _try_next_move(search: DiagramSearch, depth: int) -> int:
 def _try_next_tests(search: DiagramSearch, depth: int) -> int:
     frames = search.frames
     spare = frames.left[depth] - frames.n_promised[depth]
-    level = next_hitting_set(frames.hitter, frames.base[depth], spare, np.int64(_STEPS_PER_TURN))
+    level = next_hitting_set(frames.hitter, frames.base[depth], spare, _turn_length(frames.hitter))
     if level == NO_MORE:
         return _EXHAUSTED
     if level == PAUSED:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Shrinker']
 
-# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #e5102f33
+# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #1c58862d
 import numpy as np
 
 from ...core.models import DecisionDiagram
@@ -16,9 +16,9 @@ from ..compiling import helper, kernel
 from .flat import UNUSED, FlatDiagram
 from .from_trees import flatten
 from minmodel.engines.diagrams.sweeps import (
-    CAP,
     COUNT,
-    KEPT_ERRORS,
+    FEWEST,
+    ROUNDS_ASTRAY,
     WORK,
     Walk,
     list_words,
@@ -98,9 +98,10 @@ def _tidy(walk: Walk) -> int:
         walk.everything, walk.right[0]
     )
 
-# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #d5b9a04f
-_SWEEPS_PER_ROUND = 4
-_ROUNDS_PER_SETBACK = 16
+# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #5d66581e
+_SWEEPS_PER_ROUND = 3
+_VERTEX_PRICE = 2
+_ROUNDS_PER_RISE = 8
 
 
 @helper
@@ -121,31 +122,41 @@ def _remove_a_vertex(walk: Walk) -> None:
     diagram.heads[best][0] = diagram.heads[best][1] = best_head
 
 
-@kernel
-def _wander(walk: Walk, work: int) -> bool:
-    """Go on for about so much work. True means that the kept diagram fits, within the cap."""
-    state, pause_at = walk.state, walk.state[WORK] + work
-    while state[WORK] < pause_at and not is_raised(walk.stop_flag):
-        _copy(walk.diagram, walk.kept)
+@helper
+def _play_round(walk: Walk) -> bool:
+    """True means that the walk's diagram fits, with fewer vertices than any before it."""
+    state = walk.state
+    _copy(walk.diagram, walk.kept)
+    errors = _tidy(walk)
+    state[ROUNDS_ASTRAY] = state[ROUNDS_ASTRAY] + 1 if errors else 0
+    price = 2 * _VERTEX_PRICE + state[ROUNDS_ASTRAY] // _ROUNDS_PER_RISE
+    allowed = _VERTEX_PRICE * state[COUNT] + price * errors
+    for turn in range(1 + _SWEEPS_PER_ROUND):
+        if turn > 0:
+            sweep(walk)
+        elif random_below(walk, 6) < (1 if errors else 4):
+            _remove_a_vertex(walk)
         errors = _tidy(walk)
-        for turn in range(-1, _SWEEPS_PER_ROUND):
-            if turn >= 0:
-                sweep(walk)
-            elif state[COUNT] >= state[CAP]:
-                _remove_a_vertex(walk)
-            errors = _tidy(walk)
-        is_setback = (
-            errors == state[KEPT_ERRORS] + 1 and random_below(walk, _ROUNDS_PER_SETBACK) == 0
-        )
-        if state[COUNT] <= state[CAP] and (errors <= state[KEPT_ERRORS] or is_setback):
-            _copy(walk.kept, walk.diagram)
-            state[KEPT_ERRORS] = errors
-            if errors == 0:
-                state[CAP], state[KEPT_ERRORS] = state[COUNT] - 1, 1 << 62
-                return True
+        if errors == 0 and state[COUNT] < state[FEWEST]:
+            return True
+    while random_below(walk, 3) == 0:
+        allowed += 1
+    if _VERTEX_PRICE * state[COUNT] + price * errors <= allowed:
+        _copy(walk.kept, walk.diagram)
     return False
 
-# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #cdf0ca2a
+
+@kernel
+def _wander(walk: Walk, work: int) -> bool:
+    """Go on for about so much work. True means that the kept diagram is a new best."""
+    pause_at = walk.state[WORK] + work
+    while walk.state[WORK] < pause_at and not is_raised(walk.stop_flag):
+        if _play_round(walk):
+            _copy(walk.kept, walk.diagram)
+            return True
+    return False
+
+# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #4e818bc5
 _MOST_FEATURES = 8192
 _MOST_BITS = 2**26
 
@@ -179,7 +190,8 @@ class Shrinker:
         self._walk.state[WORK] = len(holds) * (15_000 + instance.n_rows)
         kept = self._walk.kept
         kept.tests[:count] = self.features.searchsorted(own[start.tests[:count]])
-        kept.heads[:count] = start.heads[:count] + count * (start.heads[:count] >= count)
+        heads = start.heads[:count]
+        kept.heads[:count] = np.where(heads < count, heads, heads - count + kept.first_terminal)
 
     @property
     def effort(self) -> int:
@@ -191,5 +203,5 @@ class Shrinker:
             return None
         model = self._walk.kept.as_model(self.features)
         self.size = model.size
-        self._walk.state[CAP] = model.size - model.n_terminals - 1
+        self._walk.state[FEWEST] = model.size - model.n_terminals
         return model
