@@ -6,7 +6,7 @@
 __all__ = ['Member', 'Tallies', 'members_of', 'Tally', 'fallback', 'count_rows', 'renumber', 'Contents', 'conditions_of',
            'shared_branches']
 
-# %% ../../nbs/output/00_contents.ipynb #340b91c1
+# %% ../../nbs/output/00_contents.ipynb #1656cd26
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.checker import rows_at_leaves, rows_covered
+from ..core.checker import rows_at_leaves, rows_at_rules
 from ..core.errors import InputError
 from ..core.features import Positions
 from ..core.instance import Instance
@@ -48,7 +48,7 @@ def members_of(model: BooleanModel) -> list[Member]:
         raise InputError("only sets, lists, trees, diagrams and their ensembles can be named")
     return members
 
-# %% ../../nbs/output/00_contents.ipynb #9a728413
+# %% ../../nbs/output/00_contents.ipynb #f9fad148
 class Tally(NamedTuple):
     """The training rows that ended at an outcome."""
 
@@ -72,11 +72,9 @@ def _outcomes(member: Member, instance: Instance) -> Iterator[tuple[int, int | N
             yield position, leaf.label, rows
         return
     left = np.ones(n_rows, bool)
-    for position, (term, label) in enumerate(member.rules):
-        offered = np.flatnonzero(left) if isinstance(member, DecisionList) else np.arange(n_rows)
-        rows = rows_covered(term, holds, offered)
+    for position, rows in enumerate(rows_at_rules(member, holds, n_rows)):
         left[rows] = False
-        yield position, label, rows
+        yield position, member.rules[position].label, rows
     yield len(member.rules), fallback(member), np.flatnonzero(left)
 
 
