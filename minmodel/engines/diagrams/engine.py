@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ExactDiagrams', 'find_smallest', 'warm_up']
 
-# %% ../../../nbs/engines/diagrams/09_engine.ipynb #e1fd9a0a
+# %% ../../../nbs/engines/diagrams/09_engine.ipynb #8cd4e412
 from functools import cache
 
 import numpy as np
@@ -26,7 +26,9 @@ from .twins import central_twin, rows_that_part_twins
 from ..pairs import closest_pairs
 from ..run import Run
 from ..sample import sample_of
-from ..trees import engine as tree_engine
+from ..trees.engine import ExactTrees
+from ..trees.greedy import GreedyTrees
+from ..trees.search import Shortcuts as TreeShortcuts
 
 # %% ../../../nbs/engines/diagrams/09_engine.ipynb #ab4e6560
 def _read_diagram(search: DiagramSearch, run: Run) -> tuple[FlatDiagram, Integers]:
@@ -111,7 +113,7 @@ class ExactDiagrams:
             problem.has_no_twin[test] = True
         return None
 
-# %% ../../../nbs/engines/diagrams/09_engine.ipynb #40d27dae
+# %% ../../../nbs/engines/diagrams/09_engine.ipynb #f33966d3
 _ALL_SHORTCUTS = Shortcuts()
 _MANY_FEATURES = 512
 
@@ -148,8 +150,10 @@ def find_smallest(run: Run, *, family: str, shortcuts: Shortcuts = _ALL_SHORTCUT
 def warm_up(*, family: str) -> None:
     """Compile the engine, or load it from disk."""
     run, kind = Run(Instance.parse("00:0 01:1 10:1 11:0")), KINDS[family]
-    columns = Columns.of(run.instance)
+    columns, rows = Columns.of(run.instance), np.arange(4)
     with announcing("the diagram engine"):
-        tree_engine.warm_up()
+        GreedyTrees(run.aside(), columns, rows).improve()
+        ExactTrees(run.aside(), columns, rows, TreeShortcuts()).decide(4, allowance=10**6)
         Shrinker(run, Drafts(run, columns, kind).best, kind, seed=1).shrink(allowance=1)
-        ExactDiagrams(run, columns, np.arange(4), kind, _ALL_SHORTCUTS).decide(5, allowance=10**6)
+
+        ExactDiagrams(run, columns, rows, kind, _ALL_SHORTCUTS).decide(5, allowance=10**6)
