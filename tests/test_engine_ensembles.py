@@ -18,7 +18,7 @@ from minmodel.core.checker import check
 from minmodel.core.clashes import settle
 from minmodel.core.features import FeatureTable, distinct_features
 from minmodel.core.instance import Instance
-from minmodel.core.models import Ensemble
+from minmodel.core.models import DecisionList, DecisionSet, DecisionTree, Ensemble, rule
 from minmodel.engines.catalogue import ready_engine
 from minmodel.engines.ensembles import exact as exact_module
 from minmodel.engines.ensembles.engine import find_smallest, warm_up
@@ -32,6 +32,7 @@ RULES_AND_TREES = "tree", "set", "list"
 DIAGRAMS = "bdd", "free-bdd", "ordered-bdd"
 FAMILIES = RULES_AND_TREES + DIAGRAMS
 ALL = Shortcuts()
+PLANTED_CASES = 20
 
 
 def solved(instance, family, shortcuts=ALL, **options):
@@ -171,6 +172,54 @@ def test_three_members_agree_with_brute_force(family, monkeypatch):
         assert searched(instance, family, 3 * largest, plain) == (expected or 3 * largest + 1)
         found += expected is not None
     assert found >= 4
+
+
+def random_member(rng, family, size, n_features, n_classes):
+    """A model of at most this size."""
+    if family == "tree":
+        if size == 1:
+            return DecisionTree.leaf(rng.randrange(n_classes))
+        share = rng.randrange(1, size)
+        sides = (
+            random_member(rng, family, n, n_features, n_classes) for n in (share, size - share)
+        )
+        return DecisionTree.split(rng.randrange(n_features), *sides)
+    default, rules, is_list = rng.randrange(n_classes), [], family == "list"
+    while size > 1 + is_list:
+        features = rng.sample(range(n_features), rng.randint(1, min(3, size - 1 - is_list)))
+        label = rng.choice([c for c in range(n_classes) if c != default or (is_list and size > 5)])
+        rules.append(rule({feature: rng.randrange(2) for feature in features}, label))
+        size -= len(features) + is_list
+    return DecisionList((*rules, rule({}, default))) if is_list else DecisionSet(rules, default)
+
+
+def planted(rng, family, n_classes, lenient):
+    """A random ensemble's profile, and rows on which it has a majority."""
+    voters, largest = rng.choice(((3, 5), (3, 6), (5, 3)))
+    largest += 2 * (family == "list")
+    sizes = [rng.randint(1, largest) for _ in range(voters)]
+    ensemble = Ensemble([random_member(rng, family, size, 7, n_classes) for size in sizes])
+    rows = [row for row in product((0, 1), repeat=7) if ensemble.classify(row) is not None]
+    accepts = [
+        [ensemble.classify(row) == label or rng.random() < lenient for row in rows]
+        for label in range(n_classes)
+    ]
+    profile = tuple(sorted(member.size for member in ensemble.members))
+    return profile, Instance(rows, np.array(accepts)) if len(rows) > 1 else None
+
+
+@pytest.mark.parametrize("family", RULES_AND_TREES)
+def test_a_planted_profile_is_never_refuted(family, monkeypatch):
+    rng = random.Random(family)
+    for _ in range(PLANTED_CASES):
+        profile, instance = planted(rng, family, rng.choice((2, 2, 3, 4)), rng.choice((0, 0.05)))
+        monkeypatch.setattr(exact_module, "profiles", lambda n, _, p=profile: [p] * (n == sum(p)))
+        if instance is not None:
+            run = Run(instance, sum(profile))
+            exact = ExactEnsembles(run, family, Shortcuts(few_constants=False))
+            while exact.improve():
+                pass
+            check(run.model, instance, family=family, max_size=sum(profile))
 
 
 @pytest.mark.parametrize("family", RULES_AND_TREES)
