@@ -3,6 +3,7 @@ import threading
 from dataclasses import fields
 from functools import cache
 from itertools import product
+from statistics import multimode
 
 import numpy as np
 import pytest
@@ -68,14 +69,14 @@ def brute_force(instance, rows=None):
 def random_instance(seed):
     """By turns: small; more than 64 rows; more than 64 tests. Some rows accept several classes."""
     rng = np.random.default_rng(seed)
-    n_rows, levels = [(12, [2, 2, 3, 4]), (250, [3, 3, 3, 4]), (9, [9] * 24)][seed % 3]
+    n_rows, levels = [(12, [2, 2, 3, 4]), (400, [3, 3, 3, 3]), (9, [9] * 24)][seed % 3]
     codes = np.array([rng.integers(count, size=n_rows) for count in levels], np.int32)
     table = FeatureTable(codes, np.array(levels), rng.random(len(levels)) < 0.7)
     n_classes = rng.choice([2, 2, 3, 4])
     labels = rng.integers(n_classes, size=n_rows)
     if n_rows > 64:
         labels[:] = 0
-        for label in (1, 0, n_classes - 1):
+        for label in (1, n_classes - 1):
             columns = rng.choice(4, size=2, replace=False)
             labels[(codes[columns[0]] > 0) & (codes[columns[1]] == rng.integers(3))] = label
     accepts = np.arange(n_classes)[:, None] == labels
@@ -147,18 +148,20 @@ def test_every_answer_is_right_under_every_switch(seed):
 
 @pytest.mark.parametrize("n_classes", [2, 3, 4])
 def test_fit_agrees_with_brute_force_on_messy_tables(n_classes):
-    rng, compared = random.Random(n_classes), 0
+    rng, clashing = random.Random(n_classes), 0
     for _ in range(80):
         columns, labels = random_table(rng, rng.randint(1, 10), n_classes, rng.randint(1, 4))
         result = minmodel.fit(columns, labels, family="list", time_limit=None)
         assert result.status == "optimal"
         assert (result.model.predict(columns) != labels).sum() == result.errors
-        if not result.clashes:
-            splits = [sum(1 << row for row in split) for split in splits_of(columns.values())]
-            accepting = [as_number([label == each for each in labels]) for label in set(labels)]
-            assert result.size == smallest_by_all_terms(splits, accepting, 2 ** len(labels) - 1)
-            compared += 1
-    assert compared > 20
+        splits = splits_of(columns.values())
+        keys = [[row in split for split in splits] for row in range(len(labels))]
+        votes = [[y for y, other in zip(labels, keys, strict=True) if other == key] for key in keys]
+        accepting = [as_number([label in multimode(v) for v in votes]) for label in set(labels)]
+        numbers = [sum(1 << row for row in split) for split in splits]
+        assert result.size == smallest_by_all_terms(numbers, accepting, 2 ** len(labels) - 1)
+        clashing += bool(result.clashes)
+    assert 20 < clashing < 80
 
 
 @pytest.mark.parametrize("seed", range(20))

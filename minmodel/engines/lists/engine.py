@@ -38,7 +38,7 @@ from ..sample import sample_of
 from ..sets import greedy as greedy_sets
 from ..trees.greedy import GreedyTrees
 
-# %% ../../../nbs/engines/lists/09_engine.ipynb #3af47f6f
+# %% ../../../nbs/engines/lists/09_engine.ipynb #f347cd7f
 _EFFORT_PER_CORE = 1000  # seldom less
 _ROWS_COMPARED = 400
 
@@ -80,7 +80,7 @@ class ExactLists:
     def _make_room(self, size: int, allowance: int) -> None:
         cores, sample, memory = self.cores, self.sample, self.run.memory_limit
         budgets, words = max(len(cores.fronts), size // 8 * 8 + 8), len(sample.everything)
-        per_literal = (views_for(sample) + 1) * (4 * budgets + 16 * words)
+        per_literal = (views_for(sample) + 1) * (budgets + 2) * (4 + 8 * words)
         if 2 * len(sample.test_codes) * per_literal + 8 * budgets**2 > memory // 4:
             raise MemoryError
         wanted = cores.capacity - int(cores.fronts.min()) + allowance // _EFFORT_PER_CORE // 8

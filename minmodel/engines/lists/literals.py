@@ -6,14 +6,14 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['views_for', 'Literals', 'line_of', 'shorten']
+__all__ = ['views_for', 'Literals', 'line_of', 'select_agreeing', 'shorten']
 
-# %% ../../../nbs/engines/lists/06_literals.ipynb #b932727b
+# %% ../../../nbs/engines/lists/06_literals.ipynb #df752924
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..bitsets import ALL_BITS, Bits
+from ..bitsets import ALL_BITS, Bits, bits_of
 from ..columns import Integers, SmallIntegers
 from ..compiling import helper
 from minmodel.engines.lists.lanes import (
@@ -29,7 +29,7 @@ from ..run import StopFlag, is_raised
 from ..sample import Sample
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/lists/06_literals.ipynb #80ccdd01
+# %% ../../../nbs/engines/lists/06_literals.ipynb #9d4963ff
 def views_for(sample: Sample) -> int:
     is_plain_pair = len(sample.accepts) == 2 and not sample.flexible.any()
     return 1 if is_plain_pair else len(sample.accepts)
@@ -44,10 +44,10 @@ class Literals(Workspace):
     agreements: Bits  # per view, the tests and then their negations
     lists: SmallIntegers  # per list, per view
     counts: Integers  # per list, per view
+    lacking: Bits  # per list, per view: a shelf of the complements of its agreements
     sizes: Integers  # scratch, per literal
     places: Integers  # scratch, per size
     ranked: SmallIntegers  # scratch
-    lacking: Bits  # scratch: a shelf of the complements of the agreements that were kept
     sides: Bits  # scratch: two lines
     stop_flag: StopFlag
 
@@ -58,6 +58,8 @@ class Literals(Workspace):
         agreements = np.concatenate([differing ^ sample.everything, differing], axis=1)
         lists = np.empty((budgets * views, 2 * tests), np.int32)
         lists[:views] = np.arange(2 * tests * views).reshape(views, -1)
+        lacking = np.empty((budgets * views * words, 2 * tests + LANES), np.uint64)
+        lacking[: views * words, : 2 * tests] = np.concatenate(~agreements.transpose(0, 2, 1))
         return cls(
             views,
             sample.accepts,
@@ -67,7 +69,7 @@ class Literals(Workspace):
             sizes=np.empty(2 * tests, np.int64),
             places=np.empty(len(sample.rows) + 2, np.int64),
             ranked=np.empty(2 * tests, np.int32),
-            lacking=np.empty((words, 2 * tests + LANES), np.uint64),
+            lacking=lacking,
             sides=np.empty((2, words), np.uint64),
             stop_flag=stop_flag,
         )
@@ -78,7 +80,20 @@ def line_of(literals: Literals, source: int, label: int) -> int:
     """Where a list keeps the literals for a class."""
     return source * literals.views + min(label, literals.views - 1)
 
-# %% ../../../nbs/engines/lists/06_literals.ipynb #0714bd24
+# %% ../../../nbs/engines/lists/06_literals.ipynb #898cdf60
+@inlined
+def select_agreeing(literals: Literals, line: int, rows: Bits, selected: SmallIntegers) -> int:
+    """Write the literals of a line that agree on all these rows. Gives their number."""
+    count = start = 0
+    while start < literals.counts[line]:
+        for lane in bits_of(missed_by(literals.lacking, line, start, rows, rows)):
+            if start + lane < literals.counts[line]:
+                selected[count] = literals.lists[line][start + lane]
+                count += 1
+        start += LANES
+    return count
+
+# %% ../../../nbs/engines/lists/06_literals.ipynb #a09db525
 @helper
 def _rank(literals: Literals, line: int, rows: Bits) -> None:
     given, places, most = literals.lists[line], literals.places, overlap(rows, rows)
@@ -103,14 +118,14 @@ def _keep_maximal(literals: Literals, count: int, line: int, rows: Bits, accepti
     for index in range(count):
         agreement = literals.agreements[literals.ranked[index]]
         start = 0
-        while start < kept and not missed_by(lacking, 0, start, rows, agreement):
+        while start < kept and not missed_by(lacking, line, start, rows, agreement):
             start += LANES
         if start >= kept and meets(wanted, agreement) and meets(objectors, agreement):
             for word in range(len(rows)):
                 if kept % LANES == 0:
                     for lane in range(LANES):
-                        lacking[word][kept + lane] = ALL_BITS
-                lacking[word][kept] = ~agreement[word]
+                        lacking[line * len(rows) + word][kept + lane] = ALL_BITS
+                lacking[line * len(rows) + word][kept] = ~agreement[word]
             literals.lists[line][kept] = literals.ranked[index]
             kept += 1
         if is_raised(literals.stop_flag):

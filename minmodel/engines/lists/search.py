@@ -8,7 +8,7 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['FITS', 'FAILS', 'HALTED', 'Shortcuts', 'ListSearch', 'solve']
 
-# %% ../../../nbs/engines/lists/08_search.ipynb #061b544f
+# %% ../../../nbs/engines/lists/08_search.ipynb #bbc47d70
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,7 +38,7 @@ from minmodel.engines.lists.lanes import (
     write_common,
     write_rest,
 )
-from .literals import Literals, shorten
+from .literals import Literals, select_agreeing, shorten
 from minmodel.engines.lists.terms import (
     IS_CUT_SHORT,
     LABEL,
@@ -162,7 +162,7 @@ def _write_last_rule(search: ListSearch, node: int) -> bool:
                     return True
     return False
 
-# %% ../../../nbs/engines/lists/08_search.ipynb #304a4589
+# %% ../../../nbs/engines/lists/08_search.ipynb #c4922159
 @helper
 def _require_rows(search: ListSearch, node: int, length: int, label: int) -> None:
     """Put in the spare rows some rows that a first rule may be asked to cover."""
@@ -174,10 +174,8 @@ def _require_rows(search: ListSearch, node: int, length: int, label: int) -> Non
     line, objectors = search.sources[node], search.terms.unrejected[node]
     write_common(required, rows, literals.accepts[label])
     write_rest(objectors, rows, literals.accepts[label])
-    for index in range(literals.counts[line]):
-        agreement = literals.agreements[literals.lists[line][index]]
-        if lies_within(objectors, agreement):
-            write_rest(required, required, agreement)
+    for index in range(select_agreeing(literals, line, objectors, search.terms.spare)):
+        write_rest(required, required, literals.agreements[search.terms.spare[index]])
     if length == longest_second:
         assign(objectors, required)
         clear(required)

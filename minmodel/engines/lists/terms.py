@@ -9,7 +9,7 @@ from __future__ import annotations
 __all__ = ['LABEL', 'LENGTH', 'LOWEST_SHELF', 'IS_CUT_SHORT', 'Terms', 'must_halt', 'cool_down', 'hot_shelf', 'next_hot_lane',
            'start_terms', 'next_term']
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #44db61ff
+# %% ../../../nbs/engines/lists/07_terms.ipynb #d60d95e0
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,7 +35,7 @@ from minmodel.engines.lists.lanes import (
     write_common,
     write_rest,
 )
-from .literals import Literals, line_of
+from .literals import Literals, line_of, select_agreeing
 from ..run import is_raised
 from ..workspace import Workspace
 
@@ -183,27 +183,23 @@ def _open_place(
         choices[branches + index] = spare[index]
     cursors[_BRANCHES], cursors[_COUNT] = branches, count
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #e7e4a711
+# %% ../../../nbs/engines/lists/07_terms.ipynb #dd89bca1
 @helper
 def start_terms(
     terms: Terms, node: int, rows: Bits, label: int, length: int, source: int, required: Bits
 ) -> None:
     """Start on the pure terms of at most this length that cover all required rows."""
     literals, listing, spare = terms.literals, terms.listings[node], terms.spare
-    line, count = line_of(literals, source, label), 0
+    line = line_of(literals, source, label)
     listing[LABEL], listing[LENGTH], listing[IS_CUT_SHORT] = label, length, False
     listing[_PLACE] = node
     write_common(terms.covered[node], rows, literals.accepts[label])
     write_rest(terms.unrejected[node], rows, literals.accepts[label])
-    given = literals.lists[line]
-    if not meets(required, required):
-        count = literals.counts[line]
+    needed = terms.unrejected[node] if length == 1 and not meets(required, required) else required
+    if meets(needed, needed):
+        _open_place(terms, node, node, spare, 0, select_agreeing(literals, line, needed, spare))
     else:
-        for index in range(literals.counts[line]):
-            literal = spare[count] = given[index]
-            count += lies_within(required, literals.agreements[literal])
-        given = spare
-    _open_place(terms, node, node, given, 0, count)
+        _open_place(terms, node, node, literals.lists[line], 0, literals.counts[line])
 
 
 @helper
