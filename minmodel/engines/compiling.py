@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['kernel', 'helper', 'announcing']
 
-# %% ../../nbs/engines/00_compiling.ipynb #bb434aea
+# %% ../../nbs/engines/00_compiling.ipynb #80222afc
 import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -55,7 +56,7 @@ def helper(function: _Function) -> _Function:
     """Let compiled code call a function."""
     return register_jitable(**_OPTIONS)(function)
 
-# %% ../../nbs/engines/00_compiling.ipynb #b9539439
+# %% ../../nbs/engines/00_compiling.ipynb #6d472370
 class _FirstCompilation(event.Listener):
     def __init__(self, message: str) -> None:
         self.unsaid = [message]
@@ -68,9 +69,19 @@ class _FirstCompilation(event.Listener):
         pass
 
 
+_is_announcing = ContextVar("is_announcing", default=False)
+
+
 @contextmanager
 def announcing(what: str) -> Iterator[None]:
-    """If anything has to be compiled in this block, say so once on standard error."""
-    message = f"Compiling {what} for this machine. This is done once, and is not timed."
-    with event.install_listener("numba:compile", _FirstCompilation(message)):
+    """If anything has to be compiled in this block, say so once. An outer block speaks for all."""
+    if _is_announcing.get():
         yield
+        return
+    message = f"Compiling {what} for this machine. This is done once, and is not timed."
+    token = _is_announcing.set(True)
+    try:
+        with event.install_listener("numba:compile", _FirstCompilation(message)):
+            yield
+    finally:
+        _is_announcing.reset(token)

@@ -23,7 +23,7 @@ def is_watched() -> bool:
     in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
     return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
 
-# %% ../../nbs/engines/04_progress.ipynb #45b04aed
+# %% ../../nbs/engines/04_progress.ipynb #76100ea3
 class Progress:
     """Reports on a run to standard error."""
 
@@ -45,13 +45,16 @@ class Progress:
         self.last_news = news
 
     def _redraw(self, news: str, seconds: float) -> None:
+        seconds = min(seconds, self.time_limit or seconds)
         if self.bar is None:
             from tqdm import tqdm
 
             clock = "|{bar:20}| {n:.0f} of {total:.0f} s" if self.time_limit else "after {n:.0f} s"
             layout = "{desc} " + clock
-            self.bar = tqdm(desc=news, total=self.time_limit, bar_format=layout, leave=False)
-        self.bar.n = min(seconds, self.time_limit or seconds)
+            self.bar = tqdm(
+                desc=news, initial=seconds, total=self.time_limit, bar_format=layout, leave=False
+            )
+        self.bar.n = seconds
         self.bar.set_description_str(news)
 
     def close(self) -> None:

@@ -5,27 +5,26 @@
 # %% auto #0
 __all__ = ['Drafts']
 
-# %% ../../../nbs/engines/diagrams/08_drafts.ipynb #e3b31482
+# %% ../../../nbs/engines/diagrams/08_drafts.ipynb #1f3f0fa5
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from ...core.features import Positions
 from ...core.models import DecisionDiagram, DecisionTree
-from ..climbing import Found, Missed, Refuted, spread
+from ..climbing import climbing_steps
 from ..columns import Columns
 from .from_trees import diagram_from_tree
 from .shrinking import Shrinker
 from ..run import Run
-from ..trees.engine import ExactTrees
+from ..trees.engine import ExactTrees, first_rows
 from ..trees.greedy import GreedyTrees
 from ..trees.search import Shortcuts as TreeShortcuts
 
-# %% ../../../nbs/engines/diagrams/08_drafts.ipynb #bffd36ed
+# %% ../../../nbs/engines/diagrams/08_drafts.ipynb #625f3d20
 _EFFORT_PER_TURN = 10_000_000
 _MOST_TREE_EFFORT = 1_000_000_000
-_EAGER_BITS = 2**19
-_FIRST_LAZY_ROWS = 16
 
 
 class Drafts:
@@ -79,24 +78,15 @@ class Drafts:
             yield greedy.effort - before
 
     def _grow_exactly(self, rows: Positions) -> Iterator[int]:
-        trees, search, total = self.trees, None, 0
-        if len(rows) * trees.instance.n_features > _EAGER_BITS:
-            rows = spread(rows, _FIRST_LAZY_ROWS)
-        while not trees.is_decided and total < _MOST_TREE_EFFORT:
-            before = search.effort if search else 0
-            search = search or ExactTrees(trees, self.columns, rows, TreeShortcuts())
-            answer = search.decide(trees.lower_bound, _EFFORT_PER_TURN + total // 2)
-            effort = search.effort - before
-            match answer:
-                case Refuted(core):
-                    trees.raise_bound(trees.lower_bound + 1, core)
-                case Found(tree):
-                    trees.offer(tree)
-                    self._offer(self._convert_tree())
-                case Missed(wrong):
-                    search, rows = None, np.concatenate([rows, spread(wrong, 1 + len(rows) // 8)])
+        trees, total, leaves = self.trees, 0, self.trees.ceiling
+        search_on = partial(ExactTrees, trees, self.columns, shortcuts=TreeShortcuts())
+        for effort in climbing_steps(trees, search_on, first_rows(trees.instance, rows)):
+            if trees.is_decided and trees.ceiling < leaves:
+                self._offer(self._convert_tree())
             total += effort
             yield effort
+            if total > _MOST_TREE_EFFORT:
+                return
 
     def _shrink(self) -> Iterator[int]:
         while True:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ExactDiagrams', 'find_smallest', 'warm_up']
 
-# %% ../../../nbs/engines/diagrams/09_engine.ipynb #8cd4e412
+# %% ../../../nbs/engines/diagrams/09_engine.ipynb #f29c2129
 from functools import cache
 
 import numpy as np
@@ -14,7 +14,7 @@ from ...core.features import Positions
 from ...core.instance import Instance
 from ...core.models import DecisionDiagram, Leaf
 from ..bitsets import NONE
-from ..climbing import Answer, Found, Missed, Refuted, climb, spread
+from ..climbing import Answer, Found, Missed, Refuted, climb, insisting_rows, spread
 from ..columns import Columns, Integers
 from ..compiling import announcing
 from .drafts import Drafts
@@ -26,9 +26,7 @@ from .twins import central_twin, rows_that_part_twins
 from ..pairs import closest_pairs
 from ..run import Run
 from ..sample import sample_of
-from ..trees.engine import ExactTrees
-from ..trees.greedy import GreedyTrees
-from ..trees.search import Shortcuts as TreeShortcuts
+from ..trees import engine as tree_engine
 
 # %% ../../../nbs/engines/diagrams/09_engine.ipynb #ab4e6560
 def _read_diagram(search: DiagramSearch, run: Run) -> tuple[FlatDiagram, Integers]:
@@ -113,7 +111,7 @@ class ExactDiagrams:
             problem.has_no_twin[test] = True
         return None
 
-# %% ../../../nbs/engines/diagrams/09_engine.ipynb #f33966d3
+# %% ../../../nbs/engines/diagrams/09_engine.ipynb #a6a26cad
 _ALL_SHORTCUTS = Shortcuts()
 _MANY_FEATURES = 512
 
@@ -136,8 +134,7 @@ def find_smallest(run: Run, *, family: str, shortcuts: Shortcuts = _ALL_SHORTCUT
     drafts = Drafts(run, columns, kind)
     objectors = np.unique(accepts.argmin(axis=1))
     run.raise_bound(terminals + 1, objectors)
-    insisting = accepts & (accepts.sum(axis=0) == 1)
-    one_per_class = insisting.argmax(axis=1)[insisting.any(axis=1)]
+    one_per_class = insisting_rows(instance)
     run.raise_bound(terminals + len(one_per_class) - 1, one_per_class)
     rows = np.union1d(
         objectors, spread(np.arange(instance.n_rows), _first_rows(instance, shortcuts))
@@ -152,8 +149,7 @@ def warm_up(*, family: str) -> None:
     run, kind = Run(Instance.parse("00:0 01:1 10:1 11:0")), KINDS[family]
     columns, rows = Columns.of(run.instance), np.arange(4)
     with announcing("the diagram engine"):
-        GreedyTrees(run.aside(), columns, rows).improve()
-        ExactTrees(run.aside(), columns, rows, TreeShortcuts()).decide(4, allowance=10**6)
+        tree_engine.warm_up()
         Shrinker(run, Drafts(run, columns, kind).best, kind, seed=1).shrink(allowance=1)
 
         ExactDiagrams(run, columns, rows, kind, _ALL_SHORTCUTS).decide(5, allowance=10**6)

@@ -8,7 +8,7 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['find_smallest', 'warm_up']
 
-# %% ../../../nbs/engines/ensembles/12_engine.ipynb #fa83ab1c
+# %% ../../../nbs/engines/ensembles/12_engine.ipynb #4a46d087
 import math
 import sys
 from contextlib import suppress
@@ -21,14 +21,14 @@ from ...core.instance import Instance
 from ...core.models import BooleanModel, Ensemble
 from .. import support_bound
 from ..catalogue import ready_engine
-from ..climbing import Aide
+from ..climbing import Aide, insisting_rows
 from ..compiling import announcing
 from .exact import RESTRICTIONS, ExactEnsembles, constant_size
 from .heuristic import AnnealedEnsembles
 from .store import Shortcuts
 from ..run import Run
 
-# %% ../../../nbs/engines/ensembles/12_engine.ipynb #d02cfe10
+# %% ../../../nbs/engines/ensembles/12_engine.ipynb #00db7b5a
 _HEAD_START = 20_000_000
 
 
@@ -43,9 +43,7 @@ class _Committees:
         least = 3 * constant_size(family, run.instance)
         run.raise_bound(least, run.core)
         if shortcuts.first_bounds:
-            accepts = run.instance.accepts
-            insisting = accepts & (accepts.sum(axis=0) == 1)
-            rows = insisting.argmax(axis=1)[insisting.any(axis=1)]
+            rows = insisting_rows(run.instance)
             run.raise_bound(2 * len(rows), rows)
             self.aides.append(support_bound.SupportBound(run, overhead=least))
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['ExactLists', 'find_smallest', 'warm_up']
 
-# %% ../../../nbs/engines/lists/09_engine.ipynb #4a30a037
+# %% ../../../nbs/engines/lists/09_engine.ipynb #6808a249
 from collections.abc import Callable
 from functools import cache
 
@@ -19,7 +19,16 @@ from ...core.instance import Instance
 from ...core.models import BooleanModel, DecisionList, DecisionSet, DecisionTree, rule
 from .. import support_bound
 from ..bitsets import NONE, contains, unpack
-from ..climbing import Aide, Answer, Found, Missed, Refuted, climb, spread
+from minmodel.engines.climbing import (
+    Aide,
+    Answer,
+    Found,
+    Missed,
+    Refuted,
+    climb,
+    insisting_rows,
+    spread,
+)
 from ..columns import Columns, Integers, answer
 from ..compiling import announcing
 from .conversion import list_of_set, list_of_tree
@@ -170,7 +179,7 @@ class _Borrowed:
         self.share = self.local.share / 5
         return has_more
 
-# %% ../../../nbs/engines/lists/09_engine.ipynb #e054c2b0
+# %% ../../../nbs/engines/lists/09_engine.ipynb #1685e677
 _FIRST_LAZY_ROWS = 8
 _ALL_SHORTCUTS = Shortcuts()
 
@@ -186,8 +195,7 @@ def find_smallest(run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
     rows = np.flatnonzero(~instance.accepts.all(axis=0))  # the others are right in any list
     trees = GreedyTrees(tree_run, columns, rows)
     local = LocalLists(run, columns, _as_list(tree_run.model))
-    alone = instance.accepts & (instance.accepts.sum(axis=0) == 1)
-    insisting = alone.argmax(axis=1)[alone.any(axis=1)]
+    insisting = insisting_rows(instance)
     if shortcuts.count_classes:
         run.raise_bound(2 * len(insisting) - 1, insisting)
     support = support_bound.SupportBound(run, overhead=2)

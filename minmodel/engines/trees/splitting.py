@@ -175,7 +175,7 @@ def _sweep_values(
         _forget_rows(splitter, splitter.swept, order, begin, end)
         begin = end
 
-# %% ../../../nbs/engines/trees/01_splitting.ipynb #3e77b5f4
+# %% ../../../nbs/engines/trees/01_splitting.ipynb #dee62c89
 @helper
 def rank_splits(
     splitter: Splitter, orders: SmallIntegers, start: int, stop: int, best: Shortlist
@@ -186,7 +186,7 @@ def rank_splits(
         label = splitter.columns.labels[orders[0][place]]
         class_sum += x_log_x[splitter.totals[label] + 1] - x_log_x[splitter.totals[label]]
         splitter.totals[label] += 1
-    is_mixed = class_sum < x_log_x[stop - start]
+    is_mixed = bool(class_sum < x_log_x[stop - start])
     if is_mixed:
         splitter.cells_read[0] += (stop - start + 4) * len(orders)
         for place in range(len(best.scores)):
