@@ -13,10 +13,11 @@ from minmodel.core.features import FeatureTable
 from minmodel.core.instance import Instance
 from minmodel.core.models import Ensemble
 from minmodel.core.support import delta, differences, is_support_set
+from minmodel.engines.ensembles.voting import outvoted_rows
 
 
 @pytest.mark.parametrize("family", ["tree", "set", "list", "bdd"])
-def test_the_checker_agrees_with_classify(family):
+def test_the_checker_and_the_vote_count_agree_with_classify(family):
     rng, rows = random.Random(0), list(product((0, 1), repeat=4))
     for _ in range(200):
         instance = Instance(rows, [2, *rng.choices(range(3), k=15)])
@@ -24,6 +25,7 @@ def test_the_checker_agrees_with_classify(family):
         for model in (members[0], Ensemble(members)):
             wrong = [model.classify(row) != instance.labels[at] for at, row in enumerate(rows)]
             assert mistakes(model, instance).tolist() == np.flatnonzero(wrong).tolist()
+        assert outvoted_rows(model, instance).tolist() == np.flatnonzero(wrong).tolist()
 
 
 def test_delta_and_support_sets_follow_their_definitions():

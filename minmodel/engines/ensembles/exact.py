@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Profile', 'RESTRICTIONS', 'constant_size', 'profiles', 'ExactEnsembles']
 
-# %% ../../../nbs/engines/ensembles/09_exact.ipynb #bb9a9458
+# %% ../../../nbs/engines/ensembles/09_exact.ipynb #5e73eccd
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.checker import mistakes
 from ...core.features import Positions
 from ...core.instance import Instance
 from ...core.models import Ensemble
@@ -43,6 +42,7 @@ from minmodel.engines.ensembles.store import (
     Store,
 )
 from .trees import TreeSupplier
+from .voting import outvoted_rows
 from ..run import Run
 from ..sample import Sample, sample_of
 from ..workspace import Workspace
@@ -105,7 +105,7 @@ def _closest_first(columns: Columns, missed: Positions, rows: Positions) -> Posi
     _measure_distances(ranking)
     return candidates[distances.argsort(kind="stable")]
 
-# %% ../../../nbs/engines/ensembles/09_exact.ipynb #d00a6519
+# %% ../../../nbs/engines/ensembles/09_exact.ipynb #2889d278
 _FIRST_ROWS = 12
 _ROW_GROWTH = 1 / 12
 _MOST_FORGETTING = 64
@@ -174,7 +174,7 @@ class ExactEnsembles:
                 cases.pop()
                 continue
             ensemble = self._build(search)
-            wrong = mistakes(ensemble, self.run.instance)
+            wrong = outvoted_rows(ensemble, self.run.instance)
             if not len(wrong):
                 self.run.offer(ensemble)
                 return

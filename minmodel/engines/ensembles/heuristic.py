@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['AnnealedEnsembles']
 
-# %% ../../../nbs/engines/ensembles/11_heuristic.ipynb #89224b38
+# %% ../../../nbs/engines/ensembles/11_heuristic.ipynb #211f404b
 from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
 
-from ...core.checker import FAMILIES, mistakes
+from ...core.checker import FAMILIES
 from ...core.features import Positions
 from ...core.instance import Instance
 from minmodel.core.models import (
@@ -37,6 +37,7 @@ from minmodel.engines.ensembles.annealing import (
     wander,
 )
 from .parts import feature_literal
+from .voting import outvoted_rows
 from ..run import Run
 from ..sample import Sample, sample_of
 
@@ -75,7 +76,7 @@ def _read_member(family: str, instance: Instance, sample: Sample, line: list[int
     tree = _read_tree(words)
     return tree if family == "tree" else DecisionDiagram(tree.nodes, instance.n_classes)
 
-# %% ../../../nbs/engines/ensembles/11_heuristic.ipynb #3c803c24
+# %% ../../../nbs/engines/ensembles/11_heuristic.ipynb #9b6da3c0
 _SHAPES = {"list": LIST, "set": SET}
 _VOTERS = 3, 5, 7
 _FIRST_ROWS, _MOST_ROWS = 2048, 8192
@@ -140,7 +141,7 @@ class AnnealedEnsembles:
             return np.empty(0, np.intp)
         lines = walk.tokens[: walk.voters].tolist()
         found = Ensemble(tuple(_read_member(self.family, instance, sample, line) for line in lines))
-        missed = mistakes(found, instance)
+        missed = outvoted_rows(found, instance)
         self.effort += 500_000 + 20 * int(walk.state[SIZE]) * instance.n_rows
         if not len(missed) and all(map(FAMILIES[self.family], found.members)):
             run.offer(found)
