@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Holds', 'FAMILIES', 'Answers', 'rows_at_leaves', 'rows_at_rules', 'answers', 'mistakes', 'fits', 'is_free',
-           'is_ordered', 'check']
+           'is_ordered', 'depth', 'check']
 
 # %% ../../nbs/core/06_checker.ipynb #22868ad3
 from collections.abc import Callable, Iterator
@@ -180,7 +180,23 @@ def is_ordered(diagram: DecisionGraph) -> bool:
         return False
     return True
 
-# %% ../../nbs/core/06_checker.ipynb #38af2573
+# %% ../../nbs/core/06_checker.ipynb #1aa5e2f5
+def depth(graph: DecisionGraph) -> int:
+    """The most tests on a path from the root."""
+    below = [0] * len(graph.nodes)
+    for tail, head in reversed(graph.arcs()):
+        below[tail] = max(below[tail], below[head] + 1)
+    return below[0]
+
+
+def _check_shape(member: BooleanModel, max_depth: int | None, max_rule_length: int | None) -> None:
+    if max_depth is not None and isinstance(member, DecisionGraph) and depth(member) > max_depth:
+        raise CheckError(f"the model has depth {depth(member)}, and at most {max_depth} is allowed")
+    rules = member.rules if isinstance(member, DecisionList | DecisionSet) else ()
+    if max_rule_length is not None and any(len(term) > max_rule_length for term, _ in rules):
+        raise CheckError(f"the model has a rule of more than {max_rule_length} literals")
+
+# %% ../../nbs/core/06_checker.ipynb #892f70b3
 FAMILIES: dict[str, Callable[[BooleanModel], bool]] = {
     "set": lambda model: isinstance(model, DecisionSet),
     "list": lambda model: isinstance(model, DecisionList),
@@ -198,6 +214,8 @@ def check(
     family: str | None = None,  # of the model, or of each member of an ensemble
     max_size: int | None = None,
     max_errors: float = 0,
+    max_depth: int | None = None,
+    max_rule_length: int | None = None,
 ) -> float:
     """The weight of the rows that a model gets wrong. Raises `CheckError` if it breaks a limit."""
     members = model.members if isinstance(model, Ensemble) else (model,)
@@ -205,6 +223,8 @@ def check(
         raise CheckError(f"the model is not of the family {family!r}")
     if max_size is not None and model.size > max_size:
         raise CheckError(f"the model has size {model.size}, and at most {max_size} is allowed")
+    for member in members:
+        _check_shape(member, max_depth, max_rule_length)
     wrong = mistakes(model, instance)
     errors = float(instance.weights[wrong].sum())
     if errors > max_errors:

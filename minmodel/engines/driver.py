@@ -5,22 +5,24 @@
 # %% auto #0
 __all__ = ['Engine', 'drive']
 
-# %% ../../nbs/engines/05_driver.ipynb #bc3cfa3c
+# %% ../../nbs/engines/05_driver.ipynb #d7feb92e
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from typing import TypeVar
 
 from .progress import Progress
-from .run import Run, Stopped
+from .run import Run, Stoppable, Stopped
 
-# %% ../../nbs/engines/05_driver.ipynb #1828c07d
+# %% ../../nbs/engines/05_driver.ipynb #436a7a1a
 Engine = Callable[[Run], None]
 
+_Record = TypeVar("_Record", bound=Stoppable)
 _LOOK_EVERY = 0.1  # seconds
 
-# %% ../../nbs/engines/05_driver.ipynb #fcb6098b
-def _work(engine: Engine, run: Run, outcome: Future[None]) -> None:
+# %% ../../nbs/engines/05_driver.ipynb #51c0e25a
+def _work(engine: Callable[[_Record], None], run: _Record, outcome: Future[None]) -> None:
     try:
         engine(run)
     except Stopped:
@@ -34,7 +36,11 @@ def _work(engine: Engine, run: Run, outcome: Future[None]) -> None:
 
 
 def _watch(
-    run: Run, outcome: Future[None], started: float, time_limit: float, progress: Progress | None
+    run: Stoppable,
+    outcome: Future[None],
+    started: float,
+    time_limit: float,
+    progress: Progress | None,
 ) -> None:
     while (left := started + time_limit - time.perf_counter()) > 0:
         if wait([outcome], min(left, _LOOK_EVERY)).done:
@@ -43,10 +49,10 @@ def _watch(
             progress.show(run, time.perf_counter() - started)
     run.stop("time")
 
-# %% ../../nbs/engines/05_driver.ipynb #d4f07d38
+# %% ../../nbs/engines/05_driver.ipynb #2455ebad
 def drive(
-    engine: Engine,
-    run: Run,
+    engine: Callable[[_Record], None],
+    run: _Record,
     *,
     started: float,  # when the clock started, by `time.perf_counter`
     time_limit: float | None,
