@@ -56,7 +56,9 @@ def prepare_fast_small_tree(frame, time_limit):
 
     def solve():
         peer.fit(X, y)
-        return {"status": "optimal" if peer.optimal_ else "feasible", "size": int(peer.n_leaves_)}
+        if not peer.optimal_:
+            return {"status": "unknown"}  # its tree so far may make errors
+        return {"status": "optimal", "size": int(peer.n_leaves_)}
 
     return solve
 
