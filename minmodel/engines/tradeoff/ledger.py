@@ -37,14 +37,14 @@ class Agenda(NamedTuple):
     to_prove: list[Target]
     to_find: list[Target]
 
-# %% ../../../nbs/engines/tradeoff/00_ledger.ipynb #0d5db7be
+# %% ../../../nbs/engines/tradeoff/00_ledger.ipynb #55d9b53a
 class Staircases(Stoppable):
     """Upper and lower bounds on the least cost of each size."""
 
     def __init__(self, memory_limit: int = MEMORY_LIMIT) -> None:
         super().__init__(memory_limit)
         self.entries: list[Entry] = []  # larger and cheaper from left to right
-        self._proofs: list[tuple[int, int]] = []
+        self.proofs: list[tuple[int, int]] = []  # sizes, and their bounds
 
     def best(self, size: int) -> Entry | None:
         """The cheapest model within a size, and of those the smallest."""
@@ -55,7 +55,7 @@ class Staircases(Stoppable):
         return NEVER if best is None else best.cost
 
     def lower(self, size: int) -> int:
-        return max((cost for proved, cost in self._proofs if proved >= size), default=0)
+        return max((cost for proved, cost in self.proofs if proved >= size), default=0)
 
     def offer(self, model: BooleanModel, cost: int) -> None:
         """Keep a model within the limits, unless one that is no larger costs no more."""
@@ -67,17 +67,17 @@ class Staircases(Stoppable):
     def raise_bound(self, size: int, cost: int) -> None:
         """Record a proof that no model within this size and the limits costs less."""
         if cost > self.lower(size):
-            kept = [old for old in self._proofs if old[0] > size or old[1] > cost]
-            self._proofs = [*kept, (int(size), int(cost))]
+            kept = [old for old in self.proofs if old[0] > size or old[1] > cost]
+            self.proofs = [*kept, (int(size), int(cost))]
 
     def smallest_within(self, cost: int) -> Entry | None:
         return next((entry for entry in self.entries if entry.cost <= cost), None)
 
     def least_size_within(self, cost: int) -> int:
         """No smaller model costs so little."""
-        return 1 + max((size for size, bound in self._proofs if bound > cost), default=0)
+        return 1 + max((size for size, bound in self.proofs if bound > cost), default=0)
 
-# %% ../../../nbs/engines/tradeoff/00_ledger.ipynb #e5238efc
+# %% ../../../nbs/engines/tradeoff/00_ledger.ipynb #92b36042
 class Ledger(Staircases):
     """What is known about a goal. With `every_size`, the goal is asked for each size cap."""
 
@@ -115,7 +115,7 @@ class Ledger(Staircases):
             return self.agenda_within(self.max_size)
         targets = (Target(size, self.upper(size)) for size in range(1, self.max_size + 1))
         unsettled = [each for each in targets if self.lower(each.size) < each.below]
-        return Agenda(unsettled[:1], unsettled)
+        return Agenda(unsettled[:1], unsettled[::-1])
 
     @property
     def is_decided(self) -> bool:
