@@ -21,7 +21,8 @@ setup(
     install_requires=listed("requirements"),
     extras_require={
         "draw": listed("draw_requirements"),
-        "dev": listed("dev_requirements", "draw_requirements"),
+        "widgets": listed("widgets_requirements", "draw_requirements"),
+        "dev": listed("dev_requirements", "widgets_requirements", "draw_requirements"),
         "bench": listed("bench_requirements"),
     },
     entry_points={"console_scripts": listed("console_scripts")},
