@@ -10,25 +10,32 @@ if TYPE_CHECKING:
 
     from .comparing import compare as compare
     from .core.errors import InputError as InputError
+    from .estimator import SmallestClassifier as SmallestClassifier
     from .fitting import fit as fit
+    from .frontiers import Frontier as Frontier
     from .output.model import Model as Model
     from .output.saving import load as load
     from .result import Result as Result
     from .tables.reading import read_table as read_table
+    from .tracing import frontier as frontier
 
 # Names are imported on first use, so that loading a model and predicting never import Numba.
 _HOMES = {
+    "Frontier": ".frontiers",
     "InputError": ".core.errors",
     "Model": ".output.model",
     "Result": ".result",
+    "SmallestClassifier": ".estimator",
     "compare": ".comparing",
     "fit": ".fitting",
+    "frontier": ".tracing",
     "load": ".output.saving",
     "read_table": ".tables.reading",
 }
-_PUBLIC_MODULES = ["datasets"]
+_PUBLIC_MODULES = ["datasets", "widgets"]
 
-__all__ = ["InputError", "Model", "Result", "compare", "datasets", "fit", "load", "read_table"]
+__all__ = ["Frontier", "InputError", "Model", "Result", "SmallestClassifier", "compare", "datasets"]
+__all__ += ["fit", "frontier", "load", "read_table"]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,18 +2,23 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 # Notebook kernels and test workers already fill the cores; thread pools only get in their way.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # Later engines borrow kernels from earlier ones.
-ENGINES = [(family, False) for family in ("tree", "set", "list", "bdd")]
-ENGINES += [(family, True) for family in ("tree", "set", "list", "bdd")]
+ENGINES = list(
+    product(
+        ["ready_engine", "ready_tradeoff_engine"], [False, True], ["tree", "set", "list", "bdd"]
+    )
+)
 
 
 def compile_engine(engine):
-    code = f"from minmodel.engines.catalogue import ready_engine; ready_engine{engine}"
+    ready, ensemble, family = engine
+    code = f"from minmodel.engines import catalogue; catalogue.{ready}({family!r}, {ensemble})"
     subprocess.run([sys.executable, "-c", code], check=False)  # the tests will report a failure
 
 

@@ -272,3 +272,91 @@ def test_ctrl_c_while_searching_prints_and_saves_the_best_model(run):
     result = json.loads(out)
     assert (status, result["status"], result["stop_reason"]) == (0, "feasible", "interrupt")
     assert minmodel.load("m.json").size == result["size"]
+
+
+NOISY = "x,w,y\n1,1,a\n2,1,a\n3,5,b\n4,1,a\n5,1,a\n6,1,b\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "size", "errors"),
+    [
+        ("--exclude w --max-errors 1", 2, 1),
+        ("--exclude w --minimize errors --max-size 3", 2, 1),
+        ("--exclude w --minimize errors --max-size 9 --max-depth 1", 2, 1),
+        ("--exclude w --family set --max-errors 1 --max-rule-length 1", 2, 1),
+        ("--sample-weight w --minimize errors --max-size 3", 3, 1),
+        ("--exclude w --class-weight b=2.5 --minimize errors --max-size 1", 1, 4),
+        ("--exclude w --class-weight balanced --minimize errors --max-size 1", 1, 3),
+    ],
+)
+def test_errors_limits_and_weights(run, flags, size, errors):
+    status, out, _ = run(f"fit t.csv --json {flags}", NOISY)
+    summary = json.loads(out)
+    assert (status, summary["status"]) == (0, "optimal")
+    assert (summary["size"], summary["errors"]) == (size, errors)
+
+
+def test_a_controller_table(run):
+    table = "state,action\n1,up\n1,down\n2,down\n2,stay\n"
+    assert json.loads(run("fit t.csv --json", table)[1])["errors"] == 2
+    summary = json.loads(run("fit t.csv --json --permissive")[1])
+    assert (summary["size"], summary["errors"]) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("fit t.csv --class-weight b", "LABEL=WEIGHT"),
+        ("fit t.csv --class-weight c=2", "'c'"),
+        ("fit t.csv --sample-weight nothing", "'nothing'"),
+        ("frontier t.csv --cv 1", "cv"),
+        ("frontier t.csv --plot curve.bmp", ".png"),
+        ("frontier t.csv --max-size 5000", "at most 1,000"),
+    ],
+)
+def test_bad_options_for_noisy_tables(run, line, cause):
+    status, out, err = run(line, NOISY)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+
+
+def test_the_advice_for_a_large_fit_is_a_command_that_works(run):
+    _, _, err = run("fit t.csv --exclude c0 --time-limit 0.1 --max-errors 0", noise(120, 3))
+    commands = [line.partition("minmodel ")[2] for line in err.splitlines() if "minmodel " in line]
+    assert [command.split()[0] for command in commands] == ["fit", "frontier"]
+    for command in commands:
+        assert "--exclude=c0" in command
+        assert run(command)[0] == 0
+
+
+def test_a_frontier_as_text_json_plot_and_model(run):
+    status, out, _ = run("frontier t.csv --exclude w --max-size 4 --json --plot curve.svg", NOISY)
+    results = json.loads(out)["results"]
+    assert (status, [result["errors"] for result in results]) == (0, [2, 1, 1, 0])
+    assert [result["max_size"] for result in results] == [1, 2, 3, 4]
+    assert "<svg" in Path("curve.svg").read_text()
+
+    status, out, _ = run("frontier example:iris --max-size 4 --cv 3 -o model.json")
+    assert "held-out accuracy" in out
+    assert str(minmodel.load("model.json")) in out
+
+
+def test_score_and_explain(run):
+    run("fit t.csv -o model.json", AND)
+    later = "y,b,a\nno,0,0\nyes,1,1\nyes,0,1\nmaybe,0,0\n"
+    score = json.loads(run("score model.json t.csv --json", later)[1])
+    assert (score["accuracy"], score["actual"]) == (0.5, ["no", "yes", "maybe"])
+    assert score["confusion"] == [[1, 0], [1, 1], [1, 0]]
+    assert "50%" in run("score model.json t.csv")[1]
+    assert run("score model.json t.csv", "a,b\n0,0\n")[0] == 2
+
+    rows = list(csv.DictReader(io.StringIO(run("predict model.json t.csv --explain", later)[1])))
+    assert [row["prediction"] for row in rows] == ["no", "yes", "no", "no"]
+    assert " and " in rows[1]["reason"]
+
+
+@pytest.mark.parametrize("labels", [("007", "08"), ("1.5", "2"), ("true", "false"), ("NA", "b")])
+def test_score_reads_labels_as_in_training(run, labels):
+    run("fit t.csv -o model.json", "x,y\n0,{}\n1,{}\n".format(*labels))
+    out = run("score model.json t.csv --json", f"x,y\n0,{labels[0]}\n")[1]
+    assert json.loads(out)["accuracy"] == 1
