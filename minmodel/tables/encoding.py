@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EncodedTable', 'encode']
 
-# %% ../../nbs/tables/13_encoding.ipynb #d8e644be
+# %% ../../nbs/tables/13_encoding.ipynb #009b3587
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -19,7 +19,7 @@ from ..core.features import FeatureTable, Flags, Positions
 from ..core.instance import Instance
 from .columns import Column
 from .conditions import ColumnTest, Condition
-from .frames import Cells, Frame, as_frame, is_sequence
+from .frames import Cells, Frame, SomeRows, as_frame, is_sequence
 from .labels import Label, label_cells, number_labels
 from minmodel.tables.notes import (
     identifier_note,
@@ -29,10 +29,12 @@ from minmodel.tables.notes import (
 )
 from .ranks import Ranks, rank_matrix, rank_values
 from .scalars import WIDE, exact
+from .states import exclusion_notes, is_permissive, merge_states
 from .thresholds import date_threshold, number_threshold
 from .values import Values, read_values
+from .weights import Weights, weigh
 
-# %% ../../nbs/tables/13_encoding.ipynb #2b410a2d
+# %% ../../nbs/tables/13_encoding.ipynb #25709fcc
 class _RankedColumns:
     """The ranks of all columns of a frame, and the way back to their values."""
 
@@ -60,9 +62,10 @@ class _RankedColumns:
             self.nominal[positions] = True
 
     def _add_column(self, position: int, cells: Cells) -> None:
-        values = read_values(self.frame.names[position], cells)
+        name = self.frame.names[position]
+        values = read_values(name, cells, original_row=self.frame.original_row)
         if values.kind == "ordered" and self.nominal[position]:
-            values = read_values(self.frame.names[position], cells, as_words=True)
+            values = read_values(name, cells, as_words=True)
         self.others[position] = values
         self.ranks[position] = rank_values(values)
         self.has_gaps[position] = values.gaps.any()
@@ -157,7 +160,7 @@ def _scale(columns: _RankedColumns, position: int) -> _Scale:
     )
     return _Scale(column, distinct, values.decimals)
 
-# %% ../../nbs/tables/13_encoding.ipynb #592aa55e
+# %% ../../nbs/tables/13_encoding.ipynb #01c5d9c6
 @dataclass(frozen=True, eq=False)
 class EncodedTable:
     """An instance, and all that it takes to put its models in the table's words."""
@@ -168,6 +171,8 @@ class EncodedTable:
     notes: tuple[str, ...]
     n_columns: int  # of the table as it was given
     target_position: int | None  # if the labels were one of those columns
+    positions: Positions  # per row of the instance, its position in X; for a state, the first
+    permissive: bool
     _columns: _RankedColumns = field(repr=False)
     _sources: Positions = field(repr=False)
     _gaps_first: Flags = field(repr=False)
@@ -193,7 +198,7 @@ class EncodedTable:
         test = ColumnTest(column, ">" if above else "<=", scale.threshold_above(rank))
         return Condition(test, above)
 
-# %% ../../nbs/tables/13_encoding.ipynb #82d53965
+# %% ../../nbs/tables/13_encoding.ipynb #5e3cdcca
 _MAX_FLAGS = 2**28
 
 
@@ -213,12 +218,51 @@ def _find_target(frame: Frame, y: Any) -> tuple[Cells, str | None, int | None]:
     return frame.cells(position), frame.names[position], position
 
 
+def _find_weights(frame: Frame, given: Any, target_position: int | None) -> tuple[Any, int | None]:
+    if given is None or is_sequence(given):
+        return given, None
+    if not isinstance(given, str | int | np.integer) or isinstance(given, bool):
+        raise InputError(
+            f"sample_weight must be a number for each row or a column's name, not {given!r:.60}"
+        )
+    position = frame.find(given, " to use as the weights")
+    if position == target_position:
+        raise InputError(f"column {frame.names[position]!r} cannot be both target and weights")
+    return frame.cells(position), position
+
+
+def _find_classes(cells: Cells, positions: Positions) -> tuple[tuple[Label, ...], Positions]:
+    classes, numbers = number_labels(cells, positions)
+    if len(classes) * len(cells) > _MAX_FLAGS:
+        raise InputError(
+            f"the target has {len(classes)} classes in {len(cells)} rows, which is too many; "
+            "group its values into fewer classes, or choose another target"
+        )
+    return classes, numbers
+
+# %% ../../nbs/tables/13_encoding.ipynb #f64e9f49
+def _rows_that_count(
+    frame: Frame, labels: Cells, sample_weight: Any, class_weight: Any
+) -> tuple[Frame, Cells, Positions, Weights | None]:
+    if len(labels) != frame.n_rows:
+        raise InputError(f"X has {frame.n_rows} rows, but y has {len(labels)} labels")
+    if sample_weight is None and class_weight is None:
+        return frame, labels, np.arange(frame.n_rows), None
+    rows, weights = weigh(labels, sample_weight, class_weight)
+    if len(rows) < frame.n_rows:
+        frame, labels = SomeRows(frame, rows), labels[rows]
+    return frame, labels, rows, weights
+
+
 def encode(
     X: Any,  # an array, a data frame, a list of rows or a dictionary of columns
     y: Any,  # a label for each row, or the name of the column that holds them
     *,
     exclude: Any = (),  # columns to leave out
     categorical: Any = (),  # columns to test for equality only
+    sample_weight: Any = None,  # a number for each row, or the name of the column that holds them
+    class_weight: Any = None,  # a mapping from label to weight, or "balanced"
+    permissive: bool | None = None,  # equal rows list the allowed labels; None asks `X.attrs`
 ) -> EncodedTable:
     """The instance whose features are all the tests of a table."""
     frame = as_frame(X)
@@ -226,27 +270,30 @@ def encode(
     if frame.n_rows == 0:
         raise InputError("the table has no rows")
     cells, target, target_position = _find_target(frame, y)
-    if len(cells) != frame.n_rows:
-        raise InputError(f"X has {frame.n_rows} rows, but y has {len(cells)} labels")
-    classes, numbers = number_labels(cells)
-    if len(classes) * frame.n_rows > _MAX_FLAGS:
-        raise InputError(
-            f"the target has {len(classes)} classes in {frame.n_rows} rows, which is too many; "
-            "group its values into fewer classes, or choose another target"
-        )
-    left_out = _find_all(frame, exclude, " to exclude")
-    if target_position is not None:
-        left_out.add(target_position)
+    sample_weight, weight_position = _find_weights(frame, sample_weight, target_position)
+    frame, cells, positions, weights = _rows_that_count(frame, cells, sample_weight, class_weight)
+    classes, numbers = _find_classes(cells, positions)
+    taken = {position for position in (target_position, weight_position) if position is not None}
+    permissive = is_permissive(X, permissive, frame.n_columns - len(taken))
+    left_out = taken | _find_all(frame, exclude, " to exclude")
     columns = _RankedColumns(frame, left_out, _find_all(frame, categorical, " to read as codes"))
     table, sources, gaps_first = _lines(columns)
-    notes = (*columns.notes(), *target_notes(classes, frame.n_rows, target))
+    instance = Instance(table, numbers, weights=weights)
+    notes = [*columns.notes(), *target_notes(classes, frame.n_rows, target)]
+    if permissive:
+        states = table if left_out == taken else _lines(_RankedColumns(frame, taken, set()))[0]
+        instance, firsts = merge_states(instance, states)
+        positions = positions[firsts]
+        notes += exclusion_notes(instance)
     return EncodedTable(
-        Instance(table, numbers),
+        instance,
         classes,
         target,
-        notes,
+        tuple(notes),
         frame.n_columns,
         target_position,
+        positions,
+        permissive,
         columns,
         sources,
         gaps_first,

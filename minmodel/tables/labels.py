@@ -34,7 +34,7 @@ def label_cells(y: Any) -> tuple[Cells, str | None]:
     name = getattr(y, "name", None)
     return as_cells(y), None if name is None else str(name) or None
 
-# %% ../../nbs/tables/11_labels.ipynb #f61f13d8
+# %% ../../nbs/tables/11_labels.ipynb #842c8d9a
 def _plain_label(label: Any) -> Label:
     if isinstance(label, np.generic) and label.dtype.kind in "biufU":
         label = label.item()
@@ -50,8 +50,9 @@ def _plain_label(label: Any) -> Label:
     )
 
 
-def _require_labels(cells: NDArray[Any]) -> None:
-    rows = np.flatnonzero(pd.isna(cells))
+def _require_labels(cells: NDArray[Any], positions: Positions | None) -> None:
+    gaps = pd.isna(cells)
+    rows = np.flatnonzero(gaps) if positions is None else positions[gaps]
     if len(rows):
         others = f" and in {len(rows) - 1} more" if len(rows) > 1 else ""
         raise InputError(
@@ -60,10 +61,13 @@ def _require_labels(cells: NDArray[Any]) -> None:
         )
 
 
-def number_labels(cells: Cells) -> tuple[tuple[Label, ...], Positions]:
+def number_labels(
+    cells: Cells,
+    positions: Positions | None = None,  # of these rows in the user's table, if it has more
+) -> tuple[tuple[Label, ...], Positions]:
     """The classes, and the class number of each row."""
     array = np.asarray(cells) if is_plain(cells.dtype) else as_objects(cells)
-    _require_labels(array)
+    _require_labels(array, positions)
     if is_plain(array.dtype):
         distinct = np.unique(array)
         return tuple(map(_plain_label, distinct.tolist())), distinct.searchsorted(array)

@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['Values', 'as_objects', 'read_values', 'read_values_as']
 
-# %% ../../nbs/tables/07_values.ipynb #a87e70ec
-from collections.abc import Collection
+# %% ../../nbs/tables/07_values.ipynb #608a5b36
+from collections.abc import Callable, Collection
 from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -35,7 +35,7 @@ class Values(NamedTuple):
     duration: bool = False
     mixed: bool = False  # text only because its cells were of different sorts
 
-# %% ../../nbs/tables/07_values.ipynb #afe57471
+# %% ../../nbs/tables/07_values.ipynb #0a0c5ae3
 _SORTS: dict[str, tuple[type, ...]] = {
     "Booleans": (bool, np.bool_),
     "durations": (timedelta, np.timedelta64),
@@ -44,6 +44,10 @@ _SORTS: dict[str, tuple[type, ...]] = {
     "unusable": (list, dict, set, np.ndarray, complex, np.complexfloating),
     "text": (object,),
 }
+
+
+class _UnusableCell(InputError):
+    """Its argument is the row of the cell."""
 
 
 def _sort_of(cell_type: type) -> str:
@@ -63,7 +67,7 @@ def _spread(present: NDArray[Any], gaps: Flags) -> NDArray[Any]:
     """A value for every row. Gaps get a copy of some value, so that comparing cannot fail."""
     return present[np.cumsum(~gaps) - 1] if len(present) else np.zeros(len(gaps), present.dtype)
 
-# %% ../../nbs/tables/07_values.ipynb #00b51975
+# %% ../../nbs/tables/07_values.ipynb #b6b7c55c
 def _numbers(cells: list[Any], types: Collection[type]) -> NDArray[Any]:
     whole = tuple(each for each in types if issubclass(each, int | np.integer | np.bool_))
     floats = [each for each in types if issubclass(each, float | np.float32 | np.float16)]
@@ -97,8 +101,7 @@ def _read_objects(objects: NDArray[np.object_], as_words: bool = False) -> Value
     types = set(map(type, cells))
     sorts = set(map(_sort_of, types))
     if "unusable" in sorts:
-        row = next(row for row, cell in enumerate(objects) if _sort_of(type(cell)) == "unusable")
-        raise InputError(f"row {row} holds a {type(objects[row]).__name__}, which cannot be tested")
+        raise _UnusableCell([_sort_of(type(cell)) for cell in objects].index("unusable"))
     if not as_words:
         if sorts <= {"Booleans"}:
             return Values("boolean", _spread(np.array(cells, bool), gaps), gaps)
@@ -111,7 +114,7 @@ def _read_objects(objects: NDArray[np.object_], as_words: bool = False) -> Value
             return Values("number", _spread(lengths, gaps), gaps, duration=True)
     return Values("text", _spread(_texts(cells, types), gaps), gaps, mixed=len(sorts) > 1)
 
-# %% ../../nbs/tables/07_values.ipynb #c136a9d7
+# %% ../../nbs/tables/07_values.ipynb #7dcad3b0
 def _read_plain(data: NDArray[Any], gaps: Flags) -> Values:
     return Values("boolean" if data.dtype.kind == "b" else "number", data, gaps)
 
@@ -149,10 +152,22 @@ def _read(cells: Any) -> Values:
     return _read_objects(as_objects(cells))
 
 
-def read_values(name: str, cells: Cells, *, as_words: bool = False) -> Values:
+def read_values(
+    name: str,
+    cells: Cells,
+    *,
+    as_words: bool = False,
+    original_row: Callable[[int], int] = int,  # the number by which the user knows a row
+) -> Values:
     """The values of a column, of the kind that its cells suggest or else as text."""
     try:
         return _read_objects(as_objects(cells), as_words=True) if as_words else _read(cells)
+    except _UnusableCell as error:
+        [row] = error.args
+        raise InputError(
+            f"column {name!r}: row {original_row(row)} holds a {type(cells[row]).__name__}, "
+            "which cannot be tested"
+        ) from None
     except InputError as error:
         raise InputError(f"column {name!r}: {error}") from None
 
