@@ -6,6 +6,7 @@ import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+HAND_WRITTEN = ["minmodel/__init__.py", "minmodel/widgets/__init__.py"]
 
 
 def modules_of(root):
@@ -16,8 +17,9 @@ def modules_of(root):
 def test_the_package_matches_the_notebooks(tmp_path):
     shutil.copytree(ROOT / "nbs", tmp_path / "nbs")
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
-    (tmp_path / "minmodel").mkdir()
-    shutil.copy(ROOT / "minmodel" / "__init__.py", tmp_path / "minmodel")
+    for name in HAND_WRITTEN:
+        (tmp_path / name).parent.mkdir()
+        shutil.copy(ROOT / name, tmp_path / name)
     export = shutil.which("nbdev-export", path=sysconfig.get_path("scripts"))
     subprocess.run([export], cwd=tmp_path, check=True)
 
