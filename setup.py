@@ -22,7 +22,15 @@ setup(
     extras_require={
         "draw": listed("draw_requirements"),
         "widgets": listed("widgets_requirements", "draw_requirements"),
-        "dev": listed("dev_requirements", "widgets_requirements", "draw_requirements"),
+        "excel": listed("excel_requirements"),
+        "parquet": listed("parquet_requirements"),
+        "dev": listed(
+            "dev_requirements",
+            "excel_requirements",
+            "parquet_requirements",
+            "widgets_requirements",
+            "draw_requirements",
+        ),
         "bench": listed("bench_requirements"),
     },
     entry_points={"console_scripts": listed("console_scripts")},

@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['names', 'load']
 
-# %% ../nbs/04_datasets.ipynb #0437e8b4
+# %% ../nbs/04_datasets.ipynb #445e3d98
 import csv
 import gzip
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from importlib.resources import files
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
@@ -70,6 +71,15 @@ def _digits() -> pd.DataFrame:
         values = np.loadtxt(file, delimiter=",", dtype=np.int64)
     pixels = [f"pixel_{row}_{column}" for row in range(8) for column in range(8)]
     return pd.DataFrame(values, columns=[*pixels, "digit"])
+
+# %% ../nbs/04_datasets.ipynb #a0401b7f
+def _penguins() -> pd.DataFrame:
+    with (files("minmodel") / "data" / "penguins.csv").open("rb") as file:
+        frame = pd.read_csv(file)
+    frame["species"] = frame.pop("species")
+    return frame.rename(
+        columns=lambda name: name.removesuffix("_mm").removesuffix("_g").replace("_", " ")
+    )
 
 # %% ../nbs/04_datasets.ipynb #85d63933
 def _truth_table(
@@ -142,13 +152,13 @@ def _monk() -> pd.DataFrame:
     belongs = (robots["head shape"] == robots["body shape"]) | (robots["jacket colour"] == "red")
     return robots.assign(robot=np.where(belongs, "member", "outsider"))
 
-# %% ../nbs/04_datasets.ipynb #6a7b7978
+# %% ../nbs/04_datasets.ipynb #26f2a836
+def _draws(random: Random, count: int, limit: int) -> np.ndarray:
+    return np.array([int(limit * random.random()) for _ in range(count)])
+
+
 def _synthetic_parcels() -> pd.DataFrame:
-    random = Random(0)
-
-    def draws(limit: int) -> np.ndarray:
-        return np.array([int(limit * random.random()) for _ in range(300)])
-
+    draws = partial(_draws, Random(0), 300)
     parcels = pd.DataFrame(
         {
             "region": np.array(["city", "coast", "hills", "islands"])[draws(4)],
@@ -162,7 +172,44 @@ def _synthetic_parcels() -> pd.DataFrame:
     late = parcels["weight"].isna() | (slow & ~parcels["express"])
     return parcels.assign(delivery=np.where(late, "late", "on time"))
 
-# %% ../nbs/04_datasets.ipynb #d7f8350e
+# %% ../nbs/04_datasets.ipynb #6022157a
+def _synthetic_churn() -> pd.DataFrame:
+    draws = partial(_draws, Random(1), 600)
+    customers = pd.DataFrame(
+        {
+            "contract": np.array(["monthly", "monthly", "yearly", "two years"])[draws(4)],
+            "payment": np.array(["card", "transfer", "cheque", None])[draws(4)],
+            "region": np.array(["north", "east", "south", "west"])[draws(4)],
+            "age": np.where(draws(10) == 0, np.nan, 18 + draws(60)),
+            "fee": 20 + 5 * draws(17),
+            "complaints": np.minimum(draws(6), draws(6)),
+        }
+    )
+    unhappy = (customers["fee"] > 70) | (customers["complaints"] >= 3)
+    lapsed = (customers["contract"] == "yearly") & customers["payment"].isna()
+    leaves = ((customers["contract"] == "monthly") & unhappy) | lapsed
+    return customers.assign(customer=np.where(leaves ^ (draws(12) == 0), "leaves", "stays"))
+
+# %% ../nbs/04_datasets.ipynb #f1c22ccb
+def _cruise_control() -> pd.DataFrame:
+    actions = {"brake": -1, "coast": 0, "accelerate": 1}
+    states = list(product(range(1, 21), range(-3, 4)))
+    while True:
+        allowed = [
+            (distance, speed, action)
+            for distance, speed in states
+            for action, change in actions.items()
+            if (distance - speed - change, speed + change) in states
+        ]
+        safe = list(dict.fromkeys((distance, speed) for distance, speed, _ in allowed))
+        if safe == states:
+            break
+        states = safe
+    frame = pd.DataFrame(allowed, columns=["distance", "closing speed", "action"])
+    frame.attrs.update(permissive=True, state_width=2)
+    return frame
+
+# %% ../nbs/04_datasets.ipynb #d75c8f17
 _EXAMPLES: dict[str, tuple[Callable[[], pd.DataFrame], str]] = {
     "iris": (_iris, "Real: flowers of three species, in cm (R. A. Fisher; UCI)"),
     "wine": (_wine, "Real: chemistry of Italian wines (M. Forina and others; UCI)"),
@@ -171,6 +218,10 @@ _EXAMPLES: dict[str, tuple[Callable[[], pd.DataFrame], str]] = {
         "Real: cell nuclei (W. H. Wolberg, W. N. Street, O. L. Mangasarian; UCI)",
     ),
     "digits": (_digits, "Real: handwritten digits, 8 by 8 pixels (E. Alpaydin; UCI)"),
+    "penguins": (
+        _penguins,
+        "Real: penguins, in mm and g (K. Gorman, Palmer Station LTER; A. Horst, A. Hill; CC0)",
+    ),
     "multiplexer-6": (partial(_multiplexer, 2), "Generated: two inputs choose one of four"),
     "multiplexer-11": (partial(_multiplexer, 3), "Generated: three inputs choose one of eight"),
     "parity": (_parity, "Generated: whether an odd number of four bits is set"),
@@ -181,6 +232,11 @@ _EXAMPLES: dict[str, tuple[Callable[[], pd.DataFrame], str]] = {
         _synthetic_parcels,
         "Generated: made-up parcels with text, dates, Booleans, numbers and gaps",
     ),
+    "synthetic-churn": (
+        _synthetic_churn,
+        "Generated: made-up customers with text, gaps and noisy labels",
+    ),
+    "cruise-control": (_cruise_control, "Generated: a permissive controller that follows a lorry"),
 }
 
 

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn.datasets
 
@@ -58,3 +59,37 @@ def test_parcels_have_every_kind_of_column_and_follow_their_rule():
 def test_changing_a_loaded_table_leaves_the_next_one_alone():
     del datasets.load("iris")["species"]
     assert "species" in datasets.load("iris")
+
+
+def test_penguins_have_text_and_gaps_and_the_label_last():
+    penguins = datasets.load("penguins")
+    measures = ["bill length", "bill depth", "flipper length", "body mass"]
+    assert list(penguins) == ["island", *measures, "sex", "year", "species"]
+    assert (len(penguins), penguins.isna().sum().tolist()) == (344, [0, 2, 2, 2, 2, 11, 0, 0])
+    assert "Gorman" in penguins.attrs["description"]
+
+
+def test_customers_follow_their_rule_but_for_the_noise():
+    customers = datasets.load("synthetic-churn")
+    assert customers[["payment", "age"]].isna().any().all()
+    flipped = 0
+    for each in customers.itertuples():
+        leaves = {"monthly": each.fee > 70 or each.complaints >= 3, "yearly": pd.isna(each.payment)}
+        flipped += leaves.get(each.contract, False) != (each.customer == "leaves")
+    assert 0.05 < flipped / len(customers) < 0.12
+
+
+def test_the_cruise_control_allows_exactly_the_actions_after_which_the_car_can_match_speeds():
+    def can_match_speeds(distance, speed):
+        roll = speed * (abs(speed) - 1) // 2
+        return abs(speed) <= 3 and 1 <= distance <= 20 and 1 <= distance - roll <= 20
+
+    table = datasets.load("cruise-control")
+    assert table.attrs["permissive"]
+    assert list(table.itertuples(index=False, name=None)) == [
+        (distance, speed, action)
+        for distance in range(1, 21)
+        for speed in range(-3, 4)
+        for change, action in enumerate(["brake", "coast", "accelerate"], -1)
+        if can_match_speeds(distance - speed - change, speed + change)
+    ]
