@@ -1,6 +1,7 @@
 """Random tables with every kind of column, and random models of every family over them."""
 
 import math
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from minmodel.core.checker import mistakes
+from minmodel.core.instance import Instance
 from minmodel.core.models import (
     Branch,
     DecisionDiagram,
@@ -167,8 +169,23 @@ def random_model(rng, encoded, family, ensemble):
     return logic, named(logic, encoded, family)
 
 
+def parity_diagram(n_bits):
+    """Two nodes for each bit, for an even and an odd count so far, and 2 ** n_bits paths."""
+    nodes = [Branch(0, 1, 2)]
+    for bit in range(1, n_bits):
+        even = 2 * bit + 1
+        nodes += [Branch(bit, even, even + 1), Branch(bit, even + 1, even)]
+    return DecisionDiagram((*nodes, Leaf(0), Leaf(1)))
+
+
+def weighed(encoded, weights, accepts=None):
+    """The same table with other weights, and perhaps other classes that its rows accept."""
+    accepts = encoded.instance.accepts if accepts is None else accepts
+    return replace(encoded, instance=Instance(encoded.instance.table, accepts, weights=weights))
+
+
 def named(logic, encoded, family="tree"):
-    errors = len(mistakes(logic, encoded.instance))
+    errors = encoded.instance.weights[mistakes(logic, encoded.instance)].sum()
     return named_model(
         logic, encoded, family=family, status="feasible", lower_bound=0, errors=errors
     )

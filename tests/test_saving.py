@@ -8,6 +8,7 @@ import stat
 from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 import pytest
 from messy_tables import exported
 
@@ -32,6 +33,14 @@ def test_version_1_files_predict_as_they_did(name):
     model, rows = load(SAVED / name), new_rows()
     assert model.predict(rows).tolist() == EXPECTED["predictions"][name]
     assert list(map(exported(model), rows)) == EXPECTED["predictions"][name]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_version_1_files_explain_themselves(name):
+    model, rows = load(SAVED / name), new_rows()
+    likeliest = [model.classes[at] for at in model.predict_proba(rows).argmax(axis=1)]
+    assert likeliest == model.explain(rows)["prediction"].tolist() == model.predict(rows).tolist()
+    assert model.rules()["rows"].sum() >= model.n_rows
 
 
 def test_the_files_cover_every_family_and_kind():
@@ -63,7 +72,8 @@ def test_a_damaged_file_is_refused_or_still_works(name, tmp_path):
         path.write_text(json.dumps(document))
         try:
             model = load(path)
-            assert str(model) and exported(model)
+            assert str(model) and exported(model) and model.export("c") and model.export("markdown")
+            assert np.isfinite(model.predict_proba(new_rows()[:2])).all()
             assert set(model.predict(new_rows())) <= set(model.classes)
         except InputError:
             refused += 1
@@ -76,7 +86,9 @@ def test_a_damaged_file_is_refused_or_still_works(name, tmp_path):
         ('"version": 1', '"version": 2', "upgrade minmodel"),
         ('"version": 1', '"version": true', "version must be an integer"),
         ('"minmodel"', '"other"', "not a minmodel model"),
-        ('"size",', '"errors",', "minimize must be"),
+        ('"size",', '"time",', "minimize must be"),
+        ('"size",', '"size", "limits": {"max_depth": 1},', "max_depth is not kept"),
+        ('"size",', '"size", "limits": {"max_width": 1},', "unknown limit 'max_width'"),
         ('"errors": ', '"errors": NaN, "was": ', "not a finite number"),
         ('"errors": ', '"errors": 1e999, "was": ', "not a finite number"),
         ('"errors": ', '"errors": 0, "errors": ', "repeats a key"),

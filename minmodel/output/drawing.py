@@ -6,271 +6,41 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Names', 'Picture', 'side_by_side', 'Box', 'Arrow', 'Graph', 'PartialGraph', 'draw']
+__all__ = ['Names', 'PartialGraph', 'draw', 'Arrow', 'Box', 'Graph', 'Picture', 'side_by_side', '_CLASS_FILLS', '_INK']
 
-# %% ../../nbs/output/10_drawing.ipynb #f4b87de7
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from html import escape
+# %% ../../nbs/output/10_drawing.ipynb #8bc6064e
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, runtime_checkable
-from unicodedata import east_asian_width
+
+import numpy as np
 
 from ..core.errors import InputError
 from ..core.instance import Instance
 from ..core.models import DecisionGraph, DecisionList, DecisionSet, Ensemble, Leaf, Term
+from minmodel.output.canvas import (
+    CLASS_FILLS,
+    FAINT,
+    GAP,
+    INK,
+    Picture,
+    boxed,
+    captioned,
+    fill_of,
+    grid,
+    italics,
+    lettering,
+    side_by_side,
+    stack,
+    voting,
+)
+from .graphs import Arrow, Box, Graph, graph_picture
+from .trails import Step, Trail, trails
 
-# %% ../../nbs/output/10_drawing.ipynb #37ec5535
-_INK, _FAINT, _PAPER, _WHITE = "#1f2328", "#424a53", "#f6f8fa", "#ffffff"
-_CLASS_FILLS = ("#a9d8f5", "#f7c65f", "#8fd9bf", "#e8b9d3", "#f6ee8d", "#f0a878", "#c9c9c9")
-_FONT, _LINE, _GAP, _PAGE_WIDTH = 13, 24, 8, 860
+_all_ = ["Arrow", "Box", "Graph", "Picture", "side_by_side", "_CLASS_FILLS", "_INK"]
+_CLASS_FILLS, _INK = CLASS_FILLS, INK
 
-
-@dataclass(frozen=True, repr=False)
-class Picture:
-    """A drawing. A notebook shows it, and `svg` is its text."""
-
-    body: str
-    width: float
-    height: float
-
-    @property
-    def svg(self) -> str:
-        width, height = round(self.width) + 2 * _GAP, round(self.height) + 2 * _GAP
-        return (
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-            f'viewBox="0 0 {width} {height}" font-family="Helvetica, Arial, sans-serif" '
-            f'font-size="{_FONT}" text-anchor="middle" fill="{_INK}">'
-            f'<rect width="{width}" height="{height}" rx="8" fill="{_PAPER}"/>'
-            f"{_at(self, _GAP, _GAP)}</svg>"
-        )
-
-    def _repr_svg_(self) -> str:
-        return self.svg
-
-    def __repr__(self) -> str:
-        return "<Picture>"
-
-
-def _at(picture: Picture, x: float, y: float) -> str:
-    return f'<g transform="translate({x:.1f} {y:.1f})">{picture.body}</g>'
-
-# %% ../../nbs/output/10_drawing.ipynb #2091af55
-def _visible(text: object) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
-
-
-def _ems(char: str) -> float:
-    if char in "mwMW@%<=>+" or east_asian_width(char) in "WF":
-        return 1.0
-    return 0.36 if char in " ijlft.,:;'|()" else 0.72 if char.isupper() else 0.62
-
-
-def _text(text: object, style: str = "", *, flush_left: bool = False) -> Picture:
-    shown = _visible(text)
-    width = _FONT * sum(map(_ems, shown))
-    place = 'text-anchor="start"' if flush_left else f'x="{width / 2:.1f}"'
-    return Picture(f'<text {place} y="12.5" {style}>{escape(shown)}</text>', width, 16)
-
-
-def _remark(text: str) -> Picture:
-    return _text(text, f'font-style="italic" fill="{_FAINT}"')
-
-# %% ../../nbs/output/10_drawing.ipynb #e62d55a2
-def _stack(parts: Sequence[Picture], gap: float = 0) -> Picture:
-    width = max((part.width for part in parts), default=0)
-    body, y = [], 0.0
-    for part in parts:
-        body.append(_at(part, (width - part.width) / 2, y))
-        y += part.height + gap
-    return Picture("".join(body), width, max(0, y - gap))
-
-
-def _boxed(inside: Picture, fill: str, *, radius: int = 3, stroke: float = 1) -> Picture:
-    width, height = max(_LINE, inside.width + 2 * _GAP), inside.height + 6
-    frame = (
-        f'<rect width="{width:.1f}" height="{height:.1f}" rx="{radius}" fill="{fill}" '
-        f'stroke="{_INK}" stroke-width="{stroke}"/>'
-    )
-    return Picture(frame + _at(inside, (width - inside.width) / 2, 3), width, height)
-
-
-def _grid(lines: Sequence[Sequence[Picture]], *, centred: bool) -> Picture:
-    widths = [max(cell.width for cell in column) for column in zip(*lines, strict=True)]
-    body = []
-    for number, line in enumerate(lines):
-        x = 0.0
-        for cell, width in zip(line, widths, strict=True):
-            indent = (width - cell.width) / 2 if centred else 0
-            body.append(_at(cell, x + indent, number * _LINE + (_LINE - cell.height) / 2))
-            x += width + _GAP
-    return Picture("".join(body), sum(widths) + _GAP * (len(widths) - 1), len(lines) * _LINE)
-
-
-def _captioned(picture: Picture, caption: str) -> Picture:
-    heading = _text(caption, 'font-weight="600"')
-    wider = Picture(_at(heading, heading.width / 20, 0), heading.width * 1.1, heading.height)
-    return _stack([wider, picture], _GAP) if caption else picture
-
-
-def _fill(label: int | None) -> str:
-    return _WHITE if label is None else _CLASS_FILLS[label % len(_CLASS_FILLS)]
-
-# %% ../../nbs/output/10_drawing.ipynb #e072203d
-def side_by_side(*pictures: Picture, caption: str = "") -> Picture:
-    """Several pictures as one, from left to right, in as many rows as a page needs."""
-    rows: list[Picture] = []
-    for picture in pictures:
-        if rows and (x := rows[-1].width + 4 * _GAP) + picture.width <= _PAGE_WIDTH:
-            body, height = rows[-1].body + _at(picture, x, 0), max(rows[-1].height, picture.height)
-            rows[-1] = Picture(body, x + picture.width, height)
-        else:
-            rows.append(picture)
-    return _captioned(_stack(rows, 3 * _GAP), caption)
-
-# %% ../../nbs/output/10_drawing.ipynb #f0b1b56b
-@dataclass(frozen=True)
-class Box:
-    """A vertex of a drawing."""
-
-    text: str
-    _: KW_ONLY
-    label: int | None = None  # the class whose colour it takes, if any
-    remark: str = ""
-    bold: bool = False
-
-
-@dataclass(frozen=True)
-class Arrow:
-    """An arc between the positions of two boxes. Without a head it leads nowhere yet."""
-
-    tail: int
-    head: int | None
-    text: str = ""
-    _: KW_ONLY
-    dashed: bool = False
-
-
-@dataclass(frozen=True)
-class Graph:
-    """Boxes and arrows, to be laid out from the top down."""
-
-    boxes: Sequence[Box]
-    arrows: Sequence[Arrow] = ()
-
-    def __post_init__(self) -> None:
-        tails = {arrow.tail for arrow in self.arrows}
-        heads = {arrow.head for arrow in self.arrows} - {None}
-        if not tails | heads <= set(range(len(self.boxes))):
-            raise InputError("an arrow must join the positions of two boxes of its graph")
-
-    @property
-    def dot(self) -> str:
-        """The graph in the DOT language of Graphviz."""
-        lines = [
-            "nodesep=0.35 ranksep=0.5",
-            _dot_arrangement(self),
-            "node [shape=box fontname=Helvetica]",
-        ]
-        lines += [f"n{place} [{_dot_box(box)}]" for place, box in enumerate(self.boxes)]
-        for number, arrow in enumerate(self.arrows):
-            head = f"open{number}" if arrow.head is None else f"n{arrow.head}"
-            if arrow.head is None:
-                lines.append(f'{head} [shape=circle label="" width=0.12 height=0.12]')
-            look = f"style={'dashed' if arrow.dashed else 'solid'} arrowsize=0.7"
-            lines.append(f"n{arrow.tail} -> {head} [id={number} {_dot_label(arrow.text)} {look}]")
-        return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
-
-
-def _dot_arrangement(graph: Graph) -> str:
-    """In a tree the arrows keep their order. Elsewhere it helps more to put the classes last."""
-    heads = [arrow.head for arrow in graph.arrows if arrow.head is not None]
-    if len(heads) == len(set(heads)) == len(graph.boxes) - 1:
-        return "ordering=out"
-    ends = (f"n{place}" for place, box in enumerate(graph.boxes) if box.label is not None)
-    return f"{{rank=sink {' '.join(ends)}}}"
-
-
-def _dot_label(*lines: str) -> str:
-    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    text = "\\n".join(_visible(line).translate(escapes) for line in lines if line)
-    return f'label="{text}"'
-
-
-def _dot_box(box: Box) -> str:
-    picture = _box_picture(box)
-    return (
-        f"{_dot_label(box.text, box.remark)} width={picture.width / 72:.3f} "
-        f'height={picture.height / 72:.3f} style="filled{",rounded" * (box.label is None)}" '
-        f'fillcolor="{_fill(box.label)}" penwidth={1 + 2 * box.bold}'
-    )
-
-
-def _box_picture(box: Box) -> Picture:
-    inside = _stack([_text(box.text), *([_remark(box.remark)] if box.remark else [])])
-    radius = 11 if box.label is None else 3
-    return _boxed(inside, _fill(box.label), radius=radius, stroke=1 + 2 * box.bold)
-
-# %% ../../nbs/output/10_drawing.ipynb #fe6fa347
-def _laid_out(graph: Graph) -> Any:
-    try:
-        from pygraphviz import AGraph
-    except ImportError as error:
-        message = 'drawing a tree or a diagram needs pygraphviz: pip install "minmodel[draw]"'
-        raise ImportError(message) from error
-    layout = AGraph(string=graph.dot)
-    # Without text to measure, Graphviz never looks for fonts.
-    for part in (*layout.nodes(), *layout.edges()):
-        part.attr["label"] = ""
-    layout.layout(prog="dot")
-    return layout
-
-
-def _points(text: str, height: float) -> list[complex]:
-    pairs = (word.removeprefix("e,").split(",") for word in text.split())
-    return [complex(float(x), height - float(y)) for x, y in pairs]
-
-
-def _path(points: Iterable[complex]) -> str:
-    return " ".join(f"{point.real:.1f},{point.imag:.1f}" for point in points)
-
-
-def _centred(picture: Picture, centre: complex) -> str:
-    return _at(picture, centre.real - picture.width / 2, centre.imag - picture.height / 2)
-
-
-def _arrow_line(arrow: Arrow, tip: complex, curve: list[complex]) -> str:
-    dashes = ' stroke-dasharray="4 3"' * arrow.dashed
-    base = curve[-1]
-    wing = (tip - base) * 0.45j
-    return (
-        f'<path d="M{_path(curve[:1])} C{_path(curve[1:])}" fill="none" stroke="{_INK}"{dashes}/>'
-        f'<polygon points="{_path([tip, base + wing, base - wing])}"/>'
-    )
-
-
-def _arrow_text(arrow: Arrow, curve: list[complex]) -> str:
-    text = _text(arrow.text, 'font-size="11"')
-    patch = f'<rect y="3" width="{text.width:.1f}" height="11" rx="4" fill="{_PAPER}"/>'
-    middle = (curve[0] + 3 * curve[1] + 3 * curve[2] + curve[3]) / 8
-    return _centred(Picture(patch + text.body, text.width, text.height), middle)
-
-
-def _graph_picture(graph: Graph) -> Picture:
-    layout = _laid_out(graph)
-    _, _, width, height = map(float, layout.graph_attr["bb"].split(","))
-    lines, texts, boxes = [], [], []
-    for edge in sorted(layout.edges(), key=lambda edge: int(edge.attr["id"])):
-        arrow = graph.arrows[int(edge.attr["id"])]
-        tip, *curve = _points(edge.attr["pos"], height)
-        lines.append(_arrow_line(arrow, tip, curve))
-        texts.append(_arrow_text(arrow, curve))
-    open_end = Picture(f'<circle r="4" fill="{_WHITE}" stroke="{_FAINT}"/>', 0, 0)
-    known = {f"n{place}": _box_picture(box) for place, box in enumerate(graph.boxes)}
-    for node in layout.nodes():
-        boxes.append(_centred(known.get(node, open_end), *_points(node.attr["pos"], height)))
-    return Picture("".join(lines + texts + boxes), width, height)
-
-# %% ../../nbs/output/10_drawing.ipynb #efb4e28f
+# %% ../../nbs/output/10_drawing.ipynb #0262687a
 Names = Sequence[object] | Mapping[int, object]
 
 
@@ -290,6 +60,7 @@ class _Wording:
     feature_names: Names | None
     class_names: Names | None
     remarks: Mapping[Any, str]
+    row: Any
 
     def feature(self, feature: int) -> str:
         return _name(self.feature_names, feature, "feature", f"x{feature}")
@@ -303,14 +74,23 @@ class _Wording:
 
     def outcome(self, labels: Sequence[int], part: Hashable) -> list[Picture]:
         """The last two cells of a line: its classes and its remark."""
-        text = _text(" or ".join(map(self.label, labels)))
-        chip = _boxed(text, _fill(labels[0] if len(labels) == 1 else None), stroke=0.6)
-        return [chip, _remark(self.remarks.get(part, ""))]
+        text = lettering(" or ".join(map(self.label, labels)))
+        chip = boxed(text, fill_of(labels[0] if len(labels) == 1 else None), stroke=0.6)
+        return [chip, italics(self.remarks.get(part, ""))]
 
     def of_member(self, member: int) -> _Wording:
         pairs = (item for item in self.remarks.items() if isinstance(item[0], tuple))
         remarks = {part: text for (owner, part), text in pairs if owner == member}
-        return _Wording(self.feature_names, self.class_names, remarks)
+        return replace(self, remarks=remarks)
+
+    def trail(self, model: DecisionGraph | DecisionList | DecisionSet) -> Trail:
+        if self.row is None:
+            return ()
+        bits = np.array(self.row, object)
+        is_example = bits.ndim == 1 and all(bit in (0, 1) for bit in bits)
+        if not is_example or len(bits) <= max(model.features, default=-1):
+            raise InputError("row must hold a 0 or a 1 for each feature")
+        return trails(model, lambda feature, rows: np.full(len(rows), bool(bits[feature])), 1)[0]
 
 
 def _name(names: Names | None, number: int, kind: str, default: str) -> str:
@@ -319,14 +99,14 @@ def _name(names: Names | None, number: int, kind: str, default: str) -> str:
     except LookupError:
         raise InputError(f"there is no name for {kind} {number}") from None
 
-# %% ../../nbs/output/10_drawing.ipynb #3246499f
+# %% ../../nbs/output/10_drawing.ipynb #f54619fb
 def _instance_picture(instance: Instance, wording: _Wording) -> Picture:
     names = map(wording.feature, range(instance.n_features))
-    lines = [[_text(name, f'fill="{_FAINT}"') for name in (*names, "class", "")]]
+    lines = [[lettering(name, f'fill="{FAINT}"') for name in (*names, "class", "")]]
     for row, example in enumerate(instance.examples):
         labels = instance.accepts[:, row].nonzero()[0].tolist()
-        lines.append([*map(_text, example), *wording.outcome(labels, row)])
-    return _grid(lines, centred=True)
+        lines.append([*map(lettering, example), *wording.outcome(labels, row)])
+    return grid(lines, centred=True)
 
 
 def _rules_picture(model: DecisionSet | DecisionList, wording: _Wording) -> Picture:
@@ -334,22 +114,28 @@ def _rules_picture(model: DecisionSet | DecisionList, wording: _Wording) -> Pict
     for place, (term, label) in enumerate(model.rules):
         opening = "else if" if place and isinstance(model, DecisionList) else "if"
         words = "else" if opening == "else if" and not term else f"{opening} {wording.term(term)}"
-        lines.append([_text(words, flush_left=True), *wording.outcome([label], place)])
+        lines.append([lettering(words, flush_left=True), *wording.outcome([label], place)])
     if isinstance(model, DecisionSet):
-        default = _text("by default", flush_left=True)
+        default = lettering("by default", flush_left=True)
         lines.append([default, *wording.outcome([model.default], "default")])
-    return _grid(lines, centred=False) if lines else _remark("no rules")
+    lit = [place for place, _ in wording.trail(model) if place < len(lines)]
+    return grid(lines, centred=False, lit=lit) if lines else italics("no rules")
 
 
-def _graph_of(nodes: Sequence[Any], root: int | None, wording: _Wording) -> Graph:
-    boxes, arrows = [], []
+def _graph_of(
+    nodes: Sequence[Any], root: int | None, wording: _Wording, trail: Trail = ()
+) -> Graph:
+    boxes, arrows, lit = [], [], {root, *(step.place for step in trail)}
     for place, node in enumerate(nodes):
-        remark, bold = wording.remarks.get(place, ""), place == root
+        remark, bold = wording.remarks.get(place, ""), place in lit
         if isinstance(node, Leaf):
             boxes.append(Box(wording.label(node.label), label=node.label, remark=remark, bold=bold))
         else:
             boxes.append(Box(wording.feature(node.feature), remark=remark, bold=bold))
-            arrows += [Arrow(place, node.zero, "0", dashed=True), Arrow(place, node.one, "1")]
+            arrows += [
+                Arrow(place, node.zero, "0", dashed=True, bold=Step(place, False) in trail),
+                Arrow(place, node.one, "1", bold=Step(place, True) in trail),
+            ]
     return Graph(boxes, arrows)
 
 
@@ -360,27 +146,38 @@ def _picture(thing: object, wording: _Wording) -> Picture:
         case DecisionSet() | DecisionList():
             return _rules_picture(thing, wording)
         case DecisionGraph():
-            return _graph_picture(_graph_of(thing.nodes, None, wording))
+            return graph_picture(_graph_of(thing.nodes, None, wording, wording.trail(thing)))
         case PartialGraph():
-            return _graph_picture(_graph_of(thing.nodes, thing.root, wording))
+            return graph_picture(_graph_of(thing.nodes, thing.root, wording))
         case Graph():
-            return _graph_picture(thing)
+            return graph_picture(thing)
         case Ensemble():
             members = (_picture(each, wording.of_member(i)) for i, each in enumerate(thing.members))
-            framed = side_by_side(*(_boxed(each, _PAPER, stroke=0.3) for each in members))
             votes = f"a class needs {thing.majority} of {len(thing.members)} votes"
-            return _stack([framed, _remark(votes)], _GAP)
+            return stack([voting(members), italics(votes)], GAP)
+    return _named_picture(thing, wording.row)
+
+
+def _named_picture(thing: object, row: Any) -> Picture:
+    # These bring pandas, which the book's pictures can do without.
+    from minmodel.output.contents import Contents
+    from minmodel.output.pictures import model_picture
+
+    if isinstance(thing, Contents):
+        return model_picture(thing, row)
     raise InputError(f"cannot draw a {type(thing).__name__}; describe it as a Graph and draw that")
 
 
 def draw(
-    thing: object,  # an instance, a model, a partial diagram or a `Graph`
+    thing: object,  # an instance, a model (fitted or not), a partial diagram or a `Graph`
     *,
     caption: str = "",
     feature_names: Names | None = None,
     class_names: Names | None = None,
     # By the position of a row, node or rule, or "default"; in an ensemble, by (member, that key).
     remarks: Mapping[Any, str] | None = None,
+    row: Any = None,  # whose way to light: its bits or, for a fitted model, its values
 ) -> Picture:
     """The picture of an instance or a model."""
-    return _captioned(_picture(thing, _Wording(feature_names, class_names, remarks or {})), caption)
+    wording = _Wording(feature_names, class_names, remarks or {}, row)
+    return captioned(_picture(thing, wording), caption)

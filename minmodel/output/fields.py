@@ -8,16 +8,17 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['Field', 'parse_json']
 
-# %% ../../nbs/output/06_fields.ipynb #0ace8d41
+# %% ../../nbs/output/06_fields.ipynb #886bf2f3
 import json
 import math
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
 from ..core.errors import InputError
 
-# %% ../../nbs/output/06_fields.ipynb #8c90f261
+# %% ../../nbs/output/06_fields.ipynb #557f7521
 _Value = TypeVar("_Value")
 _TYPE_NAMES = {
     str: "a string",
@@ -55,6 +56,9 @@ class Field:
     def items(self) -> list[Field]:
         return [Field(item, f"{self.path}[{at}]") for at, item in enumerate(self.of(list))]
 
+    def optional_items(self, key: str) -> list[Field]:
+        return self[key].items() if key in self else []
+
     def pair(self) -> tuple[Field, Field]:
         items = self.items()
         if len(items) != 2:
@@ -65,6 +69,12 @@ class Field:
         if self.of(int) < 0:
             self.refuse("must not be negative")
         return self.of(int)
+
+    def amount(self) -> float:
+        if type(self.value) not in (int, float) or not 0 <= self.value <= sys.float_info.max:
+            self.refuse("must be a number, 0 or more")
+        number: float = self.value
+        return number
 
     def index(self, length: int) -> int:
         if self.count() >= length:

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['write_model', 'load']
 
-# %% ../../nbs/output/07_saving.ipynb #c303abc9
+# %% ../../nbs/output/07_saving.ipynb #e9115fef
 import json
 import os
 import re
+from dataclasses import asdict
 from decimal import Decimal
 from typing import Any, get_args
 
@@ -27,7 +28,16 @@ from minmodel.core.models import (
     Node,
     Rule,
 )
-from .contents import Contents, Member, Tallies, Tally, fallback, members_of
+from .claims import check_claims, read_goal, read_paths, read_tally, read_votes
+from minmodel.output.contents import (
+    Contents,
+    Member,
+    PathTally,
+    Tallies,
+    Tally,
+    fallback,
+    members_of,
+)
 from .fields import Field, parse_json
 from .files import as_path, write_whole
 from .model import Model
@@ -36,7 +46,7 @@ from ..tables.conditions import ColumnTest
 from ..tables.labels import Label
 from ..tables.scalars import WIDE, decimal_text
 
-# %% ../../nbs/output/07_saving.ipynb #95472658
+# %% ../../nbs/output/07_saving.ipynb #7dce7799
 _FORMAT, _VERSION = "minmodel", 1
 _FLAGS = ("has_gaps", "zoned", "duration", "zero_one", "renamed")
 _Json = dict[str, Any]
@@ -54,11 +64,26 @@ def _test_json(test: ColumnTest, numbers: dict[str, int]) -> _Json:
     return question if value is None else question | {"value": value}
 
 
+def _if_any(**fields: Any) -> _Json:
+    """The optional fields that have something to say."""
+    return {key: value for key, value in fields.items() if value not in (None, (), [], {})}
+
+
+def _tally_json(tally: Tally) -> _Json:
+    counts = {"rows": tally.rows, "wrong": tally.wrong, "by_class": tally.by_class}
+    return {"tally": counts | _if_any(weights=tally.weights)}
+
+
 def _outcome_json(label: int | None, tally: Tally | None) -> _Json:
-    return {"class": label} | ({"tally": tally._asdict()} if tally else {})
+    return {"class": label} | (_tally_json(tally) if tally else {})
 
 
-def _member_json(member: Member, tallies: Tallies) -> _Json:
+def _path_json(path: PathTally) -> _Json:
+    answers = "".join("y" if step.answer else "n" for step in path.trail[:-1])
+    return {"answers": answers} | _tally_json(path.tally)
+
+
+def _member_json(member: Member, tallies: Tallies, paths: tuple[PathTally, ...]) -> _Json:
     if not isinstance(member, DecisionGraph):
         rules = [
             {"if": [(test, bool(answer)) for test, answer in sorted(term)]}
@@ -73,17 +98,21 @@ def _member_json(member: Member, tallies: Tallies) -> _Json:
         for node, tally in zip(member.nodes, tallies, strict=True)
     ]
     terminals = {"terminals": member.n_terminals} if isinstance(member, DecisionDiagram) else {}
-    return {"nodes": nodes} | terminals
+    return {"nodes": nodes} | terminals | _if_any(paths=list(map(_path_json, paths)))
 
 
 def _model_json(model: Contents) -> _Json:
     numbers = {column.name: number for number, column in enumerate(model.columns)}
+    limits = asdict(model.goal)
+    minimize = limits.pop("minimize")
+    votes = [{"class": label, "votes": n} | _tally_json(tally) for label, n, tally in model.votes]
     return {
         "format": _FORMAT,
         "version": _VERSION,
         "family": model.family,
         "ensemble": isinstance(model.logic, Ensemble),
-        "minimize": "size",
+        "minimize": minimize,
+        **_if_any(limits=_if_any(**limits)),
         "status": model.status,
         "lower_bound": model.lower_bound,
         "size": model.size,
@@ -93,11 +122,13 @@ def _model_json(model: Contents) -> _Json:
             "columns": model.n_columns,
             "target": model.target,
             "target_position": model.target_position,
+            **_if_any(weight=model.total_weight, names=model.names),
         },
         "classes": model.classes,
         "columns": list(map(_column_json, model.columns)),
         "tests": [_test_json(test, numbers) for test in model.tests],
-        "members": list(map(_member_json, members_of(model.logic), model.tallies)),
+        "members": list(map(_member_json, members_of(model.logic), model.tallies, model.paths)),
+        **_if_any(votes=votes),
     }
 
 # %% ../../nbs/output/07_saving.ipynb #7b26376f
@@ -174,17 +205,7 @@ def _read_test(field: Field, columns: list[Column]) -> ColumnTest:
         field.refuse("must cut a column of zeros and ones at 0.5")
     return ColumnTest(column, operator, value)
 
-# %% ../../nbs/output/07_saving.ipynb #074f2f05
-def _read_tally(outcome: Field, n_classes: int) -> Tally | None:
-    if "tally" not in outcome:
-        return None
-    field = outcome["tally"]
-    pairs = (item.pair() for item in field["by_class"].items())
-    by_class = tuple((label.index(n_classes), rows.count()) for label, rows in pairs)
-    rows = field["rows"].count()
-    return Tally(rows, field["wrong"].index(rows + 1), by_class)
-
-
+# %% ../../nbs/output/07_saving.ipynb #e709f88c
 def _read_node(field: Field, n_tests: int, n_classes: int) -> Node:
     if "test" not in field:
         return Leaf(field["class"].index(n_classes))
@@ -214,9 +235,11 @@ def _read_member(field: Field, family: str, n_tests: int, n_classes: int) -> tup
         member = (
             DecisionTree(nodes) if is_tree else DecisionDiagram(nodes, field["terminals"].count())
         )
-    return member, tuple(_read_tally(item, n_classes) for item in outcomes)
+    return member, tuple(
+        read_tally(item, n_classes) if "tally" in item else None for item in outcomes
+    )
 
-# %% ../../nbs/output/07_saving.ipynb #9fe82e6c
+# %% ../../nbs/output/07_saving.ipynb #dc9e550e
 def _check_version(root: Field) -> None:
     if not isinstance(root.value, dict) or root.value.get("format") != _FORMAT:
         raise InputError("it is not a minmodel model")
@@ -246,18 +269,6 @@ def _read_tests(root: Field, n_columns: int) -> tuple[ColumnTest, ...]:
     return tuple(_read_test(item, columns) for item in root["tests"].items())
 
 
-def _check_claims(root: Field, model: Model) -> None:
-    root["minimize"].one_of(["size"])
-    if root["size"].count() != model.size:
-        root["size"].refuse(f"is not the size of the members, {model.size}")
-    if model.lower_bound > model.size:
-        root["lower_bound"].refuse("is above the size")
-    if model.status == "optimal" and model.lower_bound < model.size:
-        root["status"].refuse("is 'optimal', but the lower bound is below the size")
-    if type(model.errors) not in (int, float) or model.errors < 0:
-        root["errors"].refuse("must be a number, 0 or more")
-
-
 def _read_model(root: Field) -> Model:
     _check_version(root)
     family, classes = root["family"].one_of(FAMILIES), _read_classes(root["classes"])
@@ -280,16 +291,24 @@ def _read_model(root: Field) -> Model:
         tests=tests,
         classes=classes,
         tallies=tuple(tallies for _, tallies in read),
+        paths=tuple(
+            read_paths(item, member, len(classes))
+            for item, member in zip(root["members"].items(), members, strict=True)
+        ),
+        votes=read_votes(root, len(classes), len(members)),
         family=family,
+        goal=read_goal(root),
         status=root["status"].one_of(("optimal", "feasible")),
-        lower_bound=root["lower_bound"].count(),
-        errors=root["errors"].value,
+        lower_bound=root["lower_bound"].amount(),
+        errors=root["errors"].amount(),
         n_rows=table["rows"].count(),
+        total_weight=table["weight"].amount() if "weight" in table else None,
         n_columns=n_columns,
+        names=tuple(item.of(str) for item in table.optional_items("names")),
         target=None if target.value is None else target.of(str),
         target_position=target_position,
     )
-    _check_claims(root, model)
+    check_claims(root, model)
     return model
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple, TextIO
 
 from ..core.errors import InputError
 
-# %% ../../nbs/output/08_streams.ipynb #2fa02262
+# %% ../../nbs/output/08_streams.ipynb #e30f4950
 SUCCESS, NO_MODEL, BAD_INPUT = 0, 1, 2
 
 
@@ -25,7 +25,7 @@ class Reply(NamedTuple):
     is_data: bool = False
 
 
-_STAND_INS = {"├": "|", "│": "|", "└": "`", "─": "-", "→": "->"}
+_STAND_INS = {"├": "|", "│": "|", "└": "`", "─": "-", "→": "->", "↓": "v"}
 
 
 def _stand_in(error: UnicodeError) -> tuple[str, int]:
