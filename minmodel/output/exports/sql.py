@@ -54,7 +54,7 @@ def _label_literals(classes: Sequence[Label], true: str, false: str) -> list[str
         raise InputError(f"SQL has no way to write the label {unspeakable[0]!r}")
     return list(map(quoted, texts if len(set(texts)) == len(texts) else shown_classes(classes)))
 
-# %% ../../../nbs/output/exports/06_sql.ipynb #1a0f006f
+# %% ../../../nbs/output/exports/06_sql.ipynb #989b81fd
 Lines = list[str]
 Spelling = Callable[[End], str]
 _MOST_ANDS = 50
@@ -79,13 +79,13 @@ class _Writer:
         self.model = model
         names = model.names or [column.name for column in model.columns]
         self.names = legal_names(names, _legal, _folded)
-        is_shadowed = {b"true", b"false"} & set(map(_folded, names))  # by a column, in SQLite
-        self.true, false = ("(1 = 1)", "(1 = 0)") if is_shadowed else ("TRUE", "FALSE")
-        self.labels = _label_literals(model.classes, self.true, false)
+        self.has_true = not {b"true", b"false"} & set(map(_folded, names))
+        true, false = ("TRUE", "FALSE") if self.has_true else ("(1 = 1)", "(1 = 0)")
+        self.labels = _label_literals(model.classes, true, false)
 
     def condition(self, condition: Condition) -> str:
         name = quoted(self.names[condition.test.column.name], '"')
-        return condition_sql(f"t.{name}", condition, self.true)
+        return condition_sql(f"t.{name}", condition, has_true=self.has_true)
 
     def case(self, block: Block, spelled: Spelling) -> Lines:
         *rules, (_, otherwise) = flattened(block)

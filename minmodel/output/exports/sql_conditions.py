@@ -126,7 +126,7 @@ def _duration_test(cell: str, test: ColumnTest) -> str:
     as_interval = f"{cell} {test.operator.removeprefix('=')} {interval}"
     return _by_type(cell, "INTERVAL", as_interval, _number_test(cell, test))
 
-# %% ../../../nbs/output/exports/05_sql_conditions.ipynb #40741e6d
+# %% ../../../nbs/output/exports/05_sql_conditions.ipynb #3c323797
 def _test_sql(cell: str, test: ColumnTest) -> str:
     column, operator, value = test
     if operator == "missing":
@@ -146,7 +146,9 @@ def _test_sql(cell: str, test: ColumnTest) -> str:
     return _duration_test(cell, test) if column.duration else _number_test(cell, test)
 
 
-def condition_sql(cell: str, condition: Condition, true: str = "TRUE") -> str:
+def condition_sql(cell: str, condition: Condition, *, has_true: bool = True) -> str:
     """An expression that is true exactly if a cell meets a condition."""
     test = _test_sql(cell, condition.test)
-    return test if condition.answer else f"({test}) IS NOT {true}"
+    if condition.answer:
+        return test
+    return f"({test}) IS NOT TRUE" if has_true else f"NOT COALESCE({test}, 1 = 0)"
