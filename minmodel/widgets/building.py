@@ -65,7 +65,7 @@ def _heads(diagram: PartialDiagram, tail: int) -> list[int | None]:
     places = (place for place in range(diagram.size) if place != diagram.root)
     return [None, *(place for place in places if tail not in descendants(diagram, place))]
 
-# %% ../../nbs/widgets/14_building.ipynb #62ed9637
+# %% ../../nbs/widgets/14_building.ipynb #52638c5d
 def _vertex_name(diagram: PartialDiagram, place: int) -> str:
     return f"v{place - diagram.n_terminals + 1}"
 
@@ -96,10 +96,10 @@ def _groups_card(
     for number, group in enumerate(groups, 1):
         for row in group.rows:
             is_first, represents = row == group.rows[0], row in group.representatives
-            name = f"group {number}, {'pure' if group.pure else 'impure'}"
-            remark = f"{'★' * represents} {name * is_first}".strip()
+            name = f"group\xa0{number}, {'pure' if group.pure else 'impure'}"
+            remark = f"{'★' * represents}\xa0{name * is_first}".strip()
             rows.append(Row(row, remark, represents, marked if row in deciding else (), is_first))
-    legend = "A group's rows agree on the features read, whose names are filled. ★ represents it."
+    legend = "A group agrees on the features read, which are underlined. ★ marks a representative."
     aside = counted(len(groups), "group")
     return card("Groups", table(examples, rows, read), note(legend), aside=aside)
 

@@ -112,7 +112,7 @@ def examples_of(X: Any, y: Any, *, max_rows: int = 2000, max_features: int = 500
         remark=remark if settled.clashing.any() else "",
     )
 
-# %% ../../nbs/widgets/05_examples.ipynb #b0613d00
+# %% ../../nbs/widgets/05_examples.ipynb #82a2ce46
 _MOST_ROWS, _MOST_FEATURES = 20, 10
 
 
@@ -149,7 +149,7 @@ def table(examples: Examples, rows: Sequence[Row], lit_features: Collection[int]
     features = _first(n_features, _MOST_FEATURES, [each in urgent for each in range(n_features)])
     kept = _first(len(rows), _MOST_ROWS, [row.lit or row.marked for row in rows])
     names = (
-        tag("th", examples.features[each], look="mm-chosen" * (each in lit_features))
+        tag("th", examples.features[each], look="mm-read" * (each in lit_features))
         for each in features
     )
     heading = tag("tr", tag("th", "row"), *names, tag("th", "class"), tag("th"))

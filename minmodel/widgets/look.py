@@ -67,13 +67,14 @@ def chip(text: str, look: str = "") -> Markup:
     """A word in a small frame."""
     return tag("span", text, look=f"mm-chip {look}".strip())
 
-# %% ../../nbs/widgets/00_look.ipynb #a4b0ce82
+# %% ../../nbs/widgets/00_look.ipynb #e8f47c19
 _SMALLEST_SCALE = 0.75
 _drawing = threading.Lock()
 
 
 def framed(picture: Picture) -> Markup:
-    widths = f"max-width:{picture.width + 2 * GAP:.0f}px;min-width:{picture.width * _SMALLEST_SCALE:.0f}px"
+    width = picture.width + 2 * GAP
+    widths = f"max-width:{width:.0f}px;min-width:{width * _SMALLEST_SCALE:.0f}px"
     return tag("div", tag("div", Markup(picture.svg), style=widths), look="mm-picture")
 
 
@@ -82,7 +83,7 @@ def drawn(thing: object, remarks: Mapping[Any, str] | None = None, **names: Any)
     with _drawing:
         return framed(draw(thing, remarks=remarks, **names))
 
-# %% ../../nbs/widgets/00_look.ipynb #12691227
+# %% ../../nbs/widgets/00_look.ipynb #89a94be8
 _CONTENT_RULES = """
 .mm { --edge: #8888886b; --wash: #8888881f; --accent: #56b4e9; font-size: 14px; line-height: 1.45;
   color: var(--jp-content-font-color1, currentColor); text-align: left; max-width: 100%; }
@@ -93,7 +94,8 @@ _CONTENT_RULES = """
   padding: 8px 10px; border: 1px solid var(--edge); border-radius: 8px; }
 .mm .mm-card .mm-abreast { margin: 0; }
 .mm .mm-branch { padding: 4px; border: 1px dashed var(--edge); border-radius: 8px; min-width: 0; }
-.mm .mm-cell svg { vertical-align: middle; }
+.mm .mm-key { display: inline-flex; gap: 2px; align-items: center; margin: 0 4px 4px 0;
+  padding: 0 8px 0 3px; border-radius: 8px; font-size: 13px; color: #1f2328; background: #f6f8fa; }
 .mm .mm-heading { margin-bottom: 6px; }
 .mm .mm-heading span { margin-left: .4em; }
 .mm .mm-words { margin: 6px 0; overflow-wrap: anywhere; }
@@ -108,10 +110,13 @@ _CONTENT_RULES = """
 .mm table { border-collapse: collapse; width: auto; margin: 0; font-size: inherit; color: inherit; }
 .mm th, .mm td { padding: 1px 7px; text-align: center; white-space: nowrap; border: 0; }
 .mm th { font-weight: 600; border-bottom: 1px solid var(--edge); }
-.mm td:last-child { text-align: left; font-style: italic; }
+.mm td:last-child { text-align: left; font-style: italic; white-space: normal; }
+.mm .mm-read { background: var(--wash); text-decoration: underline 2px;
+  text-underline-offset: 3px; }
 .mm .mm-divided { border-top: 1px solid var(--edge); }
 .mm .mm-lit { background: var(--wash); font-weight: 600; }
 .mm .mm-marked { outline: 2px solid currentColor; outline-offset: -3px; border-radius: 6px; }
+@media (max-width: 480px) { .mm th, .mm td { padding: 1px 4px; font-size: 13px; } }
 """
 
 _CONTROL_RULES = """
@@ -130,10 +135,13 @@ _CONTROL_RULES = """
 .mm .mm-field .widget-label { width: auto; flex: none; }
 .mm .mm-long { flex: 1 1 14em; min-width: 0; }
 .mm .mm-long input { flex: 1; min-width: 0; }
+.mm .mm-long input[type=text] { padding: 0 8px; }
 .mm .mm-button, .mm .mm-field select, .mm .mm-field input[type=text] { font: inherit;
   color: inherit; height: 28px; box-sizing: border-box; border: 1px solid var(--edge);
   border-radius: 5px; background-color: var(--wash); }
-.mm .mm-field select { width: auto; min-width: 0; flex: 0 1 auto; }
+.mm .mm-field select { width: auto; min-width: 0; flex: 0 1 auto; padding: 0 4px;
+  appearance: auto; background-image: none; }
+.mm .mm-field:not(:last-child) { margin-right: 6px; }
 .mm .mm-field option { color: #1f2328; background: #fff; }
 .mm .mm-field option:disabled { color: #8c959f; }
 .mm .mm-button { width: auto; min-width: 2.3em; padding: 0 .7em; flex: none; cursor: pointer; }

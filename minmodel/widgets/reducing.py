@@ -78,7 +78,7 @@ def _editor(now: Puzzle) -> list[Line]:
     ]
     return [*_set_lines(now), adders]
 
-# %% ../../nbs/widgets/16_reducing.ipynb #1e95ce02
+# %% ../../nbs/widgets/16_reducing.ipynb #4111f16d
 def _examples(family: Family) -> Examples:
     if not family.sets:
         raise InputError(f"Add {'an edge' if family.is_graph else 'a set'}: there is none to hit.")
@@ -102,8 +102,8 @@ def _reading_card(
     family, overhead = now.family, 1 if now.model_type in ("set", "tree") else 2
     name, part = ("vertex cover", "vertex") if family.is_graph else ("hitting set", "element")
     smallest = (
-        f"It is a smallest {name}: one of k would give a {FAMILY_NAMES[now.model_type]} of size "
-        f"k + {overhead}, and none is below {answer.model.size}."
+        f"No {name} is smaller. One of size k gives a {FAMILY_NAMES[now.model_type]} of size "
+        f"k + {overhead}, and {answer.model.size} is the least that fits."
     )
     return card(
         name.capitalize(),

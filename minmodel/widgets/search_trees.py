@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['search_tree']
 
-# %% ../../nbs/widgets/12_search_trees.ipynb #ff53a593
+# %% ../../nbs/widgets/12_search_trees.ipynb #95fe95a0
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from ..output.canvas import INK, Picture
 from ..paper.framework import Step
-from .look import framed, joined, note, tag
+from .look import framed, joined, tag, words
 
 # %% ../../nbs/widgets/12_search_trees.ipynb #a47a4580
 _MOST_WAITING = 40  # per node, of the branches that are never visited
@@ -61,7 +61,7 @@ def _spread(nodes: Sequence[_Node]) -> int:
             node.x = (nodes[node.children[0]].x + nodes[node.children[-1]].x) / 2
     return n_leaves
 
-# %% ../../nbs/widgets/12_search_trees.ipynb #d91eb18a
+# %% ../../nbs/widgets/12_search_trees.ipynb #73a04917
 _WIDTH, _LEVEL, _MARGIN, _RADIUS = 330, 40, 12, 6
 _BOLD_PEN, _GREY = '"#0072b2" stroke-width="2.5"', "#8c959f"
 _CIRCLE = "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0"
@@ -86,9 +86,9 @@ def _mark(outcome: str, x: float, y: float, radius: float) -> str:
 def _legend(outcomes: set[str]) -> Markup:
     def entry(outcome: str) -> Markup:
         icon = Picture(_mark(outcome, 0, 0, 5), 0, 0).svg
-        return tag("span", Markup(icon), f" {outcome}\u2003", look="mm-cell")
+        return tag("span", Markup(icon), outcome, look="mm-key")
 
-    return note(*(entry(outcome) for outcome in _MARKS if outcome in outcomes))
+    return words(*(entry(outcome) for outcome in _MARKS if outcome in outcomes))
 
 
 def search_tree(steps: Sequence[Step[Any]], current: int) -> Markup:

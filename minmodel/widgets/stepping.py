@@ -166,9 +166,9 @@ def _verdict(trace: Trace, place: int) -> str:
         return "The search goes on, but the stepper follows it no further. Try fewer examples."
     return "No branch ran out of room, so no model of this type fits, whatever its size."
 
-# %% ../../nbs/widgets/13_stepping.ipynb #54ecc411
+# %% ../../nbs/widgets/13_stepping.ipynb #5660b991
 _TYPES = FAMILY_NAMES | {"free-bdd": "free diagram", "ordered-bdd": "ordered diagram"}
-_OWN, _STEPS_RECORDED = "own", 60
+_OWN = "own"
 
 
 class Moment(NamedTuple):
@@ -247,14 +247,14 @@ class Stepper:
     def cases(self) -> Iterator[Moment]:
         """The first steps and the last of each search."""
         for family in FAMILY_NAMES if self.own is None else [_OWN]:
-            for ensemble in (False, True):
+            for ensemble, most in ((False, 60), (True, 30)):
                 n_steps = len(self._trace(family, ensemble, Job()).steps)
-                places = [*range(min(n_steps, _STEPS_RECORDED)), n_steps - 1]
+                places = [*range(min(n_steps, most)), n_steps - 1]
                 yield from (Moment(family, ensemble, place) for place in places)
 
-# %% ../../nbs/widgets/13_stepping.ipynb #56acbbb7
+# %% ../../nbs/widgets/13_stepping.ipynb #798e6bf0
 _WALKS = Examples(
-    Instance.parse("000:0 110:1 100:0 011:0 111:1"), ("dry", "warm", "windy"), ("stay", "go")
+    Instance.parse("011:0 111:1 100:1 010:0 101:0 001:0"), ("dry", "warm", "windy"), ("stay", "go")
 )
 
 

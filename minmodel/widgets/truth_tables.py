@@ -28,11 +28,11 @@ from .examples import Examples, Names, examples_of, numbered
 from .live import opened
 from .look import abreast, class_look, counted, joined, note, tag, words
 
-# %% ../../nbs/widgets/10_truth_tables.ipynb #e628479a
+# %% ../../nbs/widgets/10_truth_tables.ipynb #44af3d05
 class Table(NamedTuple):
     rows: tuple[Example, ...]
     labels: tuple[int | None, ...]  # None for an absent row
-    voters: str = "tree"  # the family of the ensemble's members
+    voters: str = "set"  # the family of the ensemble's members
 
     def with_label(self, row: int, label: int | None) -> Table:
         return self._replace(labels=(*self.labels[:row], label, *self.labels[row + 1 :]))
@@ -48,7 +48,6 @@ _FUNCTIONS = {
     "and": _truth_table(2, lambda a, b: a & b),
     "majority of 3": _truth_table(3, lambda *bits: sum(bits) // 2),
     "if, then, else": _truth_table(3, lambda a, b, c: b if a else c),
-    "parity of 3": _truth_table(3, lambda *bits: sum(bits) % 2),
     "two pairs": _truth_table(4, lambda a, b, c, d: a & b | c & d),
 }
 
@@ -61,7 +60,7 @@ def _own_table(examples: Examples) -> Table:
         return _truth_table(len(examples.features), lambda *row: known.get(row))
     return Table(tuple(known), tuple(known.values()))
 
-# %% ../../nbs/widgets/10_truth_tables.ipynb #cd0c3cb4
+# %% ../../nbs/widgets/10_truth_tables.ipynb #b3e4bb8b
 def _cells(texts: Sequence[object], features: Names, element: str) -> Markup:
     widths = (f"width:{len(name) + 2}ch" for name in features)
     pairs = zip(texts, widths, strict=True)
@@ -140,8 +139,9 @@ class Playground:
     def cases(self) -> Iterator[Table]:
         """All 81 tables of two features, and those to start from."""
         square = tuple(product((0, 1), repeat=2))
-        yield from (Table(square, labels) for labels in product((0, 1, None), repeat=4))
-        yield from self.tables.values()
+        tables = [Table(square, labels) for labels in product((0, 1, None), repeat=4)]
+        for table in [*tables, *self.tables.values()]:
+            yield from (table, table._replace(voters="tree"))
 
 # %% ../../nbs/widgets/10_truth_tables.ipynb #cbf038ca
 def playground(
