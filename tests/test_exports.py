@@ -164,7 +164,7 @@ def large_cases():
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(12, 40))
     yield bits_case(parity_diagram(40), "bdd", X)
-    for n_classes in (2, 3):
+    for n_classes in (2, 5):
         yield bits_case(Ensemble([parity_diagram(n) for n in (3, 9, 10)]), "bdd", X, n_classes)
     depth = 1100
     pairs = [(Branch(at, 2 * at + 1, 2 * at + 2), Leaf(at % 2)) for at in range(depth)]
@@ -179,8 +179,13 @@ def large_cases():
 @pytest.fixture(scope="module")
 def cases():
     rng = random.Random(0)
-    kinds = list(product(FAMILIES, [False, True])) * 10
-    return [*(random_case(rng, *kind) for kind in kinds), *value_cases(), *large_cases()]
+    kinds = list(product(FAMILIES, [False, True])) * 8
+    X = np.array(list(product((0, 1), repeat=5)))
+    ballots = [
+        bits_case(Ensemble([random_member(rng, family, 5, n) for _ in range(4)]), family, X, n)
+        for family, n in product(FAMILIES, (3, 4, 5))
+    ]
+    return [*(random_case(rng, *kind) for kind in kinds), *ballots, *value_cases(), *large_cases()]
 
 
 def nanoseconds(value):
@@ -339,6 +344,22 @@ def test_the_sql_runs_and_agrees(cases, database):
         if isinstance(database, sqlite3.Connection) and "UBIGINT" in case.types.values():
             continue  # SQLite has no such integers
         assert run_sql(database, case) == case.expected, case.model.export("sql")
+
+
+def test_the_sql_reads_a_frame_as_pandas_hands_it_over(database):
+    for kind in ["big", "floats", "float32", "days", "moments", "zoned", "sizes", "words", "flags"]:
+        recipe = RECIPES[kind]
+        values = (
+            recipe.values[2:] if kind == "moments" else recipe.values
+        )  # to_sql drops nanoseconds
+        model = every_test_case(values, [], "", recipe.dtype).model
+        frame = pd.DataFrame({"x": pd.Series([*values, None], dtype=recipe.dtype)})
+        if isinstance(database, sqlite3.Connection):
+            frame.to_sql("data", database, if_exists="replace")
+        else:
+            database.register("data", frame)
+        answer = database.execute(f"SELECT prediction FROM ({model.export('sql')})").fetchall()
+        assert [label for [label] in answer] == model.predict(frame).tolist(), kind
 
 
 def test_the_sql_reads_the_table_that_is_named(database):

@@ -67,8 +67,8 @@ def follow_dot(graph, row):
         return head
 
     starts = [node for node in graph.nodes() if not graph.in_degree(node)]
-    if starts[-1].attr["label"] == "no rule applies":
-        ends = [onward(node, "yes") for node in [*filter(holds, starts)] or starts[-1:]]
+    if starts[0].attr["label"] == "no rule applies":
+        ends = [onward(node, "yes") for node in [*filter(holds, starts)] or starts[:1]]
         return min(end.attr["label"][0] for end in ends)
     node = graph.get_node("n0")
     while graph.out_degree(node):

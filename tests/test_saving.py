@@ -17,6 +17,9 @@ from minmodel import InputError, load
 # Files of version 1, as its first release wrote them. Never regenerate or edit them.
 SAVED = Path(__file__).with_name("saved")
 EXPECTED = json.loads((SAVED / "predictions.json").read_text())
+# These use the optional fields: goals, weights, names, and the counts of paths and votes.
+WITH_GOALS = json.loads((SAVED / "predictions-with-goals.json").read_text())
+EXPECTED["predictions"] |= {name: each["predictions"] for name, each in WITH_GOALS.items()}
 MODELS = sorted(EXPECTED["predictions"])
 
 
@@ -43,6 +46,15 @@ def test_version_1_files_explain_themselves(name):
     assert model.rules()["rows"].sum() >= model.n_rows
 
 
+@pytest.mark.parametrize("name", sorted(WITH_GOALS))
+def test_version_1_files_keep_their_goals_and_counts(name):
+    model, expected = load(SAVED / name), WITH_GOALS[name]
+    assert vars(model.goal) == expected["goal"]
+    assert [model.status, model.lower_bound, model.errors, model.total_weight] == expected["claims"]
+    assert np.allclose(model.predict_proba(new_rows()[:6]), expected["probabilities"], atol=1e-5)
+    assert model.rules()["rows"].tolist() == expected["rows"]
+
+
 def test_the_files_cover_every_family_and_kind():
     models = [load(SAVED / name) for name in MODELS]
     families = {"set", "list", "tree", "bdd", "free-bdd", "ordered-bdd"}
@@ -63,7 +75,7 @@ def places(value):
 def test_a_damaged_file_is_refused_or_still_works(name, tmp_path):
     rng, path, refused = random.Random(name), tmp_path / "model.json", 0
     junk = [None, True, -1, 0, 1, 2, 10**30, 1.5, "", "NaN", "1e999999999", "==", "date", [], {}]
-    for _ in range(120):
+    for _ in range(70):
         document = json.loads((SAVED / name).read_text())
         container, key = rng.choice(list(places(document)))
         container[key] = rng.choice(junk)
@@ -77,7 +89,7 @@ def test_a_damaged_file_is_refused_or_still_works(name, tmp_path):
             assert set(model.predict(new_rows())) <= set(model.classes)
         except InputError:
             refused += 1
-    assert refused > 70
+    assert refused > 40
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,7 @@ def _box_picture(box: Box) -> Picture:
     radius = 11 if box.label is None else 3
     return boxed(inside, fill_of(box.label), radius=radius, stroke=1 + 2 * box.bold)
 
-# %% ../../nbs/output/12_graphs.ipynb #ba1a8a49
+# %% ../../nbs/output/12_graphs.ipynb #c0bcc432
 def _laid_out(graph: Graph, sideways: bool) -> Any:
     try:
         from pygraphviz import AGraph
@@ -164,12 +164,28 @@ def _arrow_line(arrow: Arrow, tip: complex, curve: list[complex]) -> str:
     )
 
 
-def _arrow_text(arrow: Arrow, curve: list[complex]) -> str:
+def _free_spot(curve: list[complex], taken: list[complex]) -> complex:
+    """A point early on a curve that is clear of the words on other arrows, if there is one."""
+    a, b, c, d = curve[:4]
+    spots = [
+        (1 - t) ** 3 * a + 3 * t * (1 - t) * ((1 - t) * b + t * c) + t**3 * d
+        for t in (0.5, 0.25, 0.75, 0.1, 0.9)
+    ]
+
+    def clearance(spot: complex) -> float:
+        gaps = (
+            max(abs((spot - other).real) / 24, abs((spot - other).imag) / 12) for other in taken
+        )
+        return min([1, *gaps])
+
+    return max(spots, key=clearance)
+
+
+def _arrow_text(arrow: Arrow, spot: complex) -> str:
     text = lettering(arrow.text, 'font-size="11"')
     fill = MARKER if arrow.bold else PAPER
     patch = f'<rect y="3" width="{text.width:.1f}" height="11" rx="4" fill="{fill}"/>'
-    middle = (curve[0] + 3 * curve[1] + 3 * curve[2] + curve[3]) / 8
-    return _centred(Picture(patch + text.body, text.width, text.height), middle)
+    return _centred(Picture(patch + text.body, text.width, text.height), spot)
 
 
 def graph_picture(graph: Graph, *, sideways: bool = False) -> Picture:
@@ -177,11 +193,13 @@ def graph_picture(graph: Graph, *, sideways: bool = False) -> Picture:
     layout = _laid_out(graph, sideways)
     _, _, width, height = map(float, layout.graph_attr["bb"].split(","))
     lines, texts, boxes = [], [], []
+    spots: list[complex] = []
     for edge in sorted(layout.edges(), key=lambda edge: int(edge.attr["id"])):
         arrow = graph.arrows[int(edge.attr["id"])]
         tip, *curve = _points(edge.attr["pos"], height)
         lines.append(_arrow_line(arrow, tip, curve))
-        texts.append(_arrow_text(arrow, curve))
+        spots.append(_free_spot(curve, spots))
+        texts.append(_arrow_text(arrow, spots[-1]))
     open_end = Picture(f'<circle r="4" fill="{WHITE}" stroke="{FAINT}"/>', 0, 0)
     known = {f"n{place}": _box_picture(box) for place, box in enumerate(graph.boxes)}
     for node in layout.nodes():

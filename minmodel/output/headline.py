@@ -12,7 +12,7 @@ from ..core.models import Ensemble
 from .contents import Contents
 from .wording import amount, counted, shown
 
-# %% ../../nbs/output/02_headline.ipynb #36784b9e
+# %% ../../nbs/output/02_headline.ipynb #bc882115
 _FAMILY_NAMES = {
     "set": "decision set",
     "list": "decision list",
@@ -28,13 +28,18 @@ def _size(model: Contents, size: int) -> str:
 
 
 def _limits(model: Contents) -> list[str]:
-    goal, limits = model.goal, []
+    goal, limits, is_tree = model.goal, [], model.family == "tree"
     if goal.minimize == "errors" and goal.max_size is not None:
-        limits.append(_size(model, goal.max_size) + " in all" * isinstance(model.logic, Ensemble))
+        size = (
+            f"at most {_size(model, goal.max_size)}"
+            if is_tree
+            else f"size at most {goal.max_size:,}"
+        )
+        limits.append(size + " in all" * isinstance(model.logic, Ensemble))
     if goal.max_depth is not None:
-        limits.append(f"depth {goal.max_depth:,}")
+        limits.append(f"depth {'' if limits and is_tree else 'at most '}{goal.max_depth:,}")
     if goal.max_rule_length is not None:
-        limits.append(f"{counted(goal.max_rule_length, 'condition')} per rule")
+        limits.append(f"at most {counted(goal.max_rule_length, 'condition')} per rule")
     return limits
 
 
@@ -43,7 +48,7 @@ def _kind(model: Contents) -> str:
     if isinstance(model.logic, Ensemble):
         kind = f"ensemble of {counted(len(model.logic.members), kind)}"
     if limits := _limits(model):
-        kind += f" of at most {' and '.join(limits)}"
+        kind += f" of {' and '.join(limits)}"
     if model.target is not None:
         kind += f" for {shown(model.target)}"
     if model.goal.minimize == "errors" or not allowed:

@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['model_picture', 'dot_source']
 
-# %% ../../nbs/output/13_pictures.ipynb #8009c21c
+# %% ../../nbs/output/13_pictures.ipynb #153a1820
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from textwrap import wrap
 from typing import Any
 
@@ -52,10 +51,10 @@ from minmodel.output.graphs import (
 from .headline import headline
 from .text import Line, closing_notes, member_lines, outcome_text, rows_text, totals
 from .trails import Trail
-from .wording import amount, condition_text, counted, term_text
-from ..tables.conditions import Condition
+from .wording import amount, condition_text, counted, shown_name, term_text
+from ..tables.conditions import ColumnTest, Condition
 
-# %% ../../nbs/output/13_pictures.ipynb #f8035be9
+# %% ../../nbs/output/13_pictures.ipynb #34c01c4d
 def _counts(tally: Tally, label: int | None) -> list[str]:
     lines = [counted(tally.rows, "row"), *[f"{tally.wrong:,} wrong"] * (tally.wrong > 0)]
     if tally.weights:
@@ -69,12 +68,20 @@ def _outcome_box(model: Contents, label: int | None, tally: Tally | None, lit: b
     return Box(outcome_text(model, label), label=label, details=details, bold=lit)
 
 
-def _node_graph(model: Contents, graph: DecisionGraph, tallies: Tallies, trail: Trail) -> Graph:
+def _test_box(test: ColumnTest, *, lit: bool, narrow: bool) -> Box:
+    text, name = condition_text(Condition(test, True)), shown_name(test.column.name)
+    if narrow and len(text) > 12:
+        return Box(name, details=[text.removeprefix(name).lstrip()], bold=lit)
+    return Box(text, bold=lit)
+
+
+def _node_graph(
+    model: Contents, graph: DecisionGraph, tallies: Tallies, trail: Trail, narrow: bool = False
+) -> Graph:
     boxes, arrows, lit = [], [], dict(trail)
     for place, node in enumerate(graph.nodes):
         if isinstance(node, Branch):
-            test = condition_text(Condition(model.tests[node.feature], True))
-            boxes.append(Box(test, bold=place in lit))
+            boxes.append(_test_box(model.tests[node.feature], lit=place in lit, narrow=narrow))
             arrows.append(Arrow(place, node.one, "yes", bold=lit.get(place) is True))
             arrows.append(Arrow(place, node.zero, "no", dashed=True, bold=lit.get(place) is False))
         else:
@@ -117,20 +124,25 @@ def _outline(model: Contents, member: Member, tallies: Tallies, trail: Trail) ->
     sums = totals(model, member, tallies)
     return stack([table, _paragraphs(sums, small_print, table.width)], GAP) if sums else table
 
-# %% ../../nbs/output/13_pictures.ipynb #f28b479e
-_MOST_NODES, _WIDEST = 200, 1.3 * PAGE_WIDTH
+# %% ../../nbs/output/13_pictures.ipynb #b951fca4
+_MOST_NODES = 200
 
 
 def _as_graph(model: Contents, member: Member, tallies: Tallies, trail: Trail) -> Picture | None:
     if not isinstance(member, DecisionGraph) or len(member.nodes) > _MOST_NODES:
         return None
-    graph = _node_graph(model, member, tallies, trail)
-    with suppress(ImportError):
-        picture = graph_picture(graph)
-        if picture.width > PAGE_WIDTH:
-            picture = min(picture, graph_picture(graph, sideways=True), key=lambda each: each.width)
-        return picture if picture.width <= _WIDEST else None
-    return None
+    pictures = []
+    for narrow, sideways in ((False, False), (True, False), (True, True)):
+        graph = _node_graph(model, member, tallies, trail, narrow)
+        try:
+            pictures.append(graph_picture(graph, sideways=sideways))
+        except ImportError:
+            return None
+        if pictures[-1].width <= PAGE_WIDTH:
+            break
+    narrowest = min(pictures, key=lambda picture: picture.width)
+    widest = PAGE_WIDTH * (1.3 if model.family == "tree" else 1.8)
+    return narrowest if narrowest.width <= widest else None
 
 
 def model_picture(model: Contents, row: Any = None) -> Picture:
@@ -149,13 +161,14 @@ def model_picture(model: Contents, row: Any = None) -> Picture:
     notes = closing_notes(model, "arrows" if has_arrows else "branches")
     return stack([title, body, _paragraphs(notes, italics, body.width)], 1.5 * GAP)
 
-# %% ../../nbs/output/13_pictures.ipynb #18b0d07a
+# %% ../../nbs/output/13_pictures.ipynb #ece0de1c
 def _rule_graph(model: Contents, member: DecisionList | DecisionSet, tallies: Tallies) -> Graph:
     boxes: list[Box] = []
     arrows: list[Arrow] = []
     is_list = isinstance(member, DecisionList)
     terms = [term_text(conditions_of(rule, model)) for rule in member.rules]
-    for place, term in enumerate([*terms, ""]):
+    places = list(enumerate([*terms, ""]))
+    for place, term in places if is_list else places[::-1]:  # sideways, Graphviz starts below
         if is_list and place:
             arrows.append(Arrow(len(boxes) - 2, len(boxes), "no", dashed=True))
         if term or not is_list:
@@ -171,10 +184,10 @@ def dot_source(model: Contents) -> str:
     """A fitted model in the DOT language."""
     title = dot_label(headline(model), *closing_notes(model, "arrows"))
     lines = [f"{title} labelloc=t fontname=Helvetica", "edge [fontname=Helvetica fontsize=11]"]
-    lines += ["rankdir=LR"] * (model.family == "set")
-    for number, (member, tallies) in enumerate(
-        zip(members_of(model.logic), model.tallies, strict=True), 1
-    ):
+    members = list(enumerate(zip(members_of(model.logic), model.tallies, strict=True), 1))
+    if model.family == "set":
+        lines, members = [*lines, "rankdir=LR"], members[::-1]
+    for number, (member, tallies) in members:
         if isinstance(member, DecisionGraph):
             graph = _node_graph(model, member, tallies, ())
         else:

@@ -25,7 +25,7 @@ from ..tables.labels import Label, label_cells, number_labels
 from ..tables.scalars import as_text
 from ..tables.weights import Weights, sample_weights
 
-# %% ../../nbs/output/19_scoring.ipynb #4c2d1526
+# %% ../../nbs/output/19_scoring.ipynb #51534b52
 @dataclass(frozen=True, repr=False, eq=False)
 class Score:
     """How a model's predictions compare with the labels of a table."""
@@ -37,7 +37,7 @@ class Score:
     _total_weight: float | None = None
 
     def _summary(self) -> str:
-        percent = amount(100 * self.accuracy, ROUND_FLOOR, digits=4)
+        percent = amount(round(100 * self.accuracy, 12), ROUND_FLOOR, digits=4)
         errors = counted(self.errors, "error") if self.errors else "no errors"
         if self._total_weight is not None:
             errors = f"weighted errors {amount(self.errors)} of {amount(self._total_weight)}"

@@ -92,7 +92,7 @@ def term_text(conditions: Sequence[Condition]) -> str:
         texts = [f"({text})" if text.endswith(" or missing") else text for text in texts]
     return " and ".join(texts)
 
-# %% ../../nbs/output/01_wording.ipynb #be2a90f1
+# %% ../../nbs/output/01_wording.ipynb #4dda77f0
 Form = Literal["rules", "branches", "arrows"]
 
 
@@ -113,9 +113,13 @@ def _gaps_in_rules(tests: Sequence[ColumnTest]) -> str:
 
 
 def _gaps_in_graphs(tests: Sequence[ColumnTest], form: Form) -> str:
-    way, asker = ("second branch (└─)", "first") if form == "branches" else ('way "no"', "test")
+    way, asker = (
+        ("takes the second branch (└─)", "first")
+        if form == "branches"
+        else ('counts as "no"', "test")
+    )
     is_asked_for = any(test.operator == "missing" for test in tests)
-    return f"A missing value takes the {way}{f', unless the {asker} asks for it' * is_asked_for}."
+    return f"A missing value {way}{f', unless the {asker} asks for it' * is_asked_for}."
 
 
 def footnote(tests: Sequence[ColumnTest], form: Form) -> str:

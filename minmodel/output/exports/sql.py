@@ -121,7 +121,10 @@ def _walk(writer: _Writer, parts: list[Block], spelled: Spelling) -> Lines:
     ]
     return ["(", *indented(query), ")"]
 
-# %% ../../../nbs/output/exports/06_sql.ipynb #9d08dfb1
+# %% ../../../nbs/output/exports/06_sql.ipynb #83cdd11a
+_FEW_CLASSES = 4
+
+
 def _member(writer: _Writer, member: Member, spelled: Spelling) -> Lines:
     model = writer.model
     if isinstance(member, DecisionSet) and can_abstain(model, member):
@@ -133,7 +136,7 @@ def _member(writer: _Writer, member: Member, spelled: Spelling) -> Lines:
         return [
             *_around("CASE WHEN ", rising),
             *_around("= ", falling),
-            *_around("THEN ", rising, " END"),
+            *_around("THEN ", rising, f" ELSE {spelled(None)} END"),
         ]
     if isinstance(member, DecisionGraph) and path_counts(member)[0] <= _FEW_PATHS:
         parts = graph_parts(model, member, joins=set())
@@ -142,12 +145,25 @@ def _member(writer: _Writer, member: Member, spelled: Spelling) -> Lines:
     return writer.case(parts[0], spelled) if len(parts) == 1 else _walk(writer, parts, spelled)
 
 
-def _vote_of_two(writer: _Writer, members: list[Member]) -> Lines:
-    signs: dict[End, str] = {0: "-1", 1: "1", None: "0"}
-    terms = [_around("+ ", _member(writer, member, signs.__getitem__)) for member in members]
-    total = [line for term in terms for line in term]
-    first, second = writer.labels[0], writer.labels[-1]
-    return ["CASE WHEN 0", *indented(total), f"> 0 THEN {second} ELSE {first} END"]
+def _lead(writer: _Writer, members: list[Member], label: int, rival: int) -> Lines:
+    """How many more votes one class has than another."""
+
+    def sign(end: End) -> str:
+        return "1" if end == label else "-1" if end == rival else "0"
+
+    terms = (_around("+ ", _member(writer, member, sign)) for member in members)
+    return ["0", *indented(line for term in terms for line in term)]
+
+
+def _vote_of_few(writer: _Writer, members: list[Member]) -> Lines:
+    lines: Lines = []
+    for label, literal in enumerate(writer.labels[:-1]):
+        for rival in range(label + 1, len(writer.labels)):
+            opening = "WHEN " if rival == label + 1 else "AND "
+            lines += _around(opening, _lead(writer, members, label, rival), " >= 0")
+        lines.append(f"THEN {literal}")
+    last = writer.labels[-1]
+    return ["CASE", *indented([*lines, f"ELSE {last}"]), "END"] if lines else [last]
 
 
 def _vote_of_many(writer: _Writer, members: list[Member]) -> Lines:
@@ -168,7 +184,7 @@ def _vote_of_many(writer: _Writer, members: list[Member]) -> Lines:
 def _prediction(writer: _Writer) -> Lines:
     logic = writer.model.logic
     if isinstance(logic, Ensemble):
-        vote = _vote_of_two if len(writer.labels) <= 2 else _vote_of_many
+        vote = _vote_of_few if len(writer.labels) <= _FEW_CLASSES else _vote_of_many
         return vote(writer, members_of(logic))
     labels: dict[End, str] = dict(enumerate(writer.labels))
     return _member(writer, logic, labels.__getitem__)
