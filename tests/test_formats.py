@@ -285,6 +285,10 @@ def test_options_that_do_not_suit_are_refused(write, options):
         read(write([["x", "y"], [1, 0]]), **options)
 
 
+def test_a_tsv_is_not_taken_for_a_pla():
+    assert read("suffix\tfiles\n.i\t2\n.o\t1\n")["files"].tolist() == [2, 1]
+
+
 def test_contents_count_for_more_than_the_suffix(tmp_path):
     (tmp_path / "text.xls").write_text("PAR1,y\n1,0\n")
     (tmp_path / "book.csv").write_bytes(xlsx([["PAR1", "y"], [1, 0]]))
@@ -366,7 +370,9 @@ def test_choosing_a_sheet():
         with pytest.raises(InputError, match=message):
             read(data, sheet=choice)
     with pytest.raises(InputError, match=r"on sheet 'about', .* no rows.* sheet='May'"):
-        read(xlsx(about=[["Read me"]], May=tables["May"]))
+        read(xlsx(about=[["Read", "me"]], May=tables["May"]))
+    assert read(xlsx(about=[["Read me"], ["first"]], May=tables["May"]))["y"][0] == "May"
+    assert list(read(xlsx(old=tables["old"], new=[["x"], [1]], hidden=["old"]))) == ["x"]
     with pytest.raises(InputError, match="workbook is empty"):
         read(xlsx([]))
 

@@ -54,11 +54,11 @@ def _with_plain_names(frame: pd.DataFrame) -> pd.DataFrame:
         raise InputError(f"the column name {repeated[0]!r} is repeated; rename one of the columns")
     return frame.set_axis(names, axis=1)
 
-# %% ../../nbs/tables/17_parquet.ipynb #2a76971c
+# %% ../../nbs/tables/17_parquet.ipynb #df718de5
 def _with_gaps(cells: pd.Series, missing: frozenset[str]) -> pd.Series:
-    return (
-        cells.mask([tidy(as_text(cell)).strip() in missing for cell in cells]) if missing else cells
-    )
+    if not missing:
+        return cells
+    return cells.mask(np.array([tidy(as_text(cell)).strip() in missing for cell in cells]))
 
 
 def _plainest(cells: pd.Series) -> pd.Series:

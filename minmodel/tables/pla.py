@@ -19,7 +19,7 @@ from ..core.errors import InputError, listed
 from .decoding import find_part, spell_option
 from .kinds import Request, Rows
 
-# %% ../../nbs/tables/18_pla.ipynb #762fe6ee
+# %% ../../nbs/tables/18_pla.ipynb #92b5ab65
 _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")
 _KEYWORDS = {".i", ".o", ".p", ".type", ".ilb", ".ob"}
 _MANY_VALUED = {".mv", ".kiss", ".symbolic", ".symbolic-output"}
@@ -28,7 +28,9 @@ _MAX_WIDTH = 10**5
 
 def is_pla(text: str) -> bool:
     """Whether the number of inputs is given above anything that looks like a row of a CSV."""
-    first = re.search(r'(?m)^[ \t]*\.(i|mv)[ \t]+\d|^(?![ \t]*[#.])[^,;"\n]*[,;"]', text[:100_000])
+    first = re.search(
+        r'(?m)^[ \t]*\.(i|mv)[ \t]+\d|^(?![ \t]*[#.\n])[^,;|"\t\n]*[,;|"\t]', text[:100_000]
+    )
     return first is not None and first[1] is not None
 
 

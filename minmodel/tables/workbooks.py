@@ -47,7 +47,8 @@ def _cell(value: Any) -> _Cell:
         return _Cell(repr(value), "numeral") if math.isfinite(value) else _Cell("", "error")
     return _Cell(str(value))
 
-# %% ../../nbs/tables/16_workbooks.ipynb #4884cd33
+# %% ../../nbs/tables/16_workbooks.ipynb #20036b09
+_Book = Any  # a `pd.ExcelFile`, whose annotations leave out the engine
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
@@ -73,15 +74,15 @@ def _engine_at_work() -> Iterator[None]:
         ) from None
 
 
-def _open(data: bytes, **options: Any) -> pd.ExcelFile:
+def _open(data: bytes, **options: Any) -> _Book:
     if data.startswith(_OLD_EXCEL):
         options = {"logfile": io.StringIO()}  # or else its engine prints among our results
     return pd.ExcelFile(io.BytesIO(data), engine_kwargs=options)
 
 
-def _cells(book: pd.ExcelFile, name: str) -> _Sheet:
+def _cells(book: _Book, name: str) -> _Sheet:
     # Without a converter, pandas would take TRUE and 1 in one column for the same cell.
-    converters: Any = defaultdict(lambda: _cell)
+    converters: dict[int, Any] = defaultdict(lambda: _cell)
     frame = book.parse(name, header=None, na_filter=False, converters=converters)
     sheet: _Sheet = frame.to_numpy().tolist()
     return sheet
@@ -118,22 +119,28 @@ def _note_formulas(data: bytes, name: str, sheet: _Sheet, notes: list[str]) -> N
             "To calculate them, open the file in a spreadsheet and save it."
         )
 
-# %% ../../nbs/tables/16_workbooks.ipynb #c3ccdeba
-def _is_hidden(book: pd.ExcelFile, name: str) -> bool:
-    workbook: Any = book.book
+# %% ../../nbs/tables/16_workbooks.ipynb #b963673d
+def _is_hidden(book: _Book, name: str) -> bool:
     if book.engine == "xlrd":
-        return bool(workbook.sheet_by_name(name).visibility)
-    return book.engine == "openpyxl" and workbook[name].sheet_state != "visible"
+        return bool(book.book.sheet_by_name(name).visibility)
+    return bool(book.engine == "openpyxl" and book.book[name].sheet_state != "visible")
 
 
-def _chosen_sheet(book: pd.ExcelFile, choice: str | int | None) -> tuple[str, _Sheet]:
+def _chosen_sheet(book: _Book, choice: str | int | None) -> tuple[str, _Sheet]:
     names = list(map(str, book.sheet_names))
     if choice is not None:
         names = [names[find_part("sheet", choice, names)]]
+    covers: list[tuple[str, _Sheet]] = []
     for name in sorted(names, key=lambda name: _is_hidden(book, name)):
+        if covers and _is_hidden(book, name):
+            break
         sheet = _cells(book, name)
-        if any(cell.word.strip() for row in sheet for cell in row):
+        filled = [any(cell.word.strip() for cell in column) for column in zip(*sheet, strict=True)]
+        if sum(filled) > 1:
             return name, sheet
+        covers += [(name, sheet)] if any(filled) else []
+    if covers:
+        return covers[0]
     raise InputError("the workbook is empty" if choice is None else f"sheet {names[0]!r} is empty")
 
 # %% ../../nbs/tables/16_workbooks.ipynb #96c3da0e
