@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['StumpProver', 'team', 'warm_up']
 
-# %% ../../../../nbs/engines/tradeoff/trees/11_engine.ipynb #2a98e666
+# %% ../../../../nbs/engines/tradeoff/trees/11_engine.ipynb #195984b9
 from functools import cache
 
 from ....core.costs import Costs
@@ -13,6 +13,7 @@ from ....core.goals import Goal
 from ....core.instance import Instance
 from ....core.models import DecisionTree
 from ...bitsets import NONE
+from .. import dropping
 from ..ledger import Ledger, Target
 from ..team import Team, enter_constant
 from .finder import TreeFinder
@@ -45,22 +46,24 @@ class StumpProver:
         ledger.raise_bound(target.size, ledger.upper(2))
         return int(sweeper.spent[0])
 
-# %% ../../../../nbs/engines/tradeoff/trees/11_engine.ipynb #9dda93df
+# %% ../../../../nbs/engines/tradeoff/trees/11_engine.ipynb #89ba4d4b
 _ALL_SHORTCUTS = Shortcuts()
 
 
 def team(ledger: Ledger, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> Team:
-    prover = TreeProver(ledger, ledger.memory_limit * 3 // 4, shortcuts)
+    prover = TreeProver(ledger, ledger.memory_limit * 5 // 8, shortcuts)
 
     def finders_share(target: Target) -> float:
         return 0.1 if prover.share(target) == 1 else 1
 
-    return Team([StumpProver(ledger), prover], [TreeFinder(ledger, finders_share)])
+    finder, bounder = TreeFinder(ledger, finders_share), dropping.DroppingRows(ledger, family)
+    return Team([StumpProver(ledger), prover], [finder], [bounder])
 
 
 @cache
 def warm_up(family: str) -> None:
     """Compile the engine, or load it from disk."""
+    dropping.warm_up(family)
     ledger = Ledger(Costs.of(Instance.parse("00:0 01:1 10:1 11:0")), Goal("errors", max_size=3))
     enter_constant(ledger, family, ensemble=False)
     workers = team(ledger, family)

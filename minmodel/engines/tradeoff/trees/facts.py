@@ -90,9 +90,9 @@ def bound_from(facts: Facts, fact: int, rows: Bits, leaves: int, depth: int, lim
         word += 1
     return bound if bound >= limit else 0
 
-# %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #f73fb165
+# %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #4dabc81f
 _KINDS = 8  # numbers of leaves that have hints of their own
-_SIBLINGS = 128  # a power of two
+_SIBLINGS = 32  # a power of two
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,11 +25,11 @@ from minmodel.engines.tradeoff.trees.search import (
 )
 from .splits import Splits
 
-# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #7efd7543
+# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #7f7be2e7
 def _ask(search: TreeSearch, rows: Bits, leaves: int, depth: int, limit: int, effort: int) -> int:
     search.rows[0], state = rows, search.state
     state[ROOT], state[ROOT_COST], state[PAUSE_AT] = NONE, limit, state[SPENT] + effort
-    return solve(search, 0, leaves, depth, limit, 0)
+    return solve(search, 0, leaves, depth, limit)
 
 
 def _central_feature(ledger: Ledger, splits: Splits, rows: Bits, test: int) -> int:

@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['SPENT', 'PAUSE_AT', 'ROOT', 'SHARE', 'REST', 'SIDE_COST', 'ROOT_COST', 'UNFINISHED', 'TUNE', 'Shortcuts',
-           'TreeSearch', 'most_leaves', 'solve']
+__all__ = ['SPENT', 'PAUSE_AT', 'ROOT', 'SHARE', 'REST', 'SIDE_COST', 'ROOT_COST', 'UNFINISHED', 'Shortcuts', 'TreeSearch',
+           'solve']
 
 # %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #a644fd60
 from dataclasses import dataclass
@@ -58,10 +58,9 @@ class Shortcuts(Workspace):
     one_leaf_fewer: bool = True
     all_leaves: bool = True
 
-# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #a79feafc
+# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #e16bca0f
 SPENT, PAUSE_AT, ROOT, SHARE, REST, SIDE_COST, ROOT_COST = range(7)  # the state
-UNFINISHED = -1
-TUNE = np.array([2, 16, 20, 5, 0, 0, 1, 0], np.int64)
+UNFINISHED = -2
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +81,6 @@ class TreeSearch(Workspace):
     stump_costs: Integers  # likewise, but only a lower bound unless the scale is 1
     state: Integers
     stop_flag: StopFlag
-    tune: Integers
 
     @classmethod
     def of(
@@ -115,7 +113,6 @@ class TreeSearch(Workspace):
             *np.zeros((4, levels, 2 * splits.n_tests + 2), np.int64),
             np.zeros(7, np.int64),
             stop_flag,
-            TUNE,
         )
 
 # %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #a94f2719
@@ -166,23 +163,8 @@ def _bound_by_pairs(search: TreeSearch, level: int, leaves: int) -> int:
         change = least_change(search.wide_pairs, leaves)
     return int(search.bases[level - 1][search.path[level]] + search.scale * change)
 
-# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #194cfee9
-@helper
-def most_leaves(depth: int) -> int:
-    return 1 << min(depth, 40)
-
-
-@helper
-def _descend(search: TreeSearch, level: int, literal: int) -> None:
-    rows, child, side = (
-        search.rows[level],
-        search.rows[level + 1],
-        search.splits.sides[literal >> 1],
-    )
-    flip = ALL_BITS if literal & 1 else NO_BITS
-    for word in range(len(rows)):
-        child[word] = rows[word] & (side[word] ^ flip)
-    search.path[level + 1] = literal
+# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #d7cfc75b
+_HINTS_FOR_PAIRS, _HINTS = 6, 34  # the dearer a question, the more hints are worth a look
 
 
 @helper
@@ -191,12 +173,11 @@ def _bound_by_similar(
 ) -> int:
     """Improve on a known bound, until it reaches the limit."""
     hints, rows, literal = search.hints, search.rows[level], search.path[level]
-    line, looks = hint_line(level, leaves), 2 + (search.tune[0] if depth <= 2 else search.tune[1])
+    line, looks = hint_line(level, leaves), _HINTS_FOR_PAIRS if depth == 2 else _HINTS
     for rank in range(looks if search.shortcuts.similar_rows else 0):
         fact = hinted_fact(hints, line, literal, rank)
-        bound = bound_from(search.facts, fact, rows, leaves, depth, known + 1)
-        search.state[SPENT] += 4 + len(rows) // 2
-        known = max(known, bound)
+        known = max(known, bound_from(search.facts, fact, rows, leaves, depth, known + 1))
+        search.state[SPENT] += 6 + len(rows) // 2
         if known >= limit:
             hints.by_literal[line][literal] = fact
             break
@@ -218,6 +199,8 @@ def _conclude(
 @helper
 def _quick_answer(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -> int:
     """What `solve` should give, if facts or pairs can tell, or else NONE."""
+    if is_raised(search.stop_flag):
+        return UNFINISHED
     bound = _bound_by_similar(search, level, leaves, depth, limit - 1, limit)
     if bound >= limit:
         return bound
@@ -237,7 +220,16 @@ def _quick_answer(search: TreeSearch, level: int, leaves: int, depth: int, limit
             return _conclude(search, level, leaves, depth, bound, search.scale == 1)
     return NONE
 
-# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #49c4b78b
+# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #18fb77b3
+@inlined
+def _descend(search: TreeSearch, level: int, literal: int) -> None:
+    rows, child = search.rows[level], search.rows[level + 1]
+    side, flip = search.splits.sides[literal >> 1], ALL_BITS if literal & 1 else NO_BITS
+    for word in range(len(rows)):
+        child[word] = rows[word] & (side[word] ^ flip)
+    search.path[level + 1] = literal
+
+
 @inlined
 def _is_needless(search: TreeSearch, level: int, test: int) -> bool:
     weights, inner = search.weights[level], search.splits.inner[test]
@@ -249,7 +241,7 @@ def _is_needless(search: TreeSearch, level: int, test: int) -> bool:
 
 @inlined
 def _floor(search: TreeSearch, level: int, literal: int, leaves: int, fewer: int) -> int:
-    """A bound for a literal's rows that takes no work."""
+    """`fewer` is a bound for all of the level's rows, with at least so many leaves."""
     if leaves == 1:
         return int(search.leaf_costs[level][literal])
     by_stumps = search.stump_costs[level][literal] if leaves == 2 else 0
@@ -260,72 +252,77 @@ def _floor(search: TreeSearch, level: int, literal: int, leaves: int, fewer: int
 def _is_floor_exact(search: TreeSearch, leaves: int) -> bool:
     return leaves == 1 or (leaves == 2 and search.scale == 1)
 
+# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #a880ce19
+_MOST_FOR_ONE_FEWER = 16
+
+
+@helper
+def _most_leaves(depth: int) -> int:
+    return 1 << min(depth, 40)
+
+
+@helper
+def _first_question(search: TreeSearch, level: int, leaves: int, depth: int) -> int:
+    """The leaves of an easier question about the same rows, or 0 if none is worth asking."""
+    most = _most_leaves(depth)
+    if 2 * leaves > most:
+        return most if search.shortcuts.all_leaves and level and leaves < most and depth > 2 else 0
+    is_worth = search.shortcuts.one_leaf_fewer and 3 < leaves <= _MOST_FOR_ONE_FEWER
+    return leaves - 1 if is_worth else 0
+
 
 @helper
 def _note_root(
-    search: TreeSearch, literal: int, share: int, rest: int, side: int, cost: int
+    state: Integers, literal: int, share: int, others: int, side: int, cost: int
 ) -> None:
-    state = search.state
-    state[ROOT], state[SHARE], state[REST] = literal, share, rest
-    state[SIDE_COST], state[ROOT_COST] = side, cost
+    if cost < state[ROOT_COST]:
+        state[ROOT], state[SHARE], state[REST] = literal, share, others
+        state[SIDE_COST], state[ROOT_COST] = side, cost
 
-# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #2723e734
+# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #ce61bad6
 @kernel
-def solve(search: TreeSearch, level: int, leaves: int, depth: int, limit: int, extra: int) -> int:
-    """The least cost of a level's rows if below the limit, or else a bound that is not."""
+def solve(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -> int:
+    """The least cost of a level's rows if that is below the limit, or else a bound that is not."""
     depth = min(depth, leaves - 1)
-    leaves, half = min(leaves, most_leaves(depth)), most_leaves(depth) // 2
-    if level:
-        known = _quick_answer(search, level, leaves, depth, limit)
-        if known != NONE:
-            return known
-    if search.state[SPENT] > search.state[PAUSE_AT] or is_raised(search.stop_flag):
-        return UNFINISHED
-    limit += extra
-    zero = limit - limit
-    fewer = 0
-    least = _weigh_leaves(search, level)
-    if least == 0:
-        return _conclude(search, level, leaves, depth, least, least == 0)
-    if search.shortcuts.all_leaves and half < leaves < 2 * half and depth > 2:
-        relaxed = solve(search, level + zero, 2 * half, depth, limit, zero) if level else 0
-        if relaxed == UNFINISHED or relaxed >= limit:
-            return relaxed
-    elif search.shortcuts.one_leaf_fewer and 3 < leaves <= min(half, 16):
-        fewer = solve(search, level, leaves - 1, depth, limit + search.tune[2], zero)
-        if fewer == UNFINISHED:
-            return UNFINISHED
-        if fewer < limit:
-            least = fewer
-    if leaves > 2:
+    leaves, literals, state = min(leaves, _most_leaves(depth)), search.splits.literals, search.state
+    known = _quick_answer(search, level, leaves, depth, limit) if level else NONE
+    if known != NONE or state[SPENT] > state[PAUSE_AT]:
+        return UNFINISHED if known == NONE else known
+
+    least, floor = _weigh_leaves(search, level), 0
+    first = _first_question(search, level, leaves, depth) if least else 0
+    if first:
+        floor = solve(search, level, first, depth, limit + (limit // 4 if first < leaves else 0))
+        if floor == UNFINISHED or (first > leaves and floor >= limit):
+            return floor
+        least = floor if first < leaves and floor < limit else least
+    if leaves > 2 and least:
         _weigh_stumps(search, level)
-    literals = search.splits.literals
-    for share in range(leaves // 2, max(1, leaves - half) - 1, -1):
+
+    for share in range(leaves // 2, max(0, leaves - _most_leaves(depth) // 2 - 1), -1):
         others = leaves - share
-        more = search.tune[3] if share > 1 else search.tune[4]
-        search.state[SPENT] += 5 * len(literals)
+        if least == 0:
+            break
+        state[SPENT] += 6 * len(literals)
         for rank in range(len(literals) // 2 if share == others else len(literals)):
-            literal, bar = literals[rank] ^ 1 ^ search.tune[5], min(least, limit)
+            literal, bar = literals[rank] ^ 1, min(least, limit)
             if _is_needless(search, level, literal >> 1):
                 continue
-            side = _floor(search, level, literal, share, fewer)
-            rest = _floor(search, level, literal ^ 1, others, fewer)
-            if side + rest < bar and share > 2 and search.tune[6]:
+            side = _floor(search, level, literal, share, floor)
+            rest = _floor(search, level, literal ^ 1, others, floor)
+            if side + rest < bar and share > 2:
                 _descend(search, level, literal ^ 1)
-                rest = _bound_by_similar(
-                    search, level + 1, others, min(depth, others) - 1, rest, bar - side
-                )
+                below = min(depth, others) - 1
+                rest = _bound_by_similar(search, level + 1, others, below, rest, bar - side)
             if side + rest < bar and not _is_floor_exact(search, share):
                 _descend(search, level, literal)
-                side = solve(search, level + 1, share, depth - 1, bar - rest, more)
-                if side == UNFINISHED:
-                    return UNFINISHED
-            if side + rest < bar and not _is_floor_exact(search, others):
+                side = solve(search, level + 1, share, depth - 1, bar - rest)
+            if side + rest < bar and side != UNFINISHED and not _is_floor_exact(search, others):
                 _descend(search, level, literal ^ 1)
-                rest = solve(search, level + 1, others, depth - 1, bar - side, more)
-                if rest == UNFINISHED:
-                    return UNFINISHED
-            if side + rest < bar and level == 0 and side + rest < search.state[ROOT_COST]:
-                _note_root(search, literal, share, others, side, side + rest)
+                rest = solve(search, level + 1, others, depth - 1, bar - side)
+            if min(side, rest) == UNFINISHED:
+                return UNFINISHED
+            if side + rest < bar and level == 0:
+                _note_root(state, literal, share, others, side, side + rest)
             least = min(least, side + rest)
     return _conclude(search, level, leaves, depth, least, least < limit)
