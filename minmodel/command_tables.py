@@ -23,7 +23,7 @@ from .tables.decoding import Source
 if TYPE_CHECKING:
     from minmodel.tables.reading import FileTable
 
-# %% ../nbs/09_command_tables.ipynb #a60780ef
+# %% ../nbs/09_command_tables.ipynb #da4fa1e1
 _EXAMPLE = "example:"
 
 
@@ -33,7 +33,9 @@ def given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]
 
 
 def _example_csv(name: str) -> str:
-    return minmodel.datasets.load(name).to_csv(index=False, lineterminator="\n")
+    table = minmodel.datasets.load(name)
+    mark = "#PERMISSIVE\n" if table.attrs.get("permissive") else ""
+    return mark + table.to_csv(index=False, lineterminator="\n")
 
 
 def read_argument(arguments: argparse.Namespace, kinds: Mapping[str, str], **how: Any) -> FileTable:

@@ -301,6 +301,7 @@ def test_a_controller_table(run):
     assert json.loads(run("fit t.csv --json", table)[1])["errors"] == 2
     summary = json.loads(run("fit t.csv --json --permissive")[1])
     assert (summary["size"], summary["errors"]) == (1, 0)
+    assert json.loads(run("fit example:cruise-control --json")[1])["errors"] == 0
 
 
 @pytest.mark.parametrize(
