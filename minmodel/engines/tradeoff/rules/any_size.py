@@ -56,7 +56,7 @@ class _Plan(NamedTuple):
     def with_step(self, step: _Step) -> "_Plan":
         return _Plan(self.default, (*self.steps, step))
 
-# %% ../../../../nbs/engines/tradeoff/rules/07_any_size.ipynb #2c3b9573
+# %% ../../../../nbs/engines/tradeoff/rules/07_any_size.ipynb #c90576d4
 _EFFORT_PER_CALL, _BYTES_PER_PLAN = 10_000, 500
 
 
@@ -75,7 +75,7 @@ class _Search:
         raise NotImplementedError
 
     def extensions(self, plan: _Plan, price: int) -> Iterator[_Plan | None]:
-        """Offer the best model that a plan gets for free, and yield the plans that go on from it."""
+        """Offer the model that a plan gets for free, and yield the plans that go on from it."""
         raise NotImplementedError
 
     @property

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Finder']
 
-# %% ../../../../nbs/engines/tradeoff/rules/12_finding.ipynb #aa78e215
+# %% ../../../../nbs/engines/tradeoff/rules/12_finding.ipynb #f725ab9d
 from collections.abc import Callable
 from functools import cached_property
 
@@ -14,7 +14,7 @@ import numpy as np
 from ....core.models import DecisionList, DecisionSet
 from ...columns import Columns
 from ...lists.flat import list_of_symbols
-from ..ledger import NEVER, Ledger, Target
+from ..ledger import NEVER, Entry, Ledger, Staircases, Target
 from minmodel.engines.tradeoff.rules.annealing import (
     BEST_COST,
     BEST_SIZE,
@@ -28,13 +28,16 @@ from minmodel.engines.tradeoff.rules.annealing import (
 from .blocks import model_of, profiles_of
 from .choosing import EFFORT, IGNORE_STOP_UNTIL, Chooser, chance
 from .growing import Draft
-from .rulebook import Rulebook
+from .rulebook import DEFAULT, Rulebook
 
-# %% ../../../../nbs/engines/tradeoff/rules/12_finding.ipynb #d9db4252
+# %% ../../../../nbs/engines/tradeoff/rules/12_finding.ipynb #1855a320
 _LONGEST = 256  # term
 _FIRST_EFFORT = 60_000_000
-_EFFORT_PER_MOVE_AND_ROW, _LEAST_MOVES = 30, 5  # the second per unit of size
+_EFFORT_PER_MOVE_AND_ROW, _LEAST_MOVES = 30, 20
 _HEATS = 0.15, 0.8  # the least and the most
+_FROM_BEST, _FROM_NOTHING, _SHAKEN = 0.35, 0.3, 0.5  # chances
+_SHAKES, _MOST_EMPHASIS = 3, 8
+_EFFORT_PER_CALL = 40_000
 _SHARE_IF_NEAR, _SHARE_IF_FAR = 0.1, 4
 
 
@@ -48,6 +51,9 @@ class Finder:
         self.table, self.profiles = ledger.costs.instance.table, profiles_of(ledger.costs, family)
         self.totals = self.profiles[:-1].sum(axis=1)
         self.prices: dict[int, float] = {}  # by size, where the last walk ended
+        self.by_default = [Staircases() for _ in self.totals]
+        for default, known in enumerate(self.by_default):
+            known.offer(model_of(family, (), default), self.totals[default])
 
     @cached_property
     def annealer(self) -> Annealer:
@@ -57,7 +63,8 @@ class Finder:
         room = ledger.memory_limit // 8 // (n_rows // 8 + 16 * longest + 40)
         slots = min(ledger.max_size, 2 * n_rows, room) + 4
         chooser = Chooser.of(Columns.of(ledger.costs.instance), ledger.stop_flag)
-        book = Rulebook.of(chooser, self.family, self.profiles, slots, longest)
+        chooser.counters[IGNORE_STOP_UNTIL] = _FIRST_EFFORT
+        book = Rulebook.of(chooser, self.family, self.profiles.copy(), slots, longest)
         worst = self.profiles[-1][self.profiles[-1] > 0]
         dials = np.array([0, worst.min() / (4 * longest + 4), np.median(worst), 0], np.float64)
         best, counts = (
@@ -70,35 +77,68 @@ class Finder:
         return _SHARE_IF_NEAR if self.is_proof_near(target) else _SHARE_IF_FAR
 
     def work(self, target: Target, allowance: int) -> int:
-        annealer, counters = self.annealer, self.annealer.book.chooser.counters
-        start, size = int(counters[EFFORT]), min(target.size, len(annealer.best))
-        least = _LEAST_MOVES * _EFFORT_PER_MOVE_AND_ROW * self.table.n_rows * min(size, 100)
+        size, start = min(target.size, len(self.annealer.best)), self.effort
+        per_move = _EFFORT_PER_MOVE_AND_ROW * self.table.n_rows
+        least = per_move * (_LEAST_MOVES + min(size, self.ledger.entries[-1].size))
         if not start:
-            counters[IGNORE_STOP_UNTIL] = _FIRST_EFFORT
-        heat = self._prepare(size, may_restart=allowance > 10 * least) * bool(start)
-        enough = self.ledger.max_cost if self.ledger.goal.minimize == "size" else 0
-        annealer.counts[[WANTED_SIZE, ENOUGH, BEST_COST]] = size, enough, NEVER
-        anneal(annealer, max(least, allowance if start else allowance // 8), heat)
-        self.prices[int(annealer.counts[WANTED_SIZE])] = annealer.dials[PRICE]
-        self._offer_best()
-        return int(counters[EFFORT]) - start
+            self._load(self.ledger.best(size), size)
+            self._walk(size, min(4 * per_move * (_LEAST_MOVES + size), _FIRST_EFFORT), heat=0)
+            return self.effort
+        while self.effort < start + allowance and size > 0:
+            self.ledger.checkpoint()
+            effort = int(self._between(least, max(least, allowance)))
+            self._load(self._starting_point(size, may_restart=effort > 2 * least), size)
+            if self._chance() < _SHAKEN:
+                self._shake(size, effort // 2)
+            size = self._walk(size, effort, self._between(*_HEATS))
+        return self.effort - start
 
-    def _prepare(self, size: int, may_restart: bool) -> float:
-        """Load the model to start from, and set the price. Gives the heat."""
-        annealer, chooser = self.annealer, self.annealer.book.chooser
-        entry = self.ledger.best(size + (chance(chooser) < 0.5))
+    @property
+    def effort(self) -> int:
+        return int(self.annealer.book.chooser.counters[EFFORT])
+
+    def _chance(self) -> float:
+        return chance(self.annealer.book.chooser)
+
+    def _between(self, least: float, most: float) -> float:
+        return float(least * (most / least) ** self._chance())
+
+    def _starting_point(self, size: int, may_restart: bool) -> Entry | None:
+        luck, size = self._chance(), size + (self._chance() < 0.5)
+        if luck < _FROM_BEST or not may_restart:
+            return self.ledger.best(size)
+        default = int(len(self.totals) * self._chance())
+        return self.by_default[default].best(1 if luck > 1 - _FROM_NOTHING else size)
+
+    def _load(self, entry: Entry | None, size: int) -> None:
         assert entry is not None and isinstance(entry.model, DecisionList | DecisionSet)
-        model, nearest = entry.model, min(self.prices, key=lambda old: abs(old - size), default=0)
-        annealer.dials[PRICE] = self.prices.get(nearest, self.totals.min() / 8)
-        if may_restart and chance(chooser) < 0.5:
-            rank = int(len(self.totals) * chance(chooser))
-            model = model_of(self.family, (), int(self.totals.argsort(kind="stable")[rank]))
-            annealer.dials[PRICE] *= 2
-        annealer.book.load(model, self.table)
-        return float(_HEATS[0] * (_HEATS[1] / _HEATS[0]) ** chance(chooser))
+        self.annealer.book.load(entry.model, self.table)
+        nearest = min(self.prices, key=lambda old: abs(old - size), default=0)
+        self.annealer.dials[PRICE] = self.prices.get(nearest, self.totals.min() / 8)
 
-    def _offer_best(self) -> None:
-        cost, size, symbols = self.annealer.counts[[BEST_COST, BEST_SIZE, BEST_SYMBOLS]].tolist()
-        if cost < self.ledger.upper(size):
-            *rules, last = list_of_symbols(self.annealer.best[:symbols], self.table).rules
-            self.ledger.offer(model_of(self.family, rules, last.label), cost)
+    def _shake(self, size: int, effort: int) -> None:
+        annealer, book, price = self.annealer, self.annealer.book, self.annealer.dials[PRICE]
+        annealer.counts[[WANTED_SIZE, ENOUGH, BEST_COST]] = size, -1, -1
+        for _ in range(_SHAKES):
+            anneal(annealer, 0, 0.0)  # works out the answers
+            is_wrong = self.profiles[book.answers, np.arange(self.table.n_rows)] > 0
+            book.profiles[:, is_wrong] *= int(self._between(2, _MOST_EMPHASIS))
+            anneal(annealer, effort // _SHAKES, _HEATS[0])
+        book.profiles[:], annealer.dials[PRICE] = self.profiles, price
+        book.chooser.counters[EFFORT] += _SHAKES * (_EFFORT_PER_CALL + 8 * self.profiles.size)
+
+    def _walk(self, size: int, effort: int, heat: float) -> int:
+        """Anneal, and offer the best model met. Gives the size that is wanted now."""
+        annealer, ledger = self.annealer, self.ledger
+        enough = ledger.max_cost if ledger.goal.minimize == "size" else 0
+        annealer.counts[[WANTED_SIZE, ENOUGH, BEST_COST]] = size, enough, NEVER
+        anneal(annealer, effort, float(heat))
+        annealer.book.chooser.counters[EFFORT] += _EFFORT_PER_CALL
+        wanted, cost, size = annealer.counts[[WANTED_SIZE, BEST_COST, BEST_SIZE]].tolist()
+        self.prices[wanted], default = annealer.dials[PRICE], int(annealer.book.state[DEFAULT])
+        if cost < self.by_default[default].upper(size):
+            symbols = annealer.best[: annealer.counts[BEST_SYMBOLS]]
+            model = model_of(self.family, list_of_symbols(symbols, self.table).rules[:-1], default)
+            self.by_default[default].offer(model, cost)
+            ledger.offer(model, cost)
+        return int(wanted)

@@ -87,8 +87,8 @@ def _rows_with(search: _SetSearch, level: int, label: int) -> Bits:
 def _gain_needed(question: Question, node: Integers) -> int:
     return int(node[PAID] + node[_EXPOSED] - question.state[BELOW] + 1)
 
-# %% ../../../../nbs/engines/tradeoff/rules/05_sets.ipynb #a880400e
-_SPREAD = 3
+# %% ../../../../nbs/engines/tradeoff/rules/05_sets.ipynb #2852a2e4
+_SPREAD = 2
 
 
 @helper
@@ -98,7 +98,8 @@ def _length_due(search: _SetSearch) -> int:
     for length in range(len(search.unplaced)):
         if search.unplaced[length]:
             shortest, longest = min(shortest, length), length
-    return shortest if longest - shortest >= search.spread and not search.is_seeded else NONE
+    is_apart = longest - shortest >= (1 if shortest == 1 else search.spread)
+    return shortest if is_apart and not search.is_seeded else NONE
 
 
 @helper
@@ -122,7 +123,20 @@ def _boost(search: _SetSearch, level: int) -> int:
     is_bounded = _is_ordered(search) and _length_due(search) == NONE
     return search.n_terms - level if is_bounded else 1
 
-# %% ../../../../nbs/engines/tradeoff/rules/05_sets.ipynb #909f8a8c
+# %% ../../../../nbs/engines/tradeoff/rules/05_sets.ipynb #46b59485
+@helper
+def _good_of(search: _SetSearch, level: int, label: int, cover: Bits) -> int:
+    blocks, default, good = search.question.walk.blocks, search.question.state[DEFAULT], 0
+    uncovered = _rows_with(search, level, default)
+    for block in range(len(blocks.words)):
+        word, saving = (
+            blocks.words[block],
+            blocks.costs[default][block] - blocks.costs[label][block],
+        )
+        good += max(0, saving) * popcount(cover[word] & uncovered[word] & blocks.masks[block])
+    return good
+
+
 @helper
 def _open(search: _SetSearch, level: int) -> bool:
     """Prepare a node, unless it is hopeless."""
@@ -142,11 +156,7 @@ def _open(search: _SetSearch, level: int) -> bool:
     if terms + 1 >= blocks.n_classes or not question.walk.shortcuts.classes:
         return True
     for label in range(blocks.n_classes):
-        gain = 0
-        for block in range(len(blocks.words)):
-            saving = max(0, blocks.costs[default][block] - blocks.costs[label][block])
-            gain += saving * popcount(uncovered[blocks.words[block]] & blocks.masks[block])
-        question.gains[level][label] = gain
+        question.gains[level][label] = _good_of(search, level, label, uncovered)
     return sum_of_largest(question.gains[level], terms) >= need
 
 
@@ -154,7 +164,6 @@ def _open(search: _SetSearch, level: int) -> bool:
 def _apply_term(search: _SetSearch, level: int) -> None:
     question, node = search.question, search.question.nodes[level]
     cover, uncovered = search.cover, _rows_with(search, level, question.state[DEFAULT])
-    cover_of(question.walk, node[BASE], cover)
     for label in range(question.walk.blocks.n_classes):
         old, new = _rows_with(search, level, label), _rows_with(search, level + 1, label)
         for word in range(len(cover)):
@@ -163,12 +172,27 @@ def _apply_term(search: _SetSearch, level: int) -> None:
 
 
 @helper
+def _is_in_order(search: _SetSearch, level: int) -> bool:
+    """Whether the term just found would not have beaten any earlier one to its place."""
+    nodes, label = search.question.nodes, search.question.nodes[level][LABEL]
+    while nodes[level][_CAP] != _NO_CAP:
+        if _good_of(search, level - 1, label, search.cover) > nodes[level][_CAP]:
+            return False
+        level -= 1
+    return True
+
+
+@helper
 def _descend(search: _SetSearch, level: int) -> bool:
     """Open the node below the term just found."""
     node, child = search.question.nodes[level], search.question.nodes[level + 1]
     order = search.question.walk.orders[node[BASE]]
     good, length = order[GOOD] // _boost(search, level), order[LENGTH]
+    search.question.walk.clock[EFFORT] += 30 + length * len(search.cover)
     if good > node[_CAP]:
+        return False
+    cover_of(search.question.walk, node[BASE], search.cover)
+    if not _is_in_order(search, level):
         return False
     _apply_term(search, level)
     is_last_due = _length_due(search) != NONE and search.unplaced[length] == 1

@@ -154,25 +154,29 @@ def _enter(walk: Walk, order: Integers, depth: int, count: int, left: int) -> No
     if is_allowed and left + (kept > _MANY) >= order[DOMINANCE_FROM]:
         _drop_dominated(walk, depth)
 
-# %% ../../../../nbs/engines/tradeoff/rules/02_terms.ipynb #57f143f8
+# %% ../../../../nbs/engines/tradeoff/rules/02_terms.ipynb #1e0d5c1c
 @kernel
 def start_walk(walk: Walk, base: int, seed: int) -> None:
     """Start on the order and the pieces at a base."""
     order, rows_of = walk.orders[base], walk.blocks.rows_of
     candidates, good, bad = walk.candidates[base], walk.kept_good[base], walk.kept_bad[base]
-    tests, order[_DEPTH] = len(rows_of) // 2, base
-    if walk.good.totals[base] < max(order[LEAST_GOOD], order[NEED]):
-        tests = 0
+    all_good, least_good = walk.good.totals[base], max(order[LEAST_GOOD], order[NEED])
+    tests, count, order[_DEPTH] = len(rows_of) // 2 if all_good >= least_good else 0, 0, base
     for test in range(tests):
         candidates[test] = test if seed == NONE or contains(rows_of[test], seed) else test + tests
     weigh(walk.good, base, rows_of, candidates, tests, good)
-    weigh(walk.bad, base, rows_of, candidates, tests, bad)
     for test in range(tests):
-        candidates[tests + test] = tests + test
-        good[tests + test] = walk.good.totals[base] - good[test]
-        bad[tests + test] = walk.bad.totals[base] - bad[test]
-    walk.clock[EFFORT] += 50 + tests * (10 + walk.good.counts[base] + walk.bad.counts[base]) // 2
-    _enter(walk, order, base, 2 * tests if seed == NONE else tests, order[LENGTH])
+        own_good = good[test]
+        candidates[count], good[count] = candidates[test], own_good
+        count += max(own_good, all_good - own_good) >= least_good
+    weigh(walk.bad, base, rows_of, candidates, count, bad)
+    for place in range(count if seed == NONE else 0):
+        candidates[count + place] = candidates[place] + tests
+        good[count + place] = all_good - good[place]
+        bad[count + place] = walk.bad.totals[base] - bad[place]
+    counted = tests * (5 + walk.good.counts[base]) + count * (10 + walk.bad.counts[base])
+    walk.clock[EFFORT] += 50 + counted // 2
+    _enter(walk, order, base, 2 * count if seed == NONE else count, order[LENGTH])
 
 # %% ../../../../nbs/engines/tradeoff/rules/02_terms.ipynb #3c916eff
 @helper
