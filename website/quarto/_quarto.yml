@@ -25,11 +25,12 @@ format:
     html-math-method: mathml # browsers draw it themselves, with no script and no font to fetch
     html-table-processing: none
     tbl-colwidths: false
+    filters: [tables.lua]
     theme:
-      light: [light.scss, styles.scss]
-      dark: [dark.scss, styles.scss]
+      light: [styles.scss, light.scss]
+      dark: [styles.scss, dark.scss]
     respect-user-color-scheme: true
-    highlight-style: a11y
+    highlight-style: github
     toc: true
     toc-depth: 2
     grid:
