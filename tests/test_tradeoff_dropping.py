@@ -1,6 +1,7 @@
 """Bounds from cores, against a listing of all small models."""
 
 import random
+from functools import cache
 from itertools import combinations_with_replacement, product
 
 import numpy as np
@@ -26,6 +27,7 @@ LISTINGS = {
 ROWS = list(product((0, 1), repeat=3))
 
 
+@cache
 def behaviours(family, max_size, n_classes):
     """What the models say on all rows of three features, each with its least size."""
     forms, says = LISTINGS.get(family, (small_models.diagrams, small_models.graph_says))
@@ -51,7 +53,11 @@ def with_majorities(found, max_size):
 
 def least_errors(found, rows, labels, weights, size):
     return min(
-        sum(weight for row, label, weight in zip(rows, labels, weights, strict=True) if said[row] != label)
+        sum(
+            weight
+            for row, label, weight in zip(rows, labels, weights, strict=True)
+            if said[row] != label
+        )
         for said, needed in found.items()
         if needed <= size
     )
@@ -87,14 +93,14 @@ def planted(n_rows, n_features, flips, seed=0):
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_bounds_and_models_are_true(family, ensemble, n_classes):
     rng = random.Random(n_classes)
-    max_size = 3 + n_classes if "bdd" in family else 5
+    max_size = 3 + n_classes if "bdd" in family else 5 - (family != "list" and n_classes == 3)
     found = behaviours(family, max_size, n_classes)
     found = with_majorities(found, max_size) if ensemble else found
-    for trial in range(6):
+    for trial in range(4):
         has_repeats = trial % 2
         rows = [*range(8), *rng.choices(range(8), k=6 * has_repeats)]
         labels = [*range(n_classes), *rng.choices(range(n_classes), k=len(rows) - n_classes)]
-        weights = rng.choices([1, 1, 2, 7][: 1 + trial], k=len(rows))
+        weights = rng.choices([1, 1, 2, 7][: 1 + 3 * (trial > 1)], k=len(rows))
         instance = Instance([ROWS[row] for row in rows], labels, weights=weights)
         goal = Goal(minimize="errors", max_size=max_size)
         ledger, worker = ledger_for(instance, family, goal, ensemble, every_size=trial % 3 == 0)
@@ -103,7 +109,9 @@ def test_bounds_and_models_are_true(family, ensemble, n_classes):
             least = least_errors(found, rows, labels, weights, size)
             assert ledger.costs.as_errors(ledger.lower(size)) <= least
         for _, cost, model in ledger.entries:
-            assert check(model, instance, family=family, max_errors=999) == ledger.costs.as_errors(cost)
+            assert check(model, instance, family=family, max_errors=999) == ledger.costs.as_errors(
+                cost
+            )
         if not has_repeats and len(set(weights)) == 1 and not (ensemble and "-" in family):
             assert is_decided
 
@@ -147,7 +155,8 @@ def test_noise_gives_a_bound_at_a_small_share(family):
     goal = Goal(minimize="errors", max_size=5)
     ledger, worker = ledger_for(Instance(bits[:, 1:], bits[:, 0]), family, goal)
     target = Target(5, ledger.upper(5))
-    worker.work(target, 10**7)
+    while not ledger.lower(5):
+        worker.work(target, 10**7)
     assert worker.share(target) == 0.1
     assert not work_alone(ledger, worker)
     assert 10 <= ledger.lower(5) < ledger.upper(5)

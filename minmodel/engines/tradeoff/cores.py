@@ -68,9 +68,9 @@ _OPENERS: dict[str, Callable[[Run, Positions], _Opening]] = {
     "set": _open_sets,
 }
 
-# %% ../../../nbs/engines/tradeoff/02_cores.ipynb #b257810d
+# %% ../../../nbs/engines/tradeoff/02_cores.ipynb #c706e9ad
 _LEAST_ALLOWANCE = 2_000_000
-_EFFORT_PER_STEP = 150_000  # of Python
+_EFFORT_PER_STEP = 250_000  # of Python
 
 
 def _single_steps(run: Run, family: str) -> Iterator[int]:
@@ -135,7 +135,7 @@ def perfect_steps(run: Run, family: str, ensemble: bool) -> Iterator[int]:
     """Raise a run's bound until it is decided. Yields the effort of each step."""
     return (_ensemble_steps if ensemble else _single_steps)(run, family)
 
-# %% ../../../nbs/engines/tradeoff/02_cores.ipynb #1e5aac6e
+# %% ../../../nbs/engines/tradeoff/02_cores.ipynb #a0528db0
 _RESTRICTED = ("free-bdd", "ordered-bdd")
 _ROWS_RANKED, _MOST_FIRST_ROWS = 256, 1024
 
@@ -162,12 +162,12 @@ class Oracle(NamedTuple):
         run.lower_bound, run.ceiling = size, size + 1
         steps = perfect_steps(run, family, self.ensemble)
         while run.model is None and not run.is_decided:
-            yield next(steps)
+            yield 2 * next(steps)  # the searches count little for setting up, which is much of this
         return np.intersect1d(places[run.core], rows) if run.model is None else run.model
 
     def first_rows(self, rows: Positions, size: int) -> Generator[int, None, Positions]:
         """Those of the rows to begin with, if the core is to be small."""
-        if self.ensemble or self.family in ("tree", "list"):  # these pick their own
+        if self.family == "list":  # its search picks well by itself
             return spread(rows, _MOST_FIRST_ROWS)
         run = self._run(self.instance.take(spread(rows, _ROWS_RANKED)))
         sample = sample_of(run, Columns.of(run.instance), np.arange(run.instance.n_rows))

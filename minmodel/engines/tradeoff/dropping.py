@@ -159,10 +159,10 @@ class _Inquiry:
         positions = np.flatnonzero(_as_flags(rows, len(self.prices)))
         return int(positions[(self.uses[positions] / self.prices[positions]).argmax()])
 
-# %% ../../../nbs/engines/tradeoff/02_dropping.ipynb #4a46c978
+# %% ../../../nbs/engines/tradeoff/02_dropping.ipynb #78bc27a9
 _LEAST_SHARE, _MOST_SHARE = 0.1, 8.0
 _MOST_ERRORS_HIT = 12
-_PATIENCE = 1_000_000_000  # after so much effort, a climb on a noisy table claims less and less
+_PATIENCE = 400_000_000  # after so much effort, a climb on a noisy table claims less and less
 
 
 def warm_up(family: str, ensemble: bool = False) -> None:
@@ -191,7 +191,7 @@ class DroppingRows:
     def share(self, target: Target) -> float:
         ledger, size = self.ledger, self._size_for(target)
         errors = ledger.upper(target.size + 1) / self.one_error  # the model to beat may be larger
-        share = min(_MOST_SHARE, max(_LEAST_SHARE, 16 / (1 + errors) ** 2))
+        share = min(_MOST_SHARE, max(_LEAST_SHARE, 64 / (1 + errors) ** 2.5))
         if ledger.goal.limits_shape and errors > 0:
             share = min(share, 1)
         if size < self.whole.lower_bound:

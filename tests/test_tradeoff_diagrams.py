@@ -1,0 +1,293 @@
+"""The diagram engine for errors and limits, against building all diagrams from the terminals up."""
+
+import random
+import time
+from itertools import permutations, product
+
+import numpy as np
+import pytest
+from shared_data import SHARED, needs_shared, shared_json
+
+from minmodel.core.checker import check
+from minmodel.core.costs import Costs
+from minmodel.core.features import FeatureTable, distinct_features
+from minmodel.core.goals import Goal
+from minmodel.core.instance import Instance
+from minmodel.engines.catalogue import ready_engine, ready_tradeoff_engine
+from minmodel.engines.diagrams.flat import KINDS
+from minmodel.engines.driver import drive
+from minmodel.engines.run import Run
+from minmodel.engines.tradeoff.diagrams import engine
+from minmodel.engines.tradeoff.diagrams.proving import ExactDiagrams
+from minmodel.engines.tradeoff.diagrams.unfolding import Shortcuts
+from minmodel.engines.tradeoff.diagrams.walks import AnnealedDiagrams
+from minmodel.engines.tradeoff.ledger import ANY_SIZE, Ledger, Target
+from minmodel.engines.tradeoff.team import Team, enter_constant, work_through
+
+families = pytest.mark.parametrize("family", KINDS)
+SWITCHES = ["cache", "similar_tests", "tree_bound", "last_vertex", "idle_vertices", "only_trees"]
+
+
+def coded_instance(rng, n_rows, levels, n_classes=2, weights=(1,)):
+    """Ordered and unordered columns, with repeated rows and clashes."""
+    codes = np.array([rng.choices(range(level), k=n_rows) for level in levels], np.int32)
+    table = FeatureTable(codes, np.array(levels), np.array([rng.random() < 0.7 for _ in levels]))
+    labels = [*range(n_classes), *rng.choices(range(n_classes), k=n_rows - n_classes)]
+    return Instance(table, labels, weights=rng.choices(weights, k=n_rows))
+
+
+def truth_table(rng, n_features, weights=(1,)):
+    bits = list(product((0, 1), repeat=n_features))
+    labels = rng.choices((0, 1), k=len(bits))
+    return Instance(bits, labels, weights=rng.choices(weights, k=len(bits)))
+
+
+def has_cycle(arcs):
+    while arcs and (rest := {(a, b) for a, b in arcs if any(a == c for _, c in arcs)}) != arcs:
+        arcs = rest
+    return bool(arcs)
+
+
+def brute_force(instance, family, most, max_depth=None):
+    """The least errors with at most 0, 1 … `most` vertices."""
+    tests = [instance.table.holds(each) for each in distinct_features(instance.table)]
+    terminals = [(instance.weights * ~rows, set(), set(), 0) for rows in instance.accepts]
+    least = [min(node[0].sum() for node in terminals)] * (most + 1)
+
+    def add_above(nodes, count):
+        # A node is what each row pays from there, the tests that it reads, their order, its depth.
+        for zero, one, test in product(nodes, nodes, range(len(tests))):
+            below, depth = zero[1] | one[1], 1 + max(zero[3], one[3])
+            is_loose = count == most > 1 and zero is not nodes[-1] and one is not nodes[-1]
+            if zero is one or is_loose or depth > (max_depth or most):
+                continue
+            order = zero[2] | one[2] | {(test, other) for other in below}
+            if (family != "bdd" and test in below) or (
+                family == "ordered-bdd" and has_cycle(order)
+            ):
+                continue
+            paid = np.where(tests[test], one[0], zero[0])
+            least[count] = min(least[count], paid.sum())
+            if count < most:
+                add_above([*nodes, (paid, below | {test}, order, depth)], count + 1)
+
+    add_above(terminals, 1)
+    return np.minimum.accumulate(least).tolist()
+
+
+def best_tree(instance, depth, orders, rows=None):
+    """The least errors of a tree that follows one of the orders, or any order if there is None."""
+    rows = np.ones(instance.n_rows, bool) if rows is None else rows
+    least = (instance.weights * (rows & ~instance.accepts)).sum(axis=1).min()
+    for order in orders if depth else ():
+        for place, feature in enumerate(order or range(instance.n_features)):
+            holds, later = instance.table.holds(feature), [order[place + 1 :]] if order else [None]
+            sides = (rows & holds, rows & ~holds)
+            later = [] if later == [()] else later
+            least = min(least, sum(best_tree(instance, depth - 1, later, side) for side in sides))
+    return least
+
+
+def new_ledger(instance, family, goal, every_size=False):
+    ready_tradeoff_engine(family)
+    ledger = Ledger(Costs.of(instance), goal, every_size)
+    enter_constant(ledger, family, ensemble=False)
+    return ledger
+
+
+def check_entries(ledger, instance, family):
+    for _, cost, model in ledger.entries:
+        errors = check(
+            model, instance, family=family, max_errors=np.inf, max_depth=ledger.goal.max_depth
+        )
+        assert errors == pytest.approx(ledger.costs.as_errors(cost), rel=1e-12)
+        answers = [instance.table.holds(feature) for feature in model.features]
+        assert len({(each ^ each[0]).tobytes() for each in answers}) == len(answers)
+
+
+def proved(instance, family, goal, every_size=False, **switches):
+    ledger = new_ledger(instance, family, goal, every_size)
+    work_through(ledger, Team([ExactDiagrams(ledger, family, Shortcuts(**switches))]))
+    check_entries(ledger, instance, family)
+    return ledger
+
+
+def errors_within(ledger, size):
+    assert ledger.lower(size) == ledger.upper(size)
+    return ledger.costs.as_errors(ledger.upper(size))
+
+
+def staircase(instance, family, most, max_depth=None, **switches):
+    first = instance.n_classes
+    goal = Goal(minimize="errors", max_size=first + most, max_depth=max_depth)
+    ledger = proved(instance, family, goal, every_size=True, **switches)
+    return [errors_within(ledger, first + vertices) for vertices in range(most + 1)]
+
+
+def noisy_table(name):
+    cells = np.loadtxt(SHARED / "noisy" / f"{name}.csv", int, delimiter=",", skiprows=1)
+    return Instance(cells[:, :-1], cells[:, -1])
+
+
+@families
+@pytest.mark.parametrize("weights", [(1,), (1, 3, 10), tuple(np.sqrt(np.arange(2, 99)))])
+def test_brute_force_agrees(family, weights):
+    rng = random.Random(len(weights))
+    for n_classes, max_depth in [(2, None), (2, 2), (3, None), (3, 1)]:
+        instance = coded_instance(rng, 30, [3, 2, 2][: 5 - n_classes], n_classes, weights)
+        expected = brute_force(instance, family, 3, max_depth)
+        assert staircase(instance, family, 3, max_depth) == pytest.approx(expected, rel=1e-12)
+
+
+@families
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(1, 9))]
+)
+def test_brute_force_agrees_on_four_vertices(family, seed):
+    instance = truth_table(random.Random(seed), 3 + (seed > 4), weights=range(1, 9))
+    max_depth = None if seed % 2 else 3
+    assert staircase(instance, family, 4, max_depth) == brute_force(instance, family, 4, max_depth)
+
+
+def test_the_perfect_engine_agrees_on_each_kind():
+    sizes = set()
+    for seed in (0, 1, 7, 32, 86, 194):
+        instance, found = truth_table(random.Random(seed), 4), []
+        for family in KINDS:
+            run = Run(instance)
+            ready_engine(family)(run)
+            found.append(proved(instance, family, Goal(max_errors=0)).answer(ANY_SIZE).size)
+            assert found[-1] == run.model.size
+        sizes.add(tuple(np.diff(found) > 0))
+    assert {(True, False), (False, True)} <= sizes
+
+
+@families
+@pytest.mark.parametrize("switch", SWITCHES)
+def test_the_optimum_stays_without_a_shortcut(family, switch):
+    rng = random.Random(7)
+    for levels, n_classes, most, max_depth in [
+        ([9, 6, 3], 2, 4, None),
+        ([5, 4, 2], 4, 4, 3),
+        ([2, 2, 3], 2, 7, 3),
+        ([12, 9], 3, 4, 2),
+    ]:
+        instance = coded_instance(rng, 150, levels, n_classes, weights=(1, 1, 2, 5))
+        expected = staircase(instance, family, most, max_depth)
+        assert staircase(instance, family, most, max_depth, **{switch: False}) == expected
+
+
+def test_a_depth_with_no_cap_on_size():
+    rng, gaps = random.Random(3), 0
+    for _ in range(8):
+        instance, least = truth_table(rng, 4, weights=range(1, 20)), {}
+        for family in KINDS:
+            orders = list(permutations(range(4))) if family == "ordered-bdd" else [None]
+            errors = least[family] = best_tree(instance, 3, orders)
+            assert proved(instance, family, Goal(max_errors=errors, max_depth=3)).answer(ANY_SIZE)
+            if errors:
+                fewer = Goal(max_errors=errors - 1, max_depth=3)
+                assert proved(instance, family, fewer).answer(ANY_SIZE) is None
+        gaps += least["ordered-bdd"] > least["bdd"]
+    assert gaps
+
+
+@families
+def test_a_search_may_be_paused_anywhere(family):
+    instance = coded_instance(random.Random(5), 80, [4, 4, 3], weights=(1, 2))
+    ledger = new_ledger(instance, family, Goal(minimize="errors", max_size=7, max_depth=3))
+    prover, turns = ExactDiagrams(ledger, family), 0
+    while ledger.lower(7) < ledger.upper(7):
+        turns += 1
+        prover.work(Target(7, ledger.upper(7)), allowance=20 * turns)
+    assert turns > 100
+    assert errors_within(ledger, 7) == staircase(instance, family, 5, max_depth=3)[-1]
+
+
+@families
+@pytest.mark.parametrize(("n_classes", "max_depth"), [(2, None), (4, 3)])
+def test_annealing_finds_the_optimum(family, n_classes, max_depth):
+    instance = coded_instance(
+        random.Random(2), 200, [5, 4, 2, 2], n_classes, np.arange(1, 9) ** 0.5
+    )
+    size = n_classes + 5
+    goal = Goal(minimize="errors", max_size=size, max_depth=max_depth)
+    ledger = new_ledger(instance, family, goal)
+    finder = AnnealedDiagrams(ledger, family)
+    for _ in range(10):
+        finder.work(Target(size, ledger.upper(size)), allowance=10**7)
+    check_entries(ledger, instance, family)
+    assert ledger.upper(size) == proved(instance, family, goal).upper(size)
+
+
+@families
+def test_the_team_agrees_with_the_prover_and_with_itself(family):
+    instance = coded_instance(random.Random(6), 40, [4, 3, 2, 2], weights=(1, 2))
+    errors = staircase(instance, family, 5)[-1]
+    for goal in (
+        Goal(minimize="errors", max_size=7),
+        Goal(minimize="errors", max_size=40, max_depth=3),
+        Goal(max_errors=errors),
+    ):
+        first, second = (new_ledger(instance, family, goal) for _ in range(2))
+        for ledger in (first, second):
+            ready_tradeoff_engine(family)(ledger)
+        check_entries(first, instance, family)
+        assert first.answer(first.max_size) == second.answer(first.max_size)
+        expected = proved(instance, family, goal).answer(first.max_size)
+        assert first.answer(first.max_size).size == expected.size
+        assert goal.minimize == "size" or first.upper(first.max_size) == expected.cost
+
+
+@families
+@pytest.mark.parametrize("n_rows", [300, 20_000])
+def test_a_stopped_search_is_as_good_as_a_greedy_tree(family, n_rows):
+    rng = np.random.default_rng(0)
+    codes = np.array([rng.permutation(n_rows) for _ in range(6)], np.int32)
+    labels = codes[:3].sum(axis=0) + rng.normal(0, n_rows / 5, n_rows) > 1.5 * n_rows
+    instance = Instance(FeatureTable(codes, np.full(6, n_rows), np.ones(6, bool)), labels)
+    costs = {}
+    for name, size in ((family, 10), ("tree", 9)):
+        ledger = new_ledger(instance, name, Goal(minimize="errors", max_size=size))
+        ledger.stop("time")
+        drive(ready_tradeoff_engine(name), ledger, started=time.perf_counter(), time_limit=0)
+        check_entries(ledger, instance, name)
+        costs[name] = ledger.upper(size)
+        assert ledger.lower(size) == 0
+    assert costs[family] <= costs["tree"] < n_rows / 3
+
+
+@families
+def test_a_large_diagram_is_shrunk_within_its_cost(family):
+    instance = coded_instance(random.Random(8), 300, [9] * 6, n_classes=3, weights=(1, 2, 3))
+    ledger = new_ledger(instance, family, Goal(max_errors=30))
+    workers, target = engine.team(ledger, family), Target(ANY_SIZE, ledger.max_cost + 1)
+    workers.finders[0].work(target, allowance=1)
+    size = ledger.answer(ANY_SIZE).size
+    for _ in range(3):
+        workers.finders[-1].work(Target(size - 1, target.below), allowance=10**7)
+    check_entries(ledger, instance, family)
+    assert ledger.answer(ANY_SIZE).size < size
+
+
+def test_a_table_too_large_for_the_search_still_gets_a_proved_stump():
+    rng = np.random.default_rng(0)
+    codes = np.array([rng.permutation(20_000) for _ in range(2)], np.int32)
+    labels = codes[0] + rng.normal(0, 3000, 20_000) > 9000
+    instance = Instance(FeatureTable(codes, np.full(2, 20_000), np.ones(2, bool)), labels)
+    ledger = new_ledger(instance, "bdd", Goal(minimize="errors", max_size=3))
+    assert ExactDiagrams(ledger, "bdd").share(Target(3, 1)) == 0
+    ready_tradeoff_engine("bdd")(ledger)
+    in_order = labels[codes[0].argsort()]
+    assert errors_within(ledger, 3) == (np.cumsum(2 * in_order - 1) + (~labels).sum()).min()
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["primary-tumor", "anneal", "soybean"])
+def test_reference_trees_bracket_the_diagrams(name):
+    """Diagrams of 2, 3 and 4 vertices unfold into trees of at most 3, 5 and 8 leaves."""
+    trees = shared_json("noisy/errors.json")[name]
+    errors = staircase(noisy_table(name), "bdd", 4)
+    assert errors[1:3] == [trees["2"], trees["3"]]
+    assert trees["5"] <= errors[3] <= trees["4"]
+    assert errors[4] <= trees["5"]
