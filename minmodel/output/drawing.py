@@ -6,9 +6,9 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Names', 'PartialGraph', 'draw', 'Arrow', 'Box', 'Graph', 'Picture', 'side_by_side', '_CLASS_FILLS', '_INK']
+__all__ = ['Names', 'PartialGraph', 'draw', 'Arrow', 'Box', 'Graph', 'Picture', 'side_by_side']
 
-# %% ../../nbs/output/10_drawing.ipynb #8bc6064e
+# %% ../../nbs/output/10_drawing.ipynb #9d5dabfe
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, runtime_checkable
@@ -19,10 +19,8 @@ from ..core.errors import InputError
 from ..core.instance import Instance
 from ..core.models import DecisionGraph, DecisionList, DecisionSet, Ensemble, Leaf, Term
 from minmodel.output.canvas import (
-    CLASS_FILLS,
     FAINT,
     GAP,
-    INK,
     Picture,
     boxed,
     captioned,
@@ -37,8 +35,7 @@ from minmodel.output.canvas import (
 from .graphs import Arrow, Box, Graph, graph_picture
 from .trails import Step, Trail, trails
 
-_all_ = ["Arrow", "Box", "Graph", "Picture", "side_by_side", "_CLASS_FILLS", "_INK"]
-_CLASS_FILLS, _INK = CLASS_FILLS, INK
+_all_ = ["Arrow", "Box", "Graph", "Picture", "side_by_side"]
 
 # %% ../../nbs/output/10_drawing.ipynb #0262687a
 Names = Sequence[object] | Mapping[int, object]

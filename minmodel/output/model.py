@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['Model', 'named_model']
 
-# %% ../../nbs/output/04_model.ipynb #bfb99370
+# %% ../../nbs/output/04_model.ipynb #3ab5b657
 import math
 import os
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -91,7 +90,7 @@ class Model(Contents):
     def _repr_html_(self) -> str:
         return as_html(model_text(self))
 
-# %% ../../nbs/output/04_model.ipynb #d100b282
+# %% ../../nbs/output/04_model.ipynb #fafb2659
 def _with_one_class(member: Member) -> Member:
     if isinstance(member, DecisionGraph):
         nodes = (Leaf(0) if isinstance(node, Leaf) else node for node in member.nodes)
@@ -106,7 +105,9 @@ def _plain_goal(goal: Goal, total_weight: float) -> Goal:
     if goal.max_errors == math.inf:
         goal = replace(goal, max_errors=total_weight)
     limits: dict[str, Any] = {
-        name: plain_number(value) for name, value in vars(goal).items() if isinstance(value, Real)
+        name: plain_number(value)
+        for name, value in vars(goal).items()
+        if not isinstance(value, str | None)
     }
     return replace(goal, **limits)
 

@@ -51,7 +51,7 @@ def _evidence(rows: Rows, predictions: Positions) -> Shares:
     evidence[is_new] = by_prediction[predictions[is_new]]
     return evidence
 
-# %% ../../nbs/output/17_probabilities.ipynb #80a80df6
+# %% ../../nbs/output/17_probabilities.ipynb #4c8d9633
 _LEAD = 1e-6
 
 
@@ -62,7 +62,7 @@ def _with_leaders(shares: Shares, leaders: Positions) -> Shares:
     level = (sums / np.arange(1, shares.shape[1] + 1)).max(axis=1, keepdims=True)
     levelled = np.where(is_leader, level, np.minimum(shares, level))
     is_tied = (~is_leader & (levelled > level - _LEAD)).any(axis=1, keepdims=True)
-    return np.where(is_tied, (1 - _LEAD) * levelled + _LEAD * is_leader, levelled)
+    return np.asarray(levelled + _LEAD * is_tied * (is_leader - levelled))
 
 # %% ../../nbs/output/17_probabilities.ipynb #acb143c5
 def probabilities(rows: Rows) -> Shares:

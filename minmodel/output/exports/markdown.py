@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['markdown_text']
 
-# %% ../../../nbs/output/exports/07_markdown.ipynb #5b0c1b2b
+# %% ../../../nbs/output/exports/07_markdown.ipynb #475dd5d8
 import re
 from collections.abc import Iterable, Sequence
 
 from ...core.checker import depth
-from ...core.models import Branch, DecisionGraph, Ensemble
+from ...core.models import Branch, DecisionDiagram, DecisionGraph, DecisionTree, Ensemble
 from ..contents import Contents, Tallies, members_of, outcome_label
 from ..explaining import lists_every_path, rule_lines
 from ..headline import headline
@@ -34,7 +34,7 @@ def _table(titles: Sequence[str], n_texts: int, lines: Iterable[Sequence[str]]) 
     rule = ["---"] * n_texts + ["--:"] * (len(titles) - n_texts)
     return "\n".join(f"| {' | '.join(map(_escaped, line))} |" for line in (titles, rule, *lines))
 
-# %% ../../../nbs/output/exports/07_markdown.ipynb #bafbe23c
+# %% ../../../nbs/output/exports/07_markdown.ipynb #891c2fc2
 def _rules_table(model: Contents, number: int) -> str:
     titles = ["first rule that applies" if model.family == "list" else "rule", "prediction"]
     titles += ["rows", "errors"] + ["weight", "weighted errors"] * (model.total_weight is not None)
@@ -45,7 +45,7 @@ def _rules_table(model: Contents, number: int) -> str:
     return _table(titles, 2, lines)
 
 
-def _nodes_table(model: Contents, graph: DecisionGraph, tallies: Tallies) -> str:
+def _nodes_table(model: Contents, graph: DecisionTree | DecisionDiagram, tallies: Tallies) -> str:
     branches = {at: node for at, node in enumerate(graph.nodes) if isinstance(node, Branch)}
     numbers = {place: number for number, place in enumerate(branches, 1)}
 

@@ -67,7 +67,7 @@ def _complement(cubes: list[Cube]) -> list[Cube] | None:
             return None
     return rest
 
-# %% ../../../nbs/output/exports/08_pla.ipynb #d5d8cc59
+# %% ../../../nbs/output/exports/08_pla.ipynb #99cf81e4
 def _token(name: str) -> str:
     return re.sub(r"[\s#\\]", "_", "".join(filter(str.isprintable, name))) or "_"
 
@@ -89,7 +89,8 @@ def pla_text(model: Contents) -> str:
         kind = "r" if rest is None else "fr"
         lines = [(cube, 0) for cube in cubes] + [(cube, 1) for cube in rest or []]
     meanings = (
-        f"{int(k == one)} for {name}" for k, name in enumerate(shown_classes(model.classes))
+        f"{int(k == one)} for the class {name}"
+        for k, name in enumerate(shown_classes(model.classes))
     )
     heading = [
         f"# {headline(model)}",
