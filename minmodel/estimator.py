@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['SmallestClassifier']
 
-# %% ../nbs/08_estimator.ipynb #35f30728
-from collections.abc import Iterator, Mapping
+# %% ../nbs/08_estimator.ipynb #6767eab3
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -25,7 +25,7 @@ from .tables.frames import as_frame
 from .tables.labels import label_array, label_cells, number_labels
 from .tracing import frontier
 
-# %% ../nbs/08_estimator.ipynb #ca473b49
+# %% ../nbs/08_estimator.ipynb #365089eb
 @contextmanager
 def _as_input_errors() -> Iterator[None]:
     try:
@@ -35,7 +35,7 @@ def _as_input_errors() -> Iterator[None]:
 
 
 def _table(X: Any) -> Any:
-    if hasattr(X, "columns") or isinstance(X, list | tuple | Mapping | np.ma.MaskedArray):
+    if hasattr(X, "columns") or isinstance(X, list | tuple | dict | np.ma.MaskedArray):
         return X
     with _as_input_errors():
         return check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
@@ -52,7 +52,7 @@ def _labels(y: Any) -> Any:
             check_classification_targets(np.array(classes))
     return labels
 
-# %% ../nbs/08_estimator.ipynb #37eac1b8
+# %% ../nbs/08_estimator.ipynb #6e05cccb
 _NOT_ON_A_FRONTIER = {"minimize": "errors", "max_errors": None, "method": "engine"}
 
 
@@ -124,6 +124,8 @@ class SmallestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the model. A fit that fails leaves the estimator as it was."""
         X, y = _table(X), _labels(y)
+        if hasattr(sample_weight, "__array__"):
+            sample_weight = np.asanyarray(sample_weight)
         result, curve = self._search(X, y, sample_weight)
         if any(each.stop_reason == "interrupt" for each in curve or [result]):
             raise KeyboardInterrupt

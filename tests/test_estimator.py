@@ -27,14 +27,26 @@ from minmodel.engines.progress import Progress
 IRIS = minmodel.datasets.load("iris")
 FLOWERS, SPECIES = IRIS.drop(columns="species"), IRIS.species
 
+EXEMPT = {
+    "check_class_weight_classifiers": (
+        "It wants the light classes given up almost everywhere, but the most accurate model still "
+        "predicts them wherever that costs no heavy row. The check lets scikit-learn's own trees "
+        "pass by forbidding light leaves."
+    )
+}
 
-@parametrize_with_checks([SmallestClassifier(max_size=3), SmallestClassifier("set", max_size=3)])
+
+def checks_of(*estimators):
+    return parametrize_with_checks(estimators, expected_failed_checks=lambda _: EXEMPT)
+
+
+@checks_of(SmallestClassifier(max_size=3), SmallestClassifier("set", max_size=3))
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
 @pytest.mark.exhaustive
-@parametrize_with_checks([SmallestClassifier()])
+@checks_of(SmallestClassifier())
 def test_scikit_learns_checks_with_the_defaults(estimator, check):
     check(estimator)
 

@@ -231,21 +231,21 @@ def _from_sparse(matrix: Any) -> Frame:
         raise InputError(f"a sparse matrix of the shape {matrix.shape} is too large to write out")
     return _from_array(matrix.toarray())
 
-# %% ../../nbs/tables/05_frames.ipynb #c4268a2a
+# %% ../../nbs/tables/05_frames.ipynb #4191fd79
 def as_frame(table: Any) -> Frame:
     """The frame of a table. The table itself is never changed."""
     if isinstance(table, np.ndarray):
         return _from_array(table)
     if isinstance(table, pd.DataFrame):
         return _PandasFrame(table, table.columns.tolist(), table.shape)
+    if hasattr(table, "toarray"):  # one kind of sparse matrix is a mapping too
+        return _from_sparse(table)
     if isinstance(table, Mapping):
         return _from_columns(table)
     if _is_polars(table) and hasattr(table, "get_columns"):
         return _from_polars(table)
     if _is_polars(table) and hasattr(table, "collect"):
         raise InputError("X is a lazy frame; call its collect() first")
-    if hasattr(table, "toarray"):
-        return _from_sparse(table)
     if is_sequence(table):
         return _from_rows(list(table))
     raise InputError(
