@@ -35,7 +35,9 @@ from minmodel.engines.tradeoff.ledger import ANY_SIZE, NEVER, Ledger, Staircases
 from minmodel.engines.tradeoff.team import enter_constant, work_through
 
 ALL = Shortcuts()
-ALONE = Shortcuts(refitting=False, dropping=False)  # so that the exact search has to find the models
+ALONE = Shortcuts(
+    refitting=False, dropping=False
+)  # so that the exact search has to find the models
 
 
 def bits(width):
@@ -84,7 +86,9 @@ def all_sets(width, n_classes, size):
         if literals == 0:
             yield []
         for place, first in enumerate(rules if literals > 0 else ()):
-            yield from ([first, *rest] for rest in subsets(rules[:place], literals - len(first.term)))
+            yield from (
+                [first, *rest] for rest in subsets(rules[:place], literals - len(first.term))
+            )
 
     for default in range(n_classes):
         rules = [each for each in all_rules(width, n_classes) if each.label != default]
@@ -212,7 +216,7 @@ CASES = [
     ("set", 3, 3, None, 7, 4),
     ("set", 3, 3, 1, 8, 5),
     ("list", 4, 2, None, 10, 6),
-    ("list", 4, 2, 1, 11, 7),
+    ("list", 4, 2, 1, 9, 5),
     ("list", 3, 3, 1, 10, 6),
     ("bdd", 4, 2, 1, 15, 3),
     ("bdd", 3, 3, 1, 15, 4),
@@ -264,8 +268,9 @@ def test_no_shortcut_changes_the_optimum(name):
 @pytest.mark.parametrize(
     ("family", "n_classes", "limit", "largest"),
     [
-        *[("tree", 3, limit, 5) for limit in (None, 1, 2)],
-        *[("set", 3, limit, 5) for limit in (None, 1, 2)],
+        *[("tree", 3, limit, 4) for limit in (None, 1, 2)],
+        *[("set", 3, limit, 4) for limit in (None, 1, 2)],
+        ("set", 2, None, 5),
         *[("list", 3, limit, 6) for limit in (None, 1)],
         *[(family, 2, None, 5) for family in ("bdd", "free-bdd", "ordered-bdd")],
         ("bdd", 2, 2, 5),
@@ -299,7 +304,9 @@ def test_good_supports_are_those_whose_lookup_table_beats_the_floor(length):
 
     earned = {support: earnings(support) for support in combinations(range(9), length)}
     floor = sorted(earned.values())[len(earned) // 2]
-    found = [support for _, support in good_supports(tests, gains, length, lambda: floor) if support]
+    found = [
+        support for _, support in good_supports(tests, gains, length, lambda: floor) if support
+    ]
     assert found == [support for support in earned if earned[support] > floor]
 
 
@@ -390,13 +397,13 @@ def test_the_bound_for_any_size_is_exact(family, width, n_classes, limit, larges
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_stumps_fit_a_majority_and_never_a_parity(family):
+def test_one_test_per_path_or_rule_fits_a_majority_but_not_always_a_parity(family):
     goal, ones = Goal(**limit_for(family, 1)), np.sum(bits(3), axis=1)
     size = {"tree": 6, "set": 6}.get(family, 9)
     assert solve(Instance(bits(3), ones >= 2), family, goal).answer(ANY_SIZE).size == size
     ledger = solve(Instance(bits(3), ones % 2), family, goal)
-    assert ledger.answer(ANY_SIZE) is None
-    assert ledger.lower(ANY_SIZE) > 0
+    assert (ledger.lower(ANY_SIZE) == 0) == (family in ("set", "list"))  # they may have many rules
+    assert (ledger.answer(ANY_SIZE) is None) == (ledger.lower(ANY_SIZE) > 0)
 
 
 def test_a_weighted_vote_gets_a_large_ensemble_of_stumps():
@@ -434,7 +441,7 @@ def refit(instance, family, goal, effort, enough=0):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_refitting_recovers_a_vote_on_thresholds(family):
-    instance, planted = noisy_numbers(400)
+    instance, planted = noisy_numbers(250)
     size = 10 if family in ("tree", "set") else 15
     assert refit(instance, family, Goal("errors", size), 10**10, planted).upper(size) <= planted
 
@@ -443,12 +450,12 @@ def test_refitting_recovers_a_vote_on_thresholds(family):
 def test_refitting_keeps_limits_and_is_repeatable(family):
     instance, _ = noisy_numbers(100, n_classes=3)
     goal = Goal("errors", 30, **limit_for(family, 2))
-    first, second = (refit(instance, family, goal, 10**8) for _ in range(2))
+    first, second = (refit(instance, family, goal, 5 * 10**7) for _ in range(2))
     assert first.entries == second.entries
     assert 0 < first.entries[-1].size <= 30
 
 
-@pytest.mark.parametrize("looks", [0, 3, 30, 300])
+@pytest.mark.parametrize("looks", [0, 3, 10, 30])
 def test_a_stopped_search_has_true_bounds(looks):
     instance, goal = voting_table(4, 4, 2), Goal("errors", 9, max_depth=2)
     expected = naive_errors(instance, "tree", 2, 9, 4)

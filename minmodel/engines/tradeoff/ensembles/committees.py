@@ -111,7 +111,7 @@ class _BoardSearch:
         self.bar.below = min(self.bar.below, cost)
         return _EFFORT_PER_OFFER
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/07_committees.ipynb #6bcac026
+# %% ../../../../nbs/engines/tradeoff/ensembles/07_committees.ipynb #6892fe42
 _LONGEST_SUPPORT, _MOST_SUPPORTS, _FEW_FEATURES = 8, 10**10, 16
 _EFFORT_PER_SUPPORT, _EFFORT_PER_PROFILE, _HOPELESS_SHARE = 40_000, 10_000, 0.05
 _BYTES_PER_ANSWER, _BYTES_PER_BOARD_ANSWER = 32, 256  # generous, so that no step takes long
@@ -177,7 +177,7 @@ class Committees:
 
     def _search_profiles(self, profiles: list[Profile]) -> Steps:
         features, tests = self._tests
-        length = max(sum(map(self.shapes.tests_in, profile)) for profile in profiles)
+        length = max(2, *(sum(map(self.shapes.tests_in, profile)) for profile in profiles))
         is_short = length < min(len(tests), _LONGEST_SUPPORT + 1, tests.shape[1].bit_length() - 1)
         if not (self.shortcuts.supports and is_short):
             search = self._search_on(tests, self.gains > 0 if self.shortcuts.dominance else None)

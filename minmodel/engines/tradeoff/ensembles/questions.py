@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['single_team', 'Question']
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/01_questions.ipynb #a7eb7038
+# %% ../../../../nbs/engines/tradeoff/ensembles/01_questions.ipynb #134d2077
 from collections.abc import Iterator
 from functools import cached_property
 from importlib import import_module
@@ -17,6 +17,7 @@ from ....core.costs import Costs, Counts
 from ....core.features import FeatureTable
 from ....core.goals import Goal
 from ....core.instance import Instance
+from ....core.models import BooleanModel
 from ...catalogue import _TRADEOFF_PACKAGES
 from ..ledger import NEVER, Ledger, Target
 from ..team import Team, enter_constant
@@ -38,7 +39,7 @@ def _costs_for(table: FeatureTable, gains: Counts, keep_rows: bool) -> Costs:
     settled = Settled(instance, 0.0, places, places, clashing=nowhere, divided=nowhere)
     return Costs(settled, of_class, of_silence, forced=0, unit=1.0, weights=of_silence)
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/01_questions.ipynb #41e00b5c
+# %% ../../../../nbs/engines/tradeoff/ensembles/01_questions.ipynb #f5d920a7
 _EFFORT_TO_ASK, _EFFORT_PER_CELL = 500_000, 5
 _LEAST_ALLOWANCE = 1_000_000
 
@@ -62,12 +63,13 @@ class Question(Ledger):
     def team(self) -> Team:
         return single_team(self, self.family)
 
-    def guess(self, size: int) -> None:
-        """Give the first finder one short turn."""
+    def guess(self, size: int) -> BooleanModel:
+        """The best member within a size, after one short turn of the first finder."""
         self.checkpoint()
         target = Target(size, NEVER)
         if self._is_open(target) and self.team.finders[0].share(target) > 0:
             self.effort += self.team.finders[0].work(target, _LEAST_ALLOWANCE)
+        return [entry.model for entry in self.entries if entry.size <= size][-1]
 
     def settle(self, below: int, any_will_do: bool = False) -> Iterator[int]:
         """Find the cheapest member below a cost, or show that there is none. Yields efforts."""
