@@ -25,7 +25,7 @@ from messy_tables import (
     random_model,
 )
 
-from minmodel import InputError
+from minmodel import InputError, read_table
 from minmodel.core.models import (
     Branch,
     DecisionList,
@@ -396,7 +396,7 @@ def pla_function(text):
     return keys[".type"][0], output
 
 
-def test_the_pla_agrees_on_every_assignment():
+def test_the_pla_agrees_on_every_assignment(tmp_path):
     rng, kinds = random.Random(0), set()
     assignments = list(product((0, 1), repeat=4))
     for _ in range(40):
@@ -406,6 +406,9 @@ def test_the_pla_agrees_on_every_assignment():
         model = named(random_member(rng, "set", 4, 2), encoded, "set")
         kind, output = pla_function(model.export("pla"))
         kinds.add(kind)
+        (tmp_path / "model.pla").write_text(model.export("pla"), "utf-8")
+        points = read_table(tmp_path / "model.pla").astype(int).to_numpy().tolist()
+        assert sorted(points) == [[*bits, output(bits)] for bits in assignments]
         assert [model.classes[output(bits)] for bits in assignments] == model.predict(
             frame
         ).tolist()
