@@ -6,7 +6,7 @@
 __all__ = ['COST', 'SIZE', 'WANTED_SIZE', 'ENOUGH', 'BEST_COST', 'BEST_SIZE', 'BEST_SYMBOLS', 'PRICE', 'LEAST_PRICE',
            'TYPICAL_COST', 'HEAT', 'Annealer', 'anneal']
 
-# %% ../../../../nbs/engines/tradeoff/rules/11_annealing.ipynb #990f5e94
+# %% ../../../../nbs/engines/tradeoff/rules/11_annealing.ipynb #c0e601fc
 import math
 from dataclasses import dataclass
 
@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...bitsets import NONE
-from ...columns import Integers
+from ...columns import Integers, answer
 from ...compiling import helper, kernel
-from ...lists.flat import parts_of
+from ...lists.flat import literal_symbol, parts_of
 from .choosing import EFFORT, chance, is_stopped, one_of
 from .growing import Draft, appraise, grow, idlest
 from minmodel.engines.tradeoff.rules.rulebook import (
@@ -86,7 +86,7 @@ def _keep_if_best(annealer: Annealer) -> None:
     if cost <= counts[ENOUGH]:
         counts[WANTED_SIZE] = size - 1
 
-# %% ../../../../nbs/engines/tradeoff/rules/11_annealing.ipynb #77b5ab5a
+# %% ../../../../nbs/engines/tradeoff/rules/11_annealing.ipynb #5a768830
 @helper
 def _size_of(book: Rulebook, length: int) -> int:
     return length + book.is_list if length else 0
@@ -119,6 +119,17 @@ def _wrong_row(book: Rulebook) -> int:
 
 
 @helper
+def _draft_any_literal(annealer: Annealer, row: int) -> int:
+    """Start the draft with a random literal that holds on a row. Gives its length."""
+    chooser, columns = annealer.book.chooser, annealer.book.chooser.columns
+    column = one_of(chooser, len(columns.levels))
+    features = columns.levels[column] - columns.ordered[column]
+    code = one_of(chooser, features) if columns.ordered[column] else columns.codes[column][row]
+    annealer.draft.term[0] = literal_symbol(column, code, int(answer(columns, column, code, row)))
+    return int(features > 0)
+
+
+@helper
 def _prune(annealer: Annealer, length: int, count: int, others: int) -> tuple[int, int]:
     """The length and worth of the draft, once all that does not earn its price is gone."""
     book, draft, worth = annealer.book, annealer.draft, 0
@@ -132,8 +143,8 @@ def _prune(annealer: Annealer, length: int, count: int, others: int) -> tuple[in
         draft.term[index] = draft.term[length]
     return 0, 0
 
-# %% ../../../../nbs/engines/tradeoff/rules/11_annealing.ipynb #78230c8d
-_NEW, _DELETE, _RELOCATE, _BAR, _TUNE = 0.25, 0.04, 0.25, 0.5, 0.2  # chances
+# %% ../../../../nbs/engines/tradeoff/rules/11_annealing.ipynb #72af3d19
+_NEW, _BLIND, _DELETE, _RELOCATE, _BAR, _TUNE = 0.25, 0.35, 0.04, 0.25, 0.5, 0.2  # chances
 
 
 @helper
@@ -187,6 +198,7 @@ def _move(annealer: Annealer) -> None:
     if row != NONE:
         label, last = chooser.columns.labels[row], deciding_place(book, row)
         place = min(last, one_of(chooser, 2 * last + 1))
+        length = _draft_any_literal(annealer, row) if chance(chooser) < _BLIND else 0
     if label != NONE:
         length, worth = _propose(annealer, others, label, place, length, column)
     size = others + _size_of(book, length)

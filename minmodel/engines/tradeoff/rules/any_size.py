@@ -250,8 +250,8 @@ class _Sets(_Search):
             for step in self.rules(label, goods[label], bads[label], slack, seed, prune):
                 yield step and plan.with_step(step)
 
-# %% ../../../../nbs/engines/tradeoff/rules/07_any_size.ipynb #494a5f7e
-_SMALL_SIZE = 30
+# %% ../../../../nbs/engines/tradeoff/rules/07_any_size.ipynb #05e7f37e
+_SMALL_SIZE, _SHARE, _SHARE_IF_SMALL = 30, 4, 0.05
 
 
 class AnySize:
@@ -266,7 +266,7 @@ class AnySize:
     def share(self, target: Target) -> float:
         if self.is_over or self.ledger.upper(ANY_SIZE) < target.below:
             return 0
-        return 1 if target.size > _SMALL_SIZE else 0.05
+        return _SHARE if self.ledger.max_size > _SMALL_SIZE else _SHARE_IF_SMALL
 
     def work(self, target: Target, allowance: int) -> int:
         try:

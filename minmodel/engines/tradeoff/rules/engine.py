@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['team', 'warm_up']
 
-# %% ../../../../nbs/engines/tradeoff/rules/13_engine.ipynb #1eb943ea
+# %% ../../../../nbs/engines/tradeoff/rules/13_engine.ipynb #12665f1a
 from functools import cache
 
 from ....core.costs import Costs
@@ -14,16 +14,16 @@ from ....core.instance import Instance
 from .. import dropping
 from ..ledger import NEVER, Ledger, Target
 from .any_size import AnySize
-from .finding import Finder
+from .finding import finder_for
 from .proving import Prover
 from .terms import Shortcuts
 from ..team import Team, enter_constant
 
-# %% ../../../../nbs/engines/tradeoff/rules/13_engine.ipynb #73804269
+# %% ../../../../nbs/engines/tradeoff/rules/13_engine.ipynb #e1ccee70
 def team(ledger: Ledger, family: str) -> Team:
     """The workers for a goal on lists or on sets."""
     prover = Prover(ledger, family, Shortcuts())
-    finder = Finder(ledger, family, prover.is_near)
+    finder = finder_for(ledger, family, prover.is_near)
     return Team([AnySize(prover), prover], [finder], [dropping.DroppingRows(ledger, family)])
 
 

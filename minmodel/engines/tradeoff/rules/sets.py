@@ -60,7 +60,7 @@ def is_plain(profiles: Counts) -> bool:
     """Whether each row has just one class that is better than the worst."""
     return bool(((profiles[:-1] < profiles[-1]).sum(axis=0) <= 1).all())
 
-# %% ../../../../nbs/engines/tradeoff/rules/05_sets.ipynb #55fbcb26
+# %% ../../../../nbs/engines/tradeoff/rules/05_sets.ipynb #829c035b
 _EXPOSED, _CAP = range(OWN_FIELDS, OWN_FIELDS + 2)  # of a node; no later term has more good
 _NO_CAP = 2**52
 
@@ -74,7 +74,6 @@ class _SetSearch(Workspace):
     n_terms: int
     is_plain: bool
     is_seeded: bool
-    spread: int
 
 
 @helper
@@ -87,10 +86,7 @@ def _rows_with(search: _SetSearch, level: int, label: int) -> Bits:
 def _gain_needed(question: Question, node: Integers) -> int:
     return int(node[PAID] + node[_EXPOSED] - question.state[BELOW] + 1)
 
-# %% ../../../../nbs/engines/tradeoff/rules/05_sets.ipynb #2852a2e4
-_SPREAD = 2
-
-
+# %% ../../../../nbs/engines/tradeoff/rules/05_sets.ipynb #39138f53
 @helper
 def _length_due(search: _SetSearch) -> int:
     """The length that must go next, or NONE if any may."""
@@ -98,7 +94,7 @@ def _length_due(search: _SetSearch) -> int:
     for length in range(len(search.unplaced)):
         if search.unplaced[length]:
             shortest, longest = min(shortest, length), length
-    is_apart = longest - shortest >= (1 if shortest == 1 else search.spread)
+    is_apart = longest - shortest >= (1 if shortest == 1 else 2)
     return shortest if is_apart and not search.is_seeded else NONE
 
 
@@ -278,7 +274,7 @@ def _advance(search: _SetSearch) -> int:
             state[LEVEL] -= 1
     return PAUSED
 
-# %% ../../../../nbs/engines/tradeoff/rules/05_sets.ipynb #8d0cfc4f
+# %% ../../../../nbs/engines/tradeoff/rules/05_sets.ipynb #130ffb14
 _EFFORT_PER_SHAPE = 10_000
 
 
@@ -299,9 +295,7 @@ def search_sets(question: Question, memory: int) -> Iterator[int]:
     is_seeded = bool(state[BELOW] == 1 and question.walk.shortcuts.seeds)
     for shape in _shapes(question.size - 1, question.longest):
         unplaced = np.bincount(shape).astype(np.int64)
-        search = _SetSearch(
-            question, answers, cover, unplaced, len(shape), plain, is_seeded, _SPREAD
-        )
+        search = _SetSearch(question, answers, cover, unplaced, len(shape), plain, is_seeded)
         for default in range(blocks.n_classes):
             answers[: blocks.n_classes], answers[default] = 0, blocks.everything
             state[DEFAULT], question.nodes[0, [_EXPOSED, _CAP]] = default, (NONE, _NO_CAP)
