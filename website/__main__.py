@@ -36,6 +36,14 @@ def write_project(project: Path) -> None:
     (project / "_sidebar.yml").write_text(yaml.safe_dump(contents), "utf-8")
 
 
+def render_some(project: Path, site: Path, pages: list[str]) -> None:
+    """Render some pages over a copy of the last build."""
+    if SITE.is_dir():
+        shutil.copytree(SITE, site)
+    command = ["quarto", "render", *pages, "--quiet", "--no-clean", "--output-dir", site.name]
+    subprocess.run(command, cwd=project, check=True)
+
+
 def _page(text: str) -> str:
     pages = {NOTEBOOKS.resolve() / page: page for page in pages_in(NOTEBOOKS)}
     if (page := pages.get(Path(text).resolve())) is None:
@@ -53,16 +61,18 @@ def main() -> None:
         sys.exit(NO_QUARTO)
     with tempfile.TemporaryDirectory() as scratch:
         project = Path(scratch, "project")
+        site = project / "_site"
         write_project(project)
         if arguments.pages:
-            command = ["quarto", "render", *arguments.pages, "--no-clean", "--output-dir", SITE]
-            sys.exit(subprocess.run(command, cwd=project, check=False).returncode)
-        render_quarto(project, Path(scratch, "site"), arguments.jobs)
+            render_some(project, site, arguments.pages)
+        else:
+            print("Quarto takes a second or two for each page.", flush=True)
+            render_quarto(project, site, arguments.jobs)
         shutil.rmtree(SITE, ignore_errors=True)
-        shutil.move(Path(scratch, "site"), SITE)
-    if faults := faults_in(SITE):
+        shutil.move(site, SITE)
+    if not arguments.pages and (faults := faults_in(SITE)):
         sys.exit("\n".join(faults))
-    print("The site is in _docs/, and its links hold. To read it: python -m http.server -d _docs")
+    print("The site is in _docs/. To read it: python -m http.server -d _docs")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
--- A box around each table, so that a wide one can scroll instead of being squeezed.
+-- A box around each table, so that one of many columns can scroll instead of being squeezed.
 function Table(element)
-  return pandoc.Div(element, { class = "table-box" })
+  return pandoc.Div(element, { class = "table-box", style = "--columns: " .. #element.colspecs })
 end
