@@ -53,7 +53,7 @@ class Job:
         self._stopped.wait(seconds)
         self.checkpoint()
 
-# %% ../../nbs/widgets/01_background.ipynb #fd679132
+# %% ../../nbs/widgets/01_background.ipynb #31401981
 def styled(widget: ipywidgets.DOMWidget, look: str) -> ipywidgets.DOMWidget:
     """The widget, with these CSS classes added."""
     for name in look.split():
@@ -66,7 +66,7 @@ def complaint(error: Exception) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-class Shell(ipywidgets.VBox):
+class Shell(ipywidgets.VBox):  # type: ignore[misc]
     """A box that runs one job at a time, and reports what goes wrong."""
 
     def __init__(self) -> None:

@@ -131,7 +131,7 @@ def _lemma_cards(examples: Examples, read: frozenset[int]) -> tuple[Markup, Mark
     )
     return _groups_card(examples, groups, read, deciding), lemma
 
-# %% ../../nbs/widgets/14_building.ipynb #6913be36
+# %% ../../nbs/widgets/14_building.ipynb #8d1becf5
 _MOST_VERTICES, _MOST_BUTTONS = 40, 16
 
 
@@ -165,16 +165,14 @@ class Builder:
         return _vertex_name(diagram, place)
 
     def _wiring(self, diagram: PartialDiagram, tail: int) -> Line:
-        feature = diagram.vertices[tail - diagram.n_terminals].feature
         heads = {head: self._place_name(diagram, head) for head in _heads(diagram, tail)}
-        menus = (
+        return [
             Menu(
                 f"{_vertex_name(diagram, tail)}, {value}-arc",
                 [(name, _led(diagram, (tail, value), head)) for head, name in heads.items()],
             )
             for value in (0, 1)
-        )
-        return [self.examples.feature_chips([feature]), *menus]
+        ]
 
     def controls(self, diagram: PartialDiagram) -> list[Line]:
         inner, entered = range(diagram.n_terminals, diagram.size), set(_arcs(diagram).values())

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LiveBoard', 'opened']
 
-# %% ../../nbs/widgets/03_live.ipynb #421cd64e
+# %% ../../nbs/widgets/03_live.ipynb #a8f10295
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
@@ -27,6 +27,7 @@ from minmodel.widgets.boards import (
     Slider,
     targets,
 )
+from .look import note
 
 # %% ../../nbs/widgets/03_live.ipynb #a7e30372
 def _new_widget(control: Control, use: Callable[[Any], None]) -> ipywidgets.DOMWidget:
@@ -106,7 +107,7 @@ class _Strip:
         for slot in set(old) - set(self._slots):
             _discard(slot.widget)
 
-# %% ../../nbs/widgets/03_live.ipynb #028de34f
+# %% ../../nbs/widgets/03_live.ipynb #81b5b720
 class LiveBoard(Shell):
     """Shows a board, and follows its controls."""
 
@@ -116,7 +117,7 @@ class LiveBoard(Shell):
         self._is_playing = self._is_mending = False
         self._strips: list[_Strip] = []
         self._controls = styled(ipywidgets.Box(), "mm-controls")
-        self.view = ipywidgets.HTML()
+        self.view = ipywidgets.HTML(note("Working…"))
         column = styled(ipywidgets.VBox([self.message, self.view]), "mm-view")
         look = "mm-board mm-beside" if board.beside else "mm-board"
         self.arrange(styled(ipywidgets.Box([self._controls, column]), look))

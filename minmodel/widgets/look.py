@@ -6,17 +6,17 @@
 __all__ = ['STYLE', 'ROOT_LOOK', 'tag', 'joined', 'counted', 'card', 'abreast', 'words', 'note', 'alert', 'class_look', 'chip',
            'framed', 'drawn']
 
-# %% ../../nbs/widgets/00_look.ipynb #fd3a49fd
+# %% ../../nbs/widgets/00_look.ipynb #bf8466f8
 import threading
 from collections.abc import Mapping
 from typing import Any
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from ..output.canvas import CLASS_FILLS, GAP, INK, Picture
 from ..output.drawing import draw
 
-# %% ../../nbs/widgets/00_look.ipynb #d7a529bd
+# %% ../../nbs/widgets/00_look.ipynb #265b9ba7
 def tag(name: str, *children: object, look: str = "", **attributes: object) -> Markup:
     """An element. `look` holds its CSS classes, and `data_x` stands for `data-x`."""
     pairs = (
@@ -28,7 +28,7 @@ def tag(name: str, *children: object, look: str = "", **attributes: object) -> M
 
 
 def joined(*parts: object) -> Markup:
-    return Markup().join(parts)
+    return Markup().join(map(escape, parts))
 
 
 def counted(number: int, one: str, several: str = "") -> str:
@@ -83,7 +83,7 @@ def drawn(thing: object, remarks: Mapping[Any, str] | None = None, **names: Any)
     with _drawing:
         return framed(draw(thing, remarks=remarks, **names))
 
-# %% ../../nbs/widgets/00_look.ipynb #89a94be8
+# %% ../../nbs/widgets/00_look.ipynb #36abc7ef
 _CONTENT_RULES = """
 .mm { --edge: #8888886b; --wash: #8888881f; --accent: #56b4e9; font-size: 14px; line-height: 1.45;
   color: var(--jp-content-font-color1, currentColor); text-align: left; max-width: 100%; }
@@ -109,10 +109,11 @@ _CONTENT_RULES = """
   border: 1px solid var(--edge); }
 .mm table { border-collapse: collapse; width: auto; margin: 0; font-size: inherit; color: inherit; }
 .mm th, .mm td { padding: 1px 7px; text-align: center; white-space: nowrap; border: 0; }
-.mm th { font-weight: 600; border-bottom: 1px solid var(--edge); }
+.mm th { font-weight: 600; vertical-align: bottom; border-bottom: 1px solid var(--edge); }
 .mm td:last-child { text-align: left; font-style: italic; white-space: normal; }
-.mm .mm-read { background: var(--wash); text-decoration: underline 2px;
-  text-underline-offset: 3px; }
+.mm .mm-read { background: var(--wash); }
+.mm .mm-read span { text-decoration: underline 2px; text-underline-offset: 3px; }
+.mm .mm-upright { display: inline-block; writing-mode: vertical-rl; transform: rotate(180deg); }
 .mm .mm-divided { border-top: 1px solid var(--edge); }
 .mm .mm-lit { background: var(--wash); font-weight: 600; }
 .mm .mm-marked { outline: 2px solid currentColor; outline-offset: -3px; border-radius: 6px; }
@@ -129,7 +130,8 @@ _CONTROL_RULES = """
 .mm .mm-view { flex: 1 1 24em; min-width: 0; }
 .mm .mm-busy { opacity: .45; transition: opacity .2s .3s; }
 .mm .mm-lead { display: inline-block; min-width: 3em; }
-.mm .mm-cell { display: inline-block; text-align: center; white-space: nowrap; }
+.mm .mm-cell { display: inline-block; text-align: center; white-space: nowrap;
+  vertical-align: bottom; }
 .mm .mm-field { display: inline-flex; gap: 6px; align-items: center; width: auto; max-width: 100%;
   margin: 0; }
 .mm .mm-field .widget-label { width: auto; flex: none; }
@@ -146,7 +148,8 @@ _CONTROL_RULES = """
 .mm .mm-field option:disabled { color: #8c959f; }
 .mm .mm-button { width: auto; min-width: 2.3em; padding: 0 .7em; flex: none; cursor: pointer; }
 .mm .mm-beside .mm-button { min-width: 5em; }
-.mm .mm-button:disabled { opacity: .5; cursor: not-allowed; }
+.mm .mm-button:disabled, .mm input:disabled { opacity: .55; cursor: not-allowed; }
+.mm .mm-class:disabled, .mm .mm-chosen:disabled { opacity: .8; filter: saturate(.45); }
 .mm .mm-button:focus-visible { outline: 2px solid var(--accent); outline-offset: -2px; }
 .mm .mm-chosen { background-color: #0b5c94; color: #fff; font-weight: 600; }
 """

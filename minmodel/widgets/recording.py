@@ -174,10 +174,10 @@ def recorded(board: Board[Any], notebook: str) -> Markup:
         data_pace=round(1000 * SECONDS_PER_STEP),
     )
 
-# %% ../../nbs/widgets/04_recording.ipynb #111a5d93
+# %% ../../nbs/widgets/04_recording.ipynb #9ef2c328
 def has_reader() -> bool:
     """Whether this code is run from a front end that can show a live widget."""
-    kernel = getattr(get_ipython(), "kernel", None)
+    kernel: Any = getattr(get_ipython(), "kernel", None)
     request = kernel.get_parent().get("content", {}) if hasattr(kernel, "get_parent") else {}
     is_voila = os.environ.get("SERVER_SOFTWARE", "").startswith("voila")
     return is_voila or bool(request.get("allow_stdin"))
@@ -188,4 +188,4 @@ def demo(widget: Shell, notebook: str) -> object:
     if has_reader() or not isinstance(widget, LiveBoard):
         return widget
     widget.close()
-    return HTML(str(recorded(widget.board, notebook)))
+    return HTML(str(recorded(widget.board, notebook)))  # type: ignore[no-untyped-call]

@@ -78,7 +78,7 @@ def _editor(now: Puzzle) -> list[Line]:
     ]
     return [*_set_lines(now), adders]
 
-# %% ../../nbs/widgets/16_reducing.ipynb #4111f16d
+# %% ../../nbs/widgets/16_reducing.ipynb #8004afb1
 def _examples(family: Family) -> Examples:
     if not family.sets:
         raise InputError(f"Add {'an edge' if family.is_graph else 'a set'}: there is none to hit.")
@@ -90,7 +90,7 @@ def _examples(family: Family) -> Examples:
 
 
 def _instance_card(family: Family, examples: Examples, chosen: frozenset[int]) -> Markup:
-    rows = [Row(0)]
+    rows = [Row(0, lit=True)]
     for row, members in enumerate(family.sets, 1):
         rows.append(Row(row, family.written(members), marked=members & chosen))
     return card("Instance", table(examples, rows, chosen), aside=f"δ = {examples.delta}")
@@ -100,17 +100,19 @@ def _reading_card(
     now: Puzzle, answer: Answer, examples: Examples, chosen: frozenset[int]
 ) -> Markup:
     family, overhead = now.family, 1 if now.model_type in ("set", "tree") else 2
-    name, part = ("vertex cover", "vertex") if family.is_graph else ("hitting set", "element")
+    name = "vertex cover" if family.is_graph else "hitting set"
+    part, parts = ("vertex", "vertices") if family.is_graph else ("element", "elements")
+    model_type = FAMILY_NAMES[now.model_type]
     smallest = (
-        f"No {name} is smaller. One of size k gives a {FAMILY_NAMES[now.model_type]} of size "
-        f"k + {overhead}, and {answer.model.size} is the least that fits."
+        f"No {name} is smaller: k {parts} would give a {model_type} of size k + {overhead}, "
+        f"and no {model_type} below size {answer.model.size} fits."
     )
     return card(
         name.capitalize(),
         words("The model reads ", examples.feature_chips(chosen, "mm-chosen")),
         family_picture(family, chosen),
         note(smallest if answer.is_proved else "There may be a smaller one."),
-        aside=counted(len(chosen), part, "vertices" * family.is_graph),
+        aside=counted(len(chosen), part, parts),
     )
 
 # %% ../../nbs/widgets/16_reducing.ipynb #5d19ecdf

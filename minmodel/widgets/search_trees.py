@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['search_tree']
 
-# %% ../../nbs/widgets/12_search_trees.ipynb #95fe95a0
-from collections.abc import Sequence
+# %% ../../nbs/widgets/12_search_trees.ipynb #6f5b61bf
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,7 +61,7 @@ def _spread(nodes: Sequence[_Node]) -> int:
             node.x = (nodes[node.children[0]].x + nodes[node.children[-1]].x) / 2
     return n_leaves
 
-# %% ../../nbs/widgets/12_search_trees.ipynb #73a04917
+# %% ../../nbs/widgets/12_search_trees.ipynb #743bb989
 _WIDTH, _LEVEL, _MARGIN, _RADIUS = 330, 40, 12, 6
 _BOLD_PEN, _GREY = '"#0072b2" stroke-width="2.5"', "#8c959f"
 _CIRCLE = "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0"
@@ -83,7 +83,7 @@ def _mark(outcome: str, x: float, y: float, radius: float) -> str:
     )
 
 
-def _legend(outcomes: set[str]) -> Markup:
+def _legend(outcomes: Collection[str]) -> Markup:
     def entry(outcome: str) -> Markup:
         icon = Picture(_mark(outcome, 0, 0, 5), 0, 0).svg
         return tag("span", Markup(icon), outcome, look="mm-key")

@@ -92,7 +92,7 @@ def parsed(text: str) -> Family:
         for inside in _SET.findall(text)
     )
 
-# %% ../../nbs/widgets/15_set_families.ipynb #ae87e229
+# %% ../../nbs/widgets/15_set_families.ipynb #702597a8
 def _vertex(name: str, centre: complex, is_chosen: bool) -> Markup:
     width = max(26, 14 + 8 * len(name))
     box = tag(
@@ -111,7 +111,7 @@ def _vertex(name: str, centre: complex, is_chosen: bool) -> Markup:
 
 def _graph_picture(graph: Family, chosen: Collection[int]) -> Markup:
     n, widest = len(graph.names), max(26, 14 + 8 * max(map(len, graph.names)))
-    radius = max(60, widest, n * 5.5)
+    radius = max(60, widest, n * (widest + 4) / (2 * cmath.pi))
     middle = complex(radius + widest / 2, radius + 14)
     points = [middle + cmath.rect(radius, 2 * cmath.pi * (at / n - 1 / 4)) for at in range(n)]
     ends = ([points[end] for end in sorted(edge)] for edge in graph.sets)

@@ -29,15 +29,15 @@ from ..paper.sets import SetRule
 from ..paper.trees import TreeRule
 from .background import Job
 
-# %% ../../nbs/widgets/11_traces.ipynb #4a7a2948
+# %% ../../nbs/widgets/11_traces.ipynb #3c360400
 Annotated = AnnotatedModel[Any]
 
 
-def _leaves(state: Annotated) -> list[int]:
+def _leaves(state: Annotated) -> Sequence[int | str]:
     return [place for place, node in enumerate(state.model.nodes) if isinstance(node, Leaf)]
 
 
-def _rules(state: Annotated) -> list[int | str]:
+def _rules(state: Annotated) -> Sequence[int | str]:
     return [*range(len(state.model.rules)), "default"]
 
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['Table', 'Playground', 'playground']
 
-# %% ../../nbs/widgets/10_truth_tables.ipynb #482d03af
-from collections.abc import Callable, Iterator, Sequence
+# %% ../../nbs/widgets/10_truth_tables.ipynb #3716b3fc
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ from ..core.models import Ensemble
 from .answers import FAMILY_NAMES, Answer, Question, answer_card, answers
 from .background import Job
 from .boards import Button, Line, Menu
-from .examples import Examples, Names, examples_of, numbered
+from .examples import Examples, Names, are_crowded, examples_of, numbered
 from .live import opened
 from .look import abreast, class_look, counted, joined, note, tag, words
 
@@ -60,13 +60,16 @@ def _own_table(examples: Examples) -> Table:
         return _truth_table(len(examples.features), lambda *row: known.get(row))
     return Table(tuple(known), tuple(known.values()))
 
-# %% ../../nbs/widgets/10_truth_tables.ipynb #b3e4bb8b
-def _cells(texts: Sequence[object], features: Names, element: str) -> Markup:
-    widths = (f"width:{len(name) + 2}ch" for name in features)
-    pairs = zip(texts, widths, strict=True)
-    return joined(
-        *(tag("span", tag(element, text), look="mm-cell", style=width) for text, width in pairs)
-    )
+# %% ../../nbs/widgets/10_truth_tables.ipynb #edca9831
+def _cells(contents: Iterable[object], features: Names) -> Markup:
+    widths = [4] * len(features) if are_crowded(features) else [len(name) + 2 for name in features]
+    pairs = zip(contents, widths, strict=True)
+    return joined(*(tag("span", each, look="mm-cell", style=f"width:{n}ch") for each, n in pairs))
+
+
+def _headings(features: Names) -> Line:
+    names = (tag("b", name, look="mm-upright" * are_crowded(features)) for name in features)
+    return [joined(_cells(names, features), tag("b", "class", look="mm-cell", style="width:6em"))]
 
 
 def _votes(answer: Answer | None) -> Markup:
@@ -94,15 +97,11 @@ class Playground:
             starts.append(("edited", table))
         voters = [(f"{name}s", table._replace(voters=each)) for each, name in FAMILY_NAMES.items()]
         features = self.features[: len(table.rows[0])]
-        return [
-            [Menu("Table", starts)],
-            [Menu("Ensemble of", voters)],
-            [_cells(features, features, "b"), tag("b", "class")],
-            *(
-                [_cells(values, features, "span"), self._label_button(table, row)]
-                for row, values in enumerate(table.rows)
-            ),
-        ]
+        lines: list[Line] = [[Menu("Table", starts)], [Menu("Ensemble of", voters)]]
+        lines.append(_headings(features))
+        for row, values in enumerate(table.rows):
+            lines.append([_cells(values, features), self._label_button(table, row)])
+        return lines
 
     def _label_button(self, table: Table, row: int) -> Button:
         hint = f"Change the class of {''.join(map(str, table.rows[row]))}"

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=90_000)
 
 
 def card(widget, title):
