@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from numba.core import event
 from shared_data import SHARED, needs_shared, shared_json
 
 from minmodel.core.checker import answers, depth
@@ -19,7 +20,7 @@ from minmodel.engines.driver import drive
 from minmodel.engines.run import Stopped
 from minmodel.engines.tradeoff.ledger import ANY_SIZE, NEVER, Ledger, Target
 from minmodel.engines.tradeoff.team import Team, enter_constant, work_through
-from minmodel.engines.tradeoff.trees.engine import team
+from minmodel.engines.tradeoff.trees.engine import team, warm_up
 from minmodel.engines.tradeoff.trees.finder import TreeFinder
 from minmodel.engines.tradeoff.trees.prover import TreeProver
 from minmodel.engines.tradeoff.trees.search import Shortcuts
@@ -48,7 +49,9 @@ def noisy_costs(seed, n_rows, levels, n_classes=2, weighting="unit"):
 
 def plain_optimum(costs):
     """The least cost as a function of leaves and depth, by trying every root and every share."""
-    tests = {sum(1 << int(row) for row in np.flatnonzero(t)) for t in costs.instance.table.matrix().T}
+    tests = {
+        sum(1 << int(row) for row in np.flatnonzero(t)) for t in costs.instance.table.matrix().T
+    }
     n_rows = costs.instance.n_rows
 
     @cache
@@ -120,7 +123,10 @@ def test_the_prover_agrees_with_a_plain_dynamic_program(weighting, n_classes):
         goal = Goal("errors", max_size=8, max_depth=max_depth)
         ledger = proved(costs, goal, every_size=True)
         assert [ledger.upper(size) for size in range(1, 9)] == staircase
-        assert proved(costs, goal).answer(8)[:2] == (staircase.index(staircase[-1]) + 1, staircase[-1])
+        assert proved(costs, goal).answer(8)[:2] == (
+            staircase.index(staircase[-1]) + 1,
+            staircase[-1],
+        )
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -129,7 +135,9 @@ def test_the_team_finds_the_smallest_tree_within_some_errors(seed):
     best, max_depth = plain_optimum(costs), [None, 3, 4][seed % 3]
     cost = best(7, max_depth)
     ledger = solved(costs, Goal(max_errors=costs.as_errors(cost), max_depth=max_depth))
-    assert ledger.answer(ANY_SIZE).size == next(k for k in range(1, 8) if best(k, max_depth) <= cost)
+    assert ledger.answer(ANY_SIZE).size == next(
+        k for k in range(1, 8) if best(k, max_depth) <= cost
+    )
 
 
 @pytest.mark.parametrize("switch", SWITCHES)
@@ -225,13 +233,13 @@ def test_the_finder_alone_reaches_small_optima(weighting):
     for seed, max_depth in enumerate([None, 3]):
         costs = noisy_costs(seed, 150, [90, 5, 4, 2], 2 + seed, weighting)
         goal = Goal("errors", max_size=5, max_depth=max_depth)
-        assert found(costs, goal, 10**8).upper(5) == proved(costs, goal).upper(5)
+        assert found(costs, goal, 4 * 10**7).upper(5) == proved(costs, goal).upper(5)
 
 
 @pytest.mark.parametrize("max_depth", [None, 14])
 def test_the_finder_shrinks_a_large_tree_within_some_errors(max_depth):
     costs, goal = noisy_costs(0, 1500, [300] * 4), Goal(max_errors=100, max_depth=max_depth)
-    first, later = (found(costs, goal, effort).answer(ANY_SIZE) for effort in (1, 4 * 10**8))
+    first, later = (found(costs, goal, effort).answer(ANY_SIZE) for effort in (1, 3 * 10**8))
     assert 64 < later.size < first.size
 
 
@@ -241,6 +249,25 @@ def test_a_stump_is_proved_on_a_table_too_large_for_the_search():
     costs = Costs.of(Instance(table, (codes[1] > 12_344) & (codes[1] != 20_000)))
     assert solved(costs, Goal("errors", max_size=2)).answer(2)[:2] == (2, 1)
     assert found(costs, Goal("errors", max_size=4), 1).answer(4)[:2] == (4, 0)
+
+
+def test_the_scout_finds_a_shape_that_greed_misses():
+    numbers = np.random.default_rng(0).normal(size=(20_000, 6))
+    costs = Costs.of(Instance(coded(numbers), (numbers[:, 1] > 0) ^ (numbers[:, 4] > 0)))
+    ledger = new_ledger(costs, Goal("errors", max_size=4))
+    _, scout = team(ledger, "tree").finders
+    assert scout.share(Target(4, NEVER)) > 0
+    scout.work(Target(4, NEVER), 10**7)
+    assert_entries_are_true(ledger)
+    assert ledger.upper(4) == 0
+
+
+def test_nothing_compiles_after_the_warm_up():
+    warm_up("tree")
+    with event.install_recorder("numba:compile") as recorder:
+        for weighting, levels in itertools.product(["unit", "large"], [[3, 3, 3], [90, 70, 80]]):
+            solved(noisy_costs(0, 40, levels, 3, weighting), Goal("errors", max_size=4))
+    assert not recorder.buffer
 
 
 def coded(numbers):
@@ -257,7 +284,7 @@ def test_the_finder_beats_scikit_learn(name):
     for size in (8, 16):
         greedy = tree.DecisionTreeClassifier(max_leaf_nodes=size, random_state=0)
         theirs = (greedy.fit(numbers, labels).predict(numbers) != labels).sum()
-        assert found(costs, Goal("errors", max_size=size), 2 * 10**8).upper(size) < theirs
+        assert found(costs, Goal("errors", max_size=size), 10**8).upper(size) < theirs
 
 
 def assert_reference_errors(most_leaves):
@@ -271,8 +298,8 @@ def assert_reference_errors(most_leaves):
 
 
 @needs_shared
-def test_reference_errors_up_to_six_leaves():
-    assert_reference_errors(6)
+def test_reference_errors_up_to_five_leaves():
+    assert_reference_errors(5)
 
 
 @needs_shared

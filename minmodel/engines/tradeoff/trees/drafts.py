@@ -9,7 +9,7 @@ from __future__ import annotations
 __all__ = ['ZERO', 'ONE', 'START', 'STOP', 'DEPTH', 'HEIGHT', 'LEAVES', 'COST', 'ROOT', 'Draft', 'propose', 'sum_up', 'survey',
            'rate_cuts']
 
-# %% ../../../../nbs/engines/tradeoff/trees/08_drafts.ipynb #02299be2
+# %% ../../../../nbs/engines/tradeoff/trees/08_drafts.ipynb #d5f099b2
 import math
 from dataclasses import dataclass
 
@@ -19,6 +19,7 @@ from ...bitsets import NONE
 from ...columns import Integers, answer
 from ...compiling import helper, kernel
 from ...lists.lanes import inlined
+from ..ledger import NEVER
 from minmodel.engines.tradeoff.trees.sweeps import (
     CLASSES,
     CODE,
@@ -38,7 +39,7 @@ from minmodel.engines.tradeoff.trees.sweeps import (
 )
 from ...workspace import Workspace
 
-# %% ../../../../nbs/engines/tradeoff/trees/08_drafts.ipynb #872565a2
+# %% ../../../../nbs/engines/tradeoff/trees/08_drafts.ipynb #52a4cf68
 ZERO, ONE, START, STOP, DEPTH, HEIGHT, LEAVES, COST = range(2, 10)  # the rest of a node
 ROOT = 0
 
@@ -71,7 +72,12 @@ def _cost_through(draft: Draft, node: int, row: int) -> int:
         ]
     return int(draft.sweeper.options[row][CLASSES + here[CODE]])
 
-# %% ../../../../nbs/engines/tradeoff/trees/08_drafts.ipynb #83287ced
+
+@inlined
+def _effort_per_row(here: Integers) -> int:
+    return int(5 + 5 * min(here[HEIGHT], 24))
+
+# %% ../../../../nbs/engines/tradeoff/trees/08_drafts.ipynb #532bce97
 _ROUGH_ROWS = 4096
 
 
@@ -90,7 +96,7 @@ def _pick_rows(draft: Draft, node: int, aim: int) -> int:
             options[SECOND] = draft.weights[row]
         sweeper.picked[count] = row
         count += aim != RETEST or options[FIRST] != options[SECOND]
-    sweeper.spent[0] += (here[STOP] - here[START]) * (3 + 3 * min(here[HEIGHT], 8))
+    sweeper.spent[0] += (here[STOP] - here[START]) * _effort_per_row(here)
     return count
 
 
@@ -103,9 +109,8 @@ def _present_score(draft: Draft, node: int, count: int, aim: int) -> float:
     elif aim == RETEST:
         for place in range(count):
             row = sweeper.picked[place]
-            score += sweeper.options[row][
-                answer(sweeper.columns, here[COLUMN], here[CODE], row) + 0
-            ]
+            holds = answer(sweeper.columns, here[COLUMN], here[CODE], row)
+            score += sweeper.options[row][SECOND if holds else FIRST]
     else:
         score += here[COST]
     return score
@@ -170,7 +175,7 @@ def sum_up(draft: Draft, top: int) -> int:
     draft.sweeper.spent[0] += 20 * count
     return count
 
-# %% ../../../../nbs/engines/tradeoff/trees/08_drafts.ipynb #4ba1c5f2
+# %% ../../../../nbs/engines/tradeoff/trees/08_drafts.ipynb #87cd8ecf
 @helper
 def _retest(draft: Draft, node: int) -> None:
     here, best = draft.nodes[node], draft.sweeper.best
@@ -189,7 +194,7 @@ def survey(draft: Draft, top: int, retests: bool) -> None:
     for place in range(sum_up(draft, top)):
         node = draft.listed[place]
         here = draft.nodes[node]
-        draft.sweeper.spent[0] += 3 * (here[STOP] - here[START])
+        draft.sweeper.spent[0] += 5 * (here[STOP] - here[START])
         if here[COLUMN] == NONE:
             _label_leaf(draft, here)
             continue
@@ -198,18 +203,29 @@ def survey(draft: Draft, top: int, retests: bool) -> None:
         _divide_rows(draft, here)
     sum_up(draft, top)
 
-# %% ../../../../nbs/engines/tradeoff/trees/08_drafts.ipynb #7d7faf6e
+# %% ../../../../nbs/engines/tradeoff/trees/08_drafts.ipynb #040324bd
+_MOST_DROPPED = 16  # leaves
+
+
+@helper
+def _loss(draft: Draft, kept: int, dropped: Integers) -> int:
+    if dropped[LEAVES] > _MOST_DROPPED or is_cut_short(draft.sweeper):
+        return NEVER
+    loss = -int(dropped[COST])
+    for place in range(dropped[START], dropped[STOP]):
+        loss += _cost_through(draft, kept, draft.rows[place])
+    draft.sweeper.spent[0] += (dropped[STOP] - dropped[START]) * _effort_per_row(draft.nodes[kept])
+    return loss
+
+
 @kernel
 def rate_cuts(draft: Draft, top: int) -> int:
-    """Fill in the losses of a subtree's branches, unless cut short. Gives its number of nodes."""
+    """Fill in the losses of a subtree's branches. Gives its number of nodes."""
     count = sum_up(draft, top)
     for place in range(count):
         here = draft.nodes[draft.listed[place]]
-        for kept in range(0 if here[COLUMN] == NONE or is_cut_short(draft.sweeper) else 2):
-            dropped = draft.nodes[here[ONE - kept]]
-            loss = -dropped[COST]
-            for spot in range(dropped[START], dropped[STOP]):
-                loss += _cost_through(draft, here[ZERO + kept], draft.rows[spot])
-            draft.losses[place][kept] = loss
-            draft.sweeper.spent[0] += (dropped[STOP] - dropped[START]) * 3 * min(here[HEIGHT], 8)
+        for kept in range(0 if here[COLUMN] == NONE else 2):
+            draft.losses[place][kept] = _loss(
+                draft, here[ZERO + kept], draft.nodes[here[ONE - kept]]
+            )
     return count

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Proposal', 'Saved', 'Sapling', 'proposal', 'insert', 'cut', 'fell', 'polish', 'splitting', 'inserting', 'cutting']
 
-# %% ../../../../nbs/engines/tradeoff/trees/09_moves.ipynb #2191ff33
+# %% ../../../../nbs/engines/tradeoff/trees/09_moves.ipynb #ae3fb4d5
 import heapq
 import math
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ from ....core.models import Branch, DecisionTree, Leaf
 from ...bitsets import NONE
 from ...columns import Integers
 from ...run import StopFlag
+from ..ledger import NEVER
 from minmodel.engines.tradeoff.trees.drafts import (
     COST,
     DEPTH,
@@ -41,8 +42,8 @@ from minmodel.engines.tradeoff.trees.sweeps import (
     is_cut_short,
 )
 
-# %% ../../../../nbs/engines/tradeoff/trees/09_moves.ipynb #feb29cd8
-_PER_CALL = 4000  # the effort of the Python around a kernel
+# %% ../../../../nbs/engines/tradeoff/trees/09_moves.ipynb #b848afee
+_PER_CALL = 6000  # the effort of the Python around a kernel
 
 
 class Proposal(NamedTuple):
@@ -135,7 +136,7 @@ class Sapling:
         self.used = len(model.nodes)
         self.sweeper.spent[0] += _PER_CALL * self.used
 
-# %% ../../../../nbs/engines/tradeoff/trees/09_moves.ipynb #b53555b9
+# %% ../../../../nbs/engines/tradeoff/trees/09_moves.ipynb #118506ab
 def proposal(tree: Sapling, node: int, aim: int) -> Proposal | None:
     """The best test for a new branch at a node, if there is room and need for one."""
     depth, height, _, cost = tree.nodes[node, DEPTH:].tolist()
@@ -166,9 +167,9 @@ def fell(tree: Sapling, node: int) -> None:
 
 
 def polish(tree: Sapling, top: int) -> None:
-    """Retest every branch of a subtree, until that gains no more."""
-    before = tree.cost + 1
-    while tree.cost < before:
+    """Retest every branch of a subtree, until that gains less than a part in 500."""
+    before = NEVER
+    while tree.cost < before - before // 500:
         before = tree.cost
         tree.rewrite(top, [], retests=True)
 

@@ -279,7 +279,7 @@ def _note_root(
         state[ROOT], state[SHARE], state[REST] = literal, share, others
         state[SIDE_COST], state[ROOT_COST] = side, cost
 
-# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #ce61bad6
+# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #a756007c
 @kernel
 def solve(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -> int:
     """The least cost of a level's rows if that is below the limit, or else a bound that is not."""
@@ -310,7 +310,7 @@ def solve(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -
                 continue
             side = _floor(search, level, literal, share, floor)
             rest = _floor(search, level, literal ^ 1, others, floor)
-            if side + rest < bar and share > 2:
+            if side + rest < bar and not _is_floor_exact(search, share):
                 _descend(search, level, literal ^ 1)
                 below = min(depth, others) - 1
                 rest = _bound_by_similar(search, level + 1, others, below, rest, bar - side)

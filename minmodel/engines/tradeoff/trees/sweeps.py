@@ -98,7 +98,7 @@ class Sweeper(Workspace):
 def is_cut_short(sweeper: Sweeper) -> bool:
     return is_raised(sweeper.stop_flag) and bool(sweeper.spent[0] > _GRACE)
 
-# %% ../../../../nbs/engines/tradeoff/trees/07_sweeps.ipynb #69b4320e
+# %% ../../../../nbs/engines/tradeoff/trees/07_sweeps.ipynb #6c05cd55
 @inlined
 def add_line(sums: Numbers, line: Numbers) -> None:
     store(sums, 0, load(sums, 0) + load(line, 0))
@@ -128,7 +128,7 @@ def _fill_short_bins(sweeper: Sweeper, count: int) -> None:
         for entry in range(first, last):
             add_line(sweeper.bins[sweeper.unusual_bins[entry]], sweeper.options[row])
         cells += last - first
-    sweeper.spent[0] += cells * len(sweeper.sums[0]) // 4
+    sweeper.spent[0] += cells * len(sweeper.sums[0]) // 2
 
 # %% ../../../../nbs/engines/tradeoff/trees/07_sweeps.ipynb #c91f3ed4
 @inlined
@@ -170,7 +170,7 @@ def _try_code(sweeper: Sweeper, column: int, code: int, its_bin: Numbers, aim: i
         sweeper.score[0], sweeper.best[COLUMN] = min(one_way, other_way), column
         sweeper.best[CODE], sweeper.best[IS_TURNED] = code, (other_way < one_way) == is_ordered
 
-# %% ../../../../nbs/engines/tradeoff/trees/07_sweeps.ipynb #5aaeee3f
+# %% ../../../../nbs/engines/tradeoff/trees/07_sweeps.ipynb #0aa98b5d
 @helper
 def _sweep_short(sweeper: Sweeper, column: int, aim: int) -> None:
     first, levels = sweeper.first_bins[column], sweeper.columns.levels[column]
@@ -199,10 +199,20 @@ def _sweep_long(sweeper: Sweeper, column: int, count: int, aim: int, shift: int)
         clear_line(sweeper.bins[first + group])
         used += 1
     clear(sweeper.in_use)
-    sweeper.spent[0] += (count + 2 * used) * len(sweeper.sums[0]) // 2 + len(sweeper.in_use)
+    slowness = 1 + min(2, len(codes) >> 15)  # a long table does not fit in the cache
+    cells = (count + 2 * used) * len(sweeper.sums[0])
+    sweeper.spent[0] += slowness * cells + 2 * len(sweeper.in_use)
 
-# %% ../../../../nbs/engines/tradeoff/trees/07_sweeps.ipynb #3f64f178
+# %% ../../../../nbs/engines/tradeoff/trees/07_sweeps.ipynb #e966e808
 _ROUGH_BINS = 1024
+
+
+@helper
+def _rough_shift(columns: Columns, column: int) -> int:
+    shift = 0
+    while columns.ordered[column] and columns.levels[column] > (_ROUGH_BINS << shift):
+        shift += 1
+    return shift
 
 
 @kernel
@@ -217,15 +227,9 @@ def sweep(sweeper: Sweeper, count: int, aim: int, is_rough: bool) -> float:
         if sweeper.is_open[column] and sweeper.usual_codes[column] != NONE:
             _sweep_short(sweeper, column, aim)
         elif sweeper.is_open[column]:
-            shift = 0
-            while (
-                is_rough
-                and columns.ordered[column]
-                and columns.levels[column] >> shift > _ROUGH_BINS
-            ):
-                shift += 1
+            shift = _rough_shift(columns, column) if is_rough else 0
             _sweep_long(sweeper, column, count, aim, shift)
     winner = sweeper.best[COLUMN]
     if is_rough and winner != NONE and sweeper.usual_codes[winner] == NONE:
-        _sweep_long(sweeper, winner, count, aim, count - count)
+        _sweep_long(sweeper, winner, count, aim, 0)
     return float(sweeper.score[0])
