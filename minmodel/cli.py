@@ -70,7 +70,7 @@ def _add_table(parser: _Parser) -> None:
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--pla-output", metavar="NAME", help="the output of a PLA file that is the label")
 
-# %% ../nbs/12_cli.ipynb #07523001
+# %% ../nbs/12_cli.ipynb #1c3e40e2
 _COLUMN: dict[str, Any] = {"type": _column_name, "metavar": "COLUMN"}
 _COUNT: dict[str, Any] = {"type": int, "metavar": "N"}
 _SWITCH: dict[str, Any] = {"action": "store_true", "default": False}
@@ -80,6 +80,7 @@ def _add_labels(parser: _Parser, usual_target: str) -> None:
     add = parser.add_argument
     add("--target", **_COLUMN, default=None, help=f"the labels (default: {usual_target})")
     add("--sample-weight", **_COLUMN, help="the column that holds each row's weight")
+    add("--permissive", action="store_true", help="equal rows list the classes that are allowed")
     add("--json", **_SWITCH, help="print the result as one JSON object")
 
 
@@ -91,7 +92,6 @@ def _add_search_options(parser: _Parser) -> None:
     add("--time-limit", type=_seconds, metavar="S", help="seconds, or 'none' (default: 60)")
     _add_labels(parser, "the last column")
     add("--class-weight", action="append", metavar="LABEL=W", help="repeatable; or 'balanced'")
-    add("--permissive", action="store_true", help="equal rows list the classes that are allowed")
     add("--exclude", **_COLUMN, action="append", help="leave a column out; repeatable")
     add("--categorical", **_COLUMN, action="append", help="read its numbers as codes; repeatable")
     add("-q", "--quiet", **_SWITCH, help="show no progress or timing")

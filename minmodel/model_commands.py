@@ -8,13 +8,13 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['predict_command', 'score_command', 'export_command']
 
-# %% ../nbs/11_model_commands.ipynb #4934c427
+# %% ../nbs/11_model_commands.ipynb #1185d325
 import argparse
 import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from minmodel.output.model import Model
     from minmodel.tables.reading import FileTable
 
-# %% ../nbs/11_model_commands.ipynb #2382f86f
-def _table_for(model: Model, arguments: argparse.Namespace, more: Mapping[str, str]) -> FileTable:
+# %% ../nbs/11_model_commands.ipynb #50b5fc3e
+def _table_for(model: Model, arguments: argparse.Namespace, more: dict[str, str]) -> FileTable:
     kinds = {column.name: column.kind for column in model.columns}
     known_values = {column.name: list(column.categories) for column in model.columns}
     for test in model.tests:
@@ -36,8 +36,9 @@ def _table_for(model: Model, arguments: argparse.Namespace, more: Mapping[str, s
             known_values[test.column.name].append(test.value)
     for name in more:
         known_values[name] = [label for label in model.classes if isinstance(label, str)]
+    # A score needs all columns, since a controller's states may differ where the model is blind.
     return read_argument(
-        arguments, {**kinds, **more}, guess_others=False, known_values=known_values
+        arguments, kinds | more, guess_others=bool(more), known_values=known_values
     )
 
 # %% ../nbs/11_model_commands.ipynb #0c6a083b
@@ -76,7 +77,7 @@ def predict_command(arguments: argparse.Namespace) -> Reply:
         text = _as_csv(["prediction"], zip(model.predict(frame).tolist()))
     return Reply(text, is_data=True)
 
-# %% ../nbs/11_model_commands.ipynb #49e54e28
+# %% ../nbs/11_model_commands.ipynb #92061ea3
 def _kind_of_labels(model: Model) -> str:
     if all(isinstance(label, bool) for label in model.classes):
         return "boolean"
@@ -90,7 +91,8 @@ def score_command(arguments: argparse.Namespace) -> Reply:
     weights = given(arguments, ["sample_weight"])
     kinds = {name: _kind_of_labels(model), **dict.fromkeys(weights.values(), "number")}
     table = _table_for(model, arguments, kinds)
-    score = model.score(table.frame, target_of(table, name), **weights)
+    options = given(arguments, ["sample_weight", "permissive"])
+    score = model.score(table.frame, target_of(table, name), **options)
     if not arguments.json:
         return Reply(str(score))
     confusion = score.confusion.to_dict("split")

@@ -301,7 +301,12 @@ def test_a_controller_table(run):
     assert json.loads(run("fit t.csv --json", table)[1])["errors"] == 2
     summary = json.loads(run("fit t.csv --json --permissive")[1])
     assert (summary["size"], summary["errors"]) == (1, 0)
-    assert json.loads(run("fit example:cruise-control --json")[1])["errors"] == 0
+    run("fit t.csv --permissive -o model.json")
+    later = "state,action\n1,down\n2,up\n"
+    assert json.loads(run("score model.json t.csv --json --permissive", later)[1])["errors"] == 1
+    assert json.loads(run("fit example:cruise-control --json -o model.json")[1])["errors"] == 0
+    score = json.loads(run("score model.json example:cruise-control --json")[1])
+    assert (score["accuracy"], score["n_rows"]) == (1, 132)
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ from .text import as_html, model_text
 from ..tables.encoding import EncodedTable
 from ..tables.labels import label_array
 
-# %% ../../nbs/output/04_model.ipynb #d9b3effe
+# %% ../../nbs/output/04_model.ipynb #5163644b
 @dataclass(frozen=True, repr=False)
 class Model(Contents):
     """A model in the words of its table. `fit` and `load` make one.
@@ -65,9 +65,11 @@ class Model(Contents):
         X: Any,
         y: Any = None,  # the labels or the name of their column; by default, the model's target
         sample_weight: Any = None,  # a weight for each row, or the name of their column
+        *,
+        permissive: bool | None = None,  # as for `fit`
     ) -> Score:
         """The accuracy, the errors and the confusion matrix on a table with known labels."""
-        return score_of(Rows(self, X), y, sample_weight)
+        return score_of(self, X, y, sample_weight, permissive)
 
     def export(self, format: str, *, table: str | None = None) -> str:
         """The model as "python", "c", "sql", "dot", "svg", "markdown" or "pla".
@@ -90,7 +92,7 @@ class Model(Contents):
     def _repr_html_(self) -> str:
         return as_html(model_text(self))
 
-# %% ../../nbs/output/04_model.ipynb #fafb2659
+# %% ../../nbs/output/04_model.ipynb #268e9b3b
 def _with_one_class(member: Member) -> Member:
     if isinstance(member, DecisionGraph):
         nodes = (Leaf(0) if isinstance(node, Leaf) else node for node in member.nodes)
@@ -152,7 +154,7 @@ def named_model(
         n_rows=encoded.instance.n_rows,
         total_weight=total_weight if teller.is_weighted else None,
         n_columns=encoded.n_columns,
-        names=tuple(encoded._columns.frame.names),
+        names=encoded.names,
         target=encoded.target,
         target_position=encoded.target_position,
     )

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['Score', 'score_of']
 
-# %% ../../nbs/output/19_scoring.ipynb #743017af
+# %% ../../nbs/output/19_scoring.ipynb #d1d63d96
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,11 @@ from .applying import Rows
 from .contents import Contents, plain_number
 from .text import as_html
 from .wording import amount, counted, shown_classes
-from ..tables.frames import Cells, Frame, is_sequence
+from ..tables.encoding import EncodedTable, encode
+from ..tables.frames import Frame, is_sequence
 from ..tables.labels import Label, label_cells, number_labels
 from ..tables.scalars import as_text
+from ..tables.states import is_permissive
 from ..tables.weights import Weights, sample_weights
 
 # %% ../../nbs/output/19_scoring.ipynb #51534b52
@@ -58,24 +60,19 @@ class Score:
     def _repr_html_(self) -> str:
         return as_html(repr(self))
 
-# %% ../../nbs/output/19_scoring.ipynb #a7fc81d3
-def _label_cells(model: Contents, frame: Frame, y: Any) -> Cells:
-    if is_sequence(y):
-        return label_cells(y)[0]
-    if y is not None:
-        return frame.cells(frame.find(y, " to use as the target"))
-    if model.target in frame.names and frame.labels is not None:
-        return frame.cells(frame.find(model.target))
+# %% ../../nbs/output/19_scoring.ipynb #ce8e3c23
+def _target(model: Contents, frame: Frame) -> str | int:
+    if model.target is not None and model.target in frame.names and frame.labels is not None:
+        return model.target
     is_whole = frame.labels is None and frame.n_columns == model.n_columns
     if is_whole and model.target_position is not None:
-        return frame.cells(model.target_position)
+        return model.target_position
     lacking = "" if model.target is None else f"there is no column {model.target!r}; "
     raise InputError(f"{lacking}give the true labels, or the name of their column")
 
 
-def _numbered(cells: Cells, classes: Sequence[Label]) -> tuple[list[Label], Positions]:
-    """The classes followed by any new labels, and the position of each row's label among them."""
-    found, numbers = number_labels(cells)
+def _numbered(found: Sequence[Label], classes: Sequence[Label]) -> tuple[list[Label], Positions]:
+    """The classes followed by any new labels, and the position of each found label among them."""
     known: dict[Label, int] = {label: number for number, label in enumerate(classes)}
     by_text = {as_text(label): number for label, number in known.items()}
     labels, positions = list(classes), []
@@ -83,7 +80,7 @@ def _numbered(cells: Cells, classes: Sequence[Label]) -> tuple[list[Label], Posi
         positions.append(known.get(label, by_text.get(as_text(label), len(labels))))
         if positions[-1] == len(labels):
             labels.append(label)
-    return labels, np.array(positions)[numbers]
+    return labels, np.array(positions)
 
 
 @np.errstate(over="ignore")
@@ -94,17 +91,49 @@ def _weights(frame: Frame, given: Any) -> Weights:
         raise InputError("the sample weights must add up to a finite number above zero")
     return weights
 
-# %% ../../nbs/output/19_scoring.ipynb #9ec0476f
-def score_of(rows: Rows, y: Any, sample_weight: Any) -> Score:
-    """The score of a model on some rows."""
-    classes, cells = rows.model.classes, _label_cells(rows.model, rows.frame, y)
-    if rows.n_rows == 0:
-        raise InputError("the table has no rows")
+# %% ../../nbs/output/19_scoring.ipynb #f5ac353a
+class _Judged(NamedTuple):
+    labels: list[Label]
+    truth: Positions
+    predictions: Positions
+    weights: Weights | None
+
+
+def _judge_rows(rows: Rows, y: Any, sample_weight: Any) -> _Judged:
+    frame = rows.frame
+    is_given = is_sequence(y)
+    cells = label_cells(y)[0] if is_given else frame.cells(frame.find(y, " to use as the target"))
     if len(cells) != rows.n_rows:
         raise InputError(f"X has {rows.n_rows} rows, but y has {len(cells)} labels")
-    labels, truth = _numbered(cells, classes)
-    weights = None if sample_weight is None else _weights(rows.frame, sample_weight)
-    pairs = truth * len(classes) + rows.predictions()
+    found, numbers = number_labels(cells)
+    labels, places = _numbered(found, rows.model.classes)
+    weights = None if sample_weight is None else _weights(frame, sample_weight)
+    return _Judged(labels, places[numbers], rows.predictions(), weights)
+
+
+def _judge_states(rows: Rows, states: EncodedTable, is_weighted: bool) -> _Judged:
+    labels, places = _numbered(states.classes, rows.model.classes)
+    allows, predictions = states.instance.accepts, rows.predictions()[states.positions]
+    is_allowed = (allows[: len(places)] & (places[:, None] == predictions)).any(axis=0)
+    truth = np.where(is_allowed, predictions, places[allows.argmax(axis=0)])
+    return _Judged(labels, truth, predictions, states.instance.weights if is_weighted else None)
+
+# %% ../../nbs/output/19_scoring.ipynb #f9ee7c8f
+def score_of(
+    model: Contents, X: Any, y: Any = None, sample_weight: Any = None, permissive: Any = None
+) -> Score:
+    """The score of a model on a table."""
+    rows, classes = Rows(model, X), model.classes
+    y = _target(model, rows.frame) if y is None else y
+    if rows.n_rows == 0:
+        raise InputError("the table has no rows")
+    if is_permissive(X, permissive, rows.frame.n_columns):
+        states = encode(X, y, sample_weight=sample_weight, permissive=permissive)
+        judged = _judge_states(rows, states, sample_weight is not None)
+    else:
+        judged = _judge_rows(rows, y, sample_weight)
+    labels, truth, predictions, weights = judged
+    pairs = truth * len(classes) + predictions
     matrix = np.bincount(pairs, weights, len(labels) * len(classes)).reshape(len(labels), -1)
     right, errors = matrix.trace(), matrix[~np.eye(*matrix.shape, dtype=bool)].sum()
     confusion = pd.DataFrame(
@@ -114,5 +143,5 @@ def score_of(rows: Rows, y: Any, sample_weight: Any) -> Score:
     )
     total = None if weights is None else float(weights.sum())
     return Score(
-        float(right / (right + errors)), plain_number(errors), rows.n_rows, confusion, total
+        float(right / (right + errors)), plain_number(errors), len(truth), confusion, total
     )

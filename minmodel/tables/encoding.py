@@ -160,7 +160,7 @@ def _scale(columns: _RankedColumns, position: int) -> _Scale:
     )
     return _Scale(column, distinct, values.decimals)
 
-# %% ../../nbs/tables/13_encoding.ipynb #01c5d9c6
+# %% ../../nbs/tables/13_encoding.ipynb #1b6ff82c
 @dataclass(frozen=True, eq=False)
 class EncodedTable:
     """An instance, and all that it takes to put its models in the table's words."""
@@ -177,6 +177,10 @@ class EncodedTable:
     _sources: Positions = field(repr=False)
     _gaps_first: Flags = field(repr=False)
     _scales: dict[int, _Scale] = field(repr=False, default_factory=dict)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._columns.frame.names)
 
     def condition(self, feature: int) -> Condition:
         """The condition that holds on exactly the rows where a feature is 1."""
