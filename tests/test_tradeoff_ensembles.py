@@ -416,6 +416,15 @@ def test_a_weighted_vote_gets_a_large_ensemble_of_stumps():
     assert ledger.upper(ANY_SIZE) == 0
 
 
+def test_a_core_with_large_weights_is_proved():
+    random = np.random.default_rng(0)
+    instance = Instance(random.integers(2, size=(90, 24)), random.integers(2, size=90))
+    warm_up("tree")
+    ledger = Ledger(Costs.of(instance), Goal(max_depth=1))
+    AnySize(ledger, "tree").work(Target(ANY_SIZE, 1), allowance=10**12)
+    assert ledger.lower(ANY_SIZE) == 1
+
+
 # The finder, and stopping.
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Refitting']
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/11_refitting.ipynb #36c7c8f3
+# %% ../../../../nbs/engines/tradeoff/ensembles/11_refitting.ipynb #b629b182
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -21,12 +21,13 @@ from minmodel.engines.tradeoff.ensembles.gains import (
     offer_members,
     tally_of,
     votes_of,
+    without_rival_constants,
 )
 from .questions import Question
 from .shapes import Shapes
 from ..ledger import NEVER, Ledger, Target
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/11_refitting.ipynb #ec5ac34d
+# %% ../../../../nbs/engines/tradeoff/ensembles/11_refitting.ipynb #753030b5
 _MOST_ROWS, _MOST_VOTERS, _FIRST_REACH, _MOST_REACH = 8192, 101, 64, 4096
 _FIRST_STEPS, _MOST_STEPS = 1000, 100_000  # per unit of size
 _LEAST_SHARE, _EFFORT_PER_TEST = 0.05, 10_000
@@ -77,9 +78,10 @@ class Refitting:
             offer_members(self.ledger, members)
         while len(costs) < 2 or costs[-1] < costs[-2]:
             yield from self._refit_each(members, size)
+            members = without_rival_constants(members)
             costs.append(offer_members(self.ledger, members))
             yield size * (_EFFORT_PER_TEST + self.ledger.costs.instance.n_rows)
-        self.best[size] = min(self.best.get(size, (NEVER, 0)), (min(costs), voters))
+        self.best[size] = min(self.best.get(size, (NEVER, 0)), (min(costs), len(members)))
         self.failures = 0 if min(costs) < to_beat else self.failures + 1
 
     def _draw_voters(self, size: int) -> int:
