@@ -33,11 +33,11 @@ from .growing import MOST_VOTERS, Draft
 from .rulebook import DEFAULT, Rulebook
 from ..team import enter_constant
 
-# %% ../../../../nbs/engines/tradeoff/rules/12_finding.ipynb #66d3b8f9
+# %% ../../../../nbs/engines/tradeoff/rules/12_finding.ipynb #f9a78363
 _LONGEST = 256  # term
 _FIRST_EFFORT = 60_000_000
 _LEAST_MOVES = 20  # in a walk, besides one for each unit of size
-_HEATS = 0.15, 0.8  # the least and the most
+_HEATS = 0.2, 1.5  # the least and the most
 _FROM_BEST, _FROM_NOTHING, _SHAKEN, _CAREFUL = 0.35, 0.3, 0.6, 0.3  # chances
 _SHAKES, _MOST_EMPHASIS = 3, 8
 _EFFORT_PER_CALL = 40_000
@@ -68,7 +68,7 @@ class Finder:
         chooser = Chooser.of(Columns.of(ledger.costs.instance), ledger.stop_flag)
         chooser.counters[IGNORE_STOP_UNTIL] = _FIRST_EFFORT
         book = Rulebook.of(chooser, self.family, self.profiles.copy(), slots, longest)
-        worst = self.profiles[-1][self.profiles[-1] > 0]
+        worst = self.profiles[-1][self.profiles[-1] > 0] if self.totals.any() else np.ones(1)
         dials = np.array([0, worst.min() / (4 * longest + 4), np.median(worst), 0], np.float64)
         best, counts = (
             np.empty(slots * (longest + 1), np.int64),
@@ -84,7 +84,8 @@ class Finder:
         least = self._least_effort(min(size, self.ledger.entries[-1].size))
         if not start:
             self._load(self.ledger.best(size), size)
-            self._walk(size, min(4 * self._least_effort(size), _FIRST_EFFORT), heat=0)
+            effort = 4 * self._least_effort(min(size, self.table.n_rows // 8))
+            self._walk(size, min(effort, _FIRST_EFFORT), heat=0)
             return self.effort
         while self.effort < start + allowance and size > 0:
             self.ledger.checkpoint()

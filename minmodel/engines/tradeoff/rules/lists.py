@@ -154,7 +154,7 @@ def _descend(search: _ListSearch, level: int) -> bool:
     child[PAID], child[HELPED] = node[PAID] + order[BAD], node[HELPED] + order[GOOD]
     return _open(search, level + 1)
 
-# %% ../../../../nbs/engines/tradeoff/rules/04_lists.ipynb #1811a0fc
+# %% ../../../../nbs/engines/tradeoff/rules/04_lists.ipynb #36ab07f0
 @helper
 def _is_repeat(question: Question, level: int, length: int, label: int, default: int) -> bool:
     if not question.walk.shortcuts.symmetry:
@@ -212,7 +212,7 @@ def _try_turn(search: _ListSearch, level: int, length: int, label: int, default:
             return False
         order_last_rule(question, node, length, cost)
     _lay_pieces(search, level, label, default)
-    start_walk(question.walk, node[BASE], np.int64(NONE))
+    start_walk(question.walk, node[BASE], int(np.int64(NONE)))  # typed as any other seed
     return True
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['is_plain', 'search_sets']
 
-# %% ../../../../nbs/engines/tradeoff/rules/05_sets.ipynb #e7454e3d
+# %% ../../../../nbs/engines/tradeoff/rules/05_sets.ipynb #b5093a51
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -47,7 +47,6 @@ from minmodel.engines.tradeoff.rules.terms import (
     NEED,
     NO_DOMINANCE,
     PAUSED,
-    PLENTY,
     cover_of,
     must_pause,
     next_term,
