@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .building import useful_features as useful_features
+    from .exploring import explorer as explorer
     from .reducing import hardness as hardness
     from .stepping import stepper as stepper
     from .truth_tables import playground as playground
 
 _HOMES = {
+    "explorer": ".exploring",
     "hardness": ".reducing",
     "playground": ".truth_tables",
     "stepper": ".stepping",
@@ -18,7 +20,7 @@ _HOMES = {
 }
 _NEEDED = ("ipywidgets", "markupsafe", "pygraphviz")
 
-__all__ = ["hardness", "playground", "stepper", "useful_features"]
+__all__ = ["explorer", "hardness", "playground", "stepper", "useful_features"]
 
 
 def __getattr__(name: str) -> Any:
