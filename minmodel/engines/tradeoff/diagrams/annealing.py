@@ -78,7 +78,7 @@ def _draw(walk: Walk, count: int) -> int:
     walk.state[SEED] = np.int64(seed)
     return int(np.int64(seed >> Word(34)) * count >> 30)
 
-# %% ../../../../nbs/engines/tradeoff/diagrams/05_annealing.ipynb #222a7128
+# %% ../../../../nbs/engines/tradeoff/diagrams/05_annealing.ipynb #e39cba08
 @helper
 def _gain_from(walk: Walk, bits: Bits, node: int) -> int:
     """What these tokens gain if they start at a node."""
@@ -104,7 +104,7 @@ def _follow_tokens(walk: Walk) -> None:
         for word in range(len(reach)):
             zero[word] |= reach[word] & ~holding[word][test]
             one[word] |= reach[word] & holding[word][test]
-    walk.state[GAIN] = _gain_from(walk, walk.reach[0], np.int64(0))
+    walk.state[GAIN] = _gain_from(walk, walk.reach[0], 0)
     walk.state[EFFORT] += vertices * (40 + 3 * len(walk.site))
 
 # %% ../../../../nbs/engines/tradeoff/diagrams/05_annealing.ipynb #73a893c7
@@ -218,7 +218,7 @@ def _lead_site(walk: Walk, vertex: int, side: int, new: int) -> bool:
     walk.state[VERTICES] = vertices
     return True
 
-# %% ../../../../nbs/engines/tradeoff/diagrams/05_annealing.ipynb #242d2cea
+# %% ../../../../nbs/engines/tradeoff/diagrams/05_annealing.ipynb #09dfc23e
 _RENT_CHANGE = 1.01
 
 
@@ -246,7 +246,7 @@ def _select_site(walk: Walk, vertex: int, side: int) -> int:
 def _propose(walk: Walk, vertex: int, old: int) -> tuple[int, int, bool]:
     """A node for the site, its gain or NONE, and whether it leads on to the old node."""
     diagram, roll, turn = walk.diagram, _draw(walk, 8), _draw(walk, 2)
-    zero, one, near, avoided = old, _later_node(walk, vertex), np.int64(NONE), np.int64(NONE)
+    zero, one, near, avoided = old, _later_node(walk, vertex), NONE, NONE
     if old < diagram.first_terminal and roll < 6:
         zero, near = diagram.heads[old][turn], diagram.tests[old]
         if roll == 2:

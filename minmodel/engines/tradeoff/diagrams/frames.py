@@ -27,7 +27,7 @@ from minmodel.engines.tradeoff.diagrams.tokens import (
 )
 from ...workspace import Workspace
 
-# %% ../../../../nbs/engines/tradeoff/diagrams/02_frames.ipynb #c70fd74a
+# %% ../../../../nbs/engines/tradeoff/diagrams/02_frames.ipynb #31730179
 @dataclass(frozen=True, eq=False)
 class Frames(Workspace):
     """A diagram that is being built."""
@@ -60,7 +60,9 @@ class Frames(Workspace):
         diagram, arcs = FlatDiagram.empty(vertices, self.piles.tokens.n_classes), 2 * vertices + 1
         heads, terminals = self.heads[1:arcs], self.piles.totals[1:arcs, :-1].argmax(axis=1)
         diagram.tests[:vertices] = self.tests[:vertices]
-        diagram.heads[:vertices].flat = np.where(heads == NONE, vertices + terminals, heads)
+        diagram.heads[:vertices] = np.where(heads == NONE, vertices + terminals, heads).reshape(
+            -1, 2
+        )
         return diagram
 
 
@@ -101,7 +103,7 @@ def next_last_arc(frames: Frames, vertex: int) -> bool:
             return True
     return False
 
-# %% ../../../../nbs/engines/tradeoff/diagrams/02_frames.ipynb #b1afb94a
+# %% ../../../../nbs/engines/tradeoff/diagrams/02_frames.ipynb #cfea2e31
 @helper
 def gather_arcs(frames: Frames, vertex: int) -> None:
     """Make a vertex's pile from the arcs that enter it."""
@@ -109,8 +111,10 @@ def gather_arcs(frames: Frames, vertex: int) -> None:
     room = frames.room[last]
     assign(piles.bits[pile], piles.bits[last])
     for label in range(piles.tokens.n_classes):
-        assign(ones_of(piles, pile, label), ones_of(piles, last, label))
-    for arc in range(last):
+        sums = ones_of(piles, pile, label)
+        for test in range(len(sums)):
+            sums[test] = 0
+    for arc in range(last + 1):
         if frames.heads[arc] == vertex:
             room = min(room, frames.room[arc])
             unite(piles.bits[pile], piles.bits[pile], piles.bits[arc])

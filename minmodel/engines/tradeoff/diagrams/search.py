@@ -62,7 +62,7 @@ class Search(Workspace):
         state = np.array([to_beat, NONE, 0], np.int64)
         return cls(frames, trees, hopes, tried, tried_bound, sums, state)
 
-# %% ../../../../nbs/engines/tradeoff/diagrams/03_search.ipynb #70d0577e
+# %% ../../../../nbs/engines/tradeoff/diagrams/03_search.ipynb #d1f5dc70
 @helper
 def _set_hope(search: Search, arc: int, vertices_left: int) -> bool:
     """False if the search was halted."""
@@ -70,7 +70,8 @@ def _set_hope(search: Search, arc: int, vertices_left: int) -> bool:
     search.hopes[arc] = stake_of(frames.piles, arc)
     if room < len(trees.piles.bits) and (room <= vertices_left or not frames.may_merge):
         assign(trees.piles.bits[0], frames.piles.bits[arc])
-        search.hopes[arc] = best_tree(trees, np.int64(0), room)
+        top = int(np.int64(0))  # a kernel that calls itself must not be given a literal
+        search.hopes[arc] = best_tree(trees, top, room)
     return bool(search.hopes[arc] != HALTED)
 
 
@@ -190,13 +191,13 @@ def _judge(search: Search, vertex: int) -> int:
             return HALTED
     return _DOWNWARD
 
-# %% ../../../../nbs/engines/tradeoff/diagrams/03_search.ipynb #171d78c3
+# %% ../../../../nbs/engines/tradeoff/diagrams/03_search.ipynb #f988d08b
 @helper
 def _descend(search: Search, vertex: int) -> int:
     """Start on the vertex after this one, if that is worth it. Gives the vertex to go on with."""
     last_arcs = search.frames.last_arcs
     last_arcs[vertex + 1] = NONE if vertex == NONE else last_arcs[vertex]
-    return vertex + int(_next_arcs(search, vertex + 1, np.bool_(True)))
+    return vertex + int(_next_arcs(search, vertex + 1, is_first=True))
 
 
 @kernel
@@ -206,9 +207,9 @@ def advance(search: Search, allowance: int) -> int:
     pause_at = piles.effort[0] + trees.piles.effort[0] + allowance
     trees.pause_at[0] = trees.piles.effort[0] + allowance
     if state[VERTEX] == NONE:
-        weigh(piles, np.int64(0))
-        tally(piles, np.int64(0))
-        search.hopes[0] = stake_of(piles, np.int64(0))
+        weigh(piles, 0)
+        tally(piles, 0)
+        search.hopes[0] = stake_of(piles, 0)
         state[VERTEX] = _descend(search, state[VERTEX])
     while state[VERTEX] != NONE:
         vertex = state[VERTEX]
@@ -221,6 +222,6 @@ def advance(search: Search, allowance: int) -> int:
                 return outcome
             if outcome == _DOWNWARD:
                 state[VERTEX] = _descend(search, vertex)
-        elif not _next_arcs(search, vertex, np.bool_(False)):
+        elif not _next_arcs(search, vertex, is_first=False):
             state[VERTEX] -= 1
     return FINISHED
