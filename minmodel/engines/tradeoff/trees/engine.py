@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['StumpProver', 'team', 'warm_up']
 
-# %% ../../../../nbs/engines/tradeoff/trees/12_engine.ipynb #6db02865
+# %% ../../../../nbs/engines/tradeoff/trees/12_engine.ipynb #a69e4bc4
 from functools import cache
 
 from ....core.costs import Costs
@@ -14,7 +14,7 @@ from ....core.instance import Instance
 from ....core.models import DecisionTree
 from ...bitsets import NONE
 from .. import dropping
-from ..ledger import Ledger, Target
+from ..ledger import ANY_SIZE, Ledger, Target
 from ..team import Team, enter_constant
 from .finder import TreeFinder
 from .prover import TreeProver
@@ -22,7 +22,7 @@ from .scout import Scout
 from .search import Shortcuts
 from .sweeps import COLUMN, STUMP, Sweeper, sweep
 
-# %% ../../../../nbs/engines/tradeoff/trees/12_engine.ipynb #e8fde227
+# %% ../../../../nbs/engines/tradeoff/trees/12_engine.ipynb #58e35a96
 class StumpProver:
     """Settles the targets that leave room for one test only."""
 
@@ -44,7 +44,7 @@ class StumpProver:
             labels = (costs.of_class[:, side].sum(axis=1).argmin() for side in (~holds, holds))
             leaves = (DecisionTree.leaf(int(label)) for label in labels)
             ledger.offer(DecisionTree.split(feature, *leaves), int(score))
-        ledger.raise_bound(target.size, ledger.upper(2))
+        ledger.raise_bound(ANY_SIZE if ledger.goal.max_depth == 1 else 2, ledger.upper(2))
         return int(sweeper.spent[0])
 
 # %% ../../../../nbs/engines/tradeoff/trees/12_engine.ipynb #08b1d5b3

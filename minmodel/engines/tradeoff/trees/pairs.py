@@ -33,8 +33,8 @@ from .splits import Splits
 from .tallies import Tally, count_sides
 from ...workspace import Workspace
 
-# %% ../../../../nbs/engines/tradeoff/trees/03_pairs.ipynb #412c1b40
-def number_format(splits: Splits) -> tuple[DTypeLike, int]:
+# %% ../../../../nbs/engines/tradeoff/trees/03_pairs.ipynb #9693f9f9
+def number_format(splits: Splits) -> tuple[type, int]:
     """The type of the sums, and the scale."""
     total = int(splits.costs.max(axis=1).sum())
     return np.int16 if total < 2**15 else np.int32, 1 + total // 2**30

@@ -58,13 +58,15 @@ class Shortcuts(Workspace):
     one_leaf_fewer: bool = True
     all_leaves: bool = True
 
-# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #e16bca0f
+# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #181355ce
 SPENT, PAUSE_AT, ROOT, SHARE, REST, SIDE_COST, ROOT_COST = range(7)  # the state
 UNFINISHED = -2
 
 
 @dataclass(frozen=True, eq=False)
 class TreeSearch(Workspace):
+    """The open levels of a search, and what it has learnt."""
+
     splits: Splits
     shortcuts: Shortcuts
     tally: Tally  # of each row's costs, and then its weight
@@ -93,12 +95,16 @@ class TreeSearch(Workspace):
             raise MemoryError
         values = aligned_zeros((n_rows, width), np.int64)
         values[:, :n_classes], values[:, n_classes] = splits.costs, splits.costs.max(axis=1)
-        pairs = {each: Pairs.unused(splits, each, stop_flag) for each in (np.int16, np.int32)}
+        dtypes: list[type] = [np.int16, np.int32]
+        pairs = {each: Pairs.unused(splits, each, stop_flag) for each in dtypes}
         dtype, scale = number_format(splits)
         if shortcuts.pairs and bytes_for_pairs(splits, levels) <= memory // 4:
             pairs[dtype] = Pairs.of(splits, levels, stop_flag)
         else:
             scale = 0
+        weights, bases, leaf_costs, stump_costs = np.zeros(
+            (4, levels, 2 * splits.n_tests + 2), np.int64
+        )
         return cls(
             splits,
             shortcuts,
@@ -110,7 +116,10 @@ class TreeSearch(Workspace):
             Hints.of(splits, levels),
             np.zeros((levels, splits.sides.shape[1]), np.uint64),
             np.zeros(levels, np.int64),
-            *np.zeros((4, levels, 2 * splits.n_tests + 2), np.int64),
+            weights,
+            bases,
+            leaf_costs,
+            stump_costs,
             np.zeros(7, np.int64),
             stop_flag,
         )

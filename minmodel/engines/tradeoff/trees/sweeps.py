@@ -34,7 +34,7 @@ from minmodel.engines.tradeoff.trees.blocks import (
 )
 from ...workspace import Workspace
 
-# %% ../../../../nbs/engines/tradeoff/trees/07_sweeps.ipynb #a6e0d684
+# %% ../../../../nbs/engines/tradeoff/trees/07_sweeps.ipynb #a3fd6857
 RETEST, INSERT, STUMP, PURIFY = range(4)
 FIRST, SECOND, CLASSES = range(3)  # a row's options: two that the caller sets, then each class
 COLUMN, CODE, IS_TURNED = range(3)  # a test; if turned, the FIRST option goes where it holds
@@ -72,7 +72,7 @@ class Sweeper(Workspace):
         first_bins = np.where(is_short, short_bins.cumsum() - short_bins, short_bins.sum())
         usual_codes, codes = np.full(len(is_short), NONE), columns.codes[is_short]
         usual_codes[is_short] = [np.bincount(line).argmax() for line in codes]
-        is_unusual = codes.T != usual_codes[is_short]
+        is_unusual = usual_codes[is_short] != codes.T
         return cls(
             columns,
             CLASSES + n_classes,
@@ -203,14 +203,14 @@ def _sweep_long(sweeper: Sweeper, column: int, count: int, aim: int, shift: int)
     cells = (count + 2 * used) * len(sweeper.sums[0])
     sweeper.spent[0] += slowness * cells + 2 * len(sweeper.in_use)
 
-# %% ../../../../nbs/engines/tradeoff/trees/07_sweeps.ipynb #e966e808
+# %% ../../../../nbs/engines/tradeoff/trees/07_sweeps.ipynb #53de0486
 _ROUGH_BINS = 1024
 
 
 @helper
 def _rough_shift(columns: Columns, column: int) -> int:
     shift = 0
-    while columns.ordered[column] and columns.levels[column] > (_ROUGH_BINS << shift):
+    while columns.ordered[column] and columns.levels[column] > _ROUGH_BINS * 2**shift:
         shift += 1
     return shift
 

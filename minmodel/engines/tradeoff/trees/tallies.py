@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['SPARE_BYTES', 'Tally', 'count_sides']
+__all__ = ['Tally', 'count_sides']
 
 # %% ../../../../nbs/engines/tradeoff/trees/02_tallies.ipynb #19075e4a
 from dataclasses import dataclass
@@ -37,8 +37,8 @@ from minmodel.engines.tradeoff.trees.blocks import (
 from .splits import Splits
 from ...workspace import Workspace
 
-# %% ../../../../nbs/engines/tradeoff/trees/02_tallies.ipynb #4fe55735
-SPARE_BYTES = 2**23
+# %% ../../../../nbs/engines/tradeoff/trees/02_tallies.ipynb #98785327
+_SPARE_BYTES = 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Tally(Workspace):
     def of(cls, splits: Splits, values: Numbers, levels: int, stop_flag: StopFlag) -> Tally:
         width, words = values.shape[1], splits.sides.shape[1]
         length = (splits.n_tests + 2) * width
-        spares = 1 + min(4 * splits.n_tests, SPARE_BYTES // (length * values.itemsize + 8 * words))
+        spares = 1 + min(4 * splits.n_tests, _SPARE_BYTES // (length * values.itemsize + 8 * words))
         sums = aligned_zeros((levels + spares + 2, length), values.dtype)
         rows = np.zeros((len(sums), words), np.uint64)
         return cls(splits, width, spares, values, rows[1:], rows[0], sums[1:], sums[0], stop_flag)
