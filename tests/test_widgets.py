@@ -341,7 +341,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 @pytest.mark.parametrize("demo", DEMOS)
 def test_a_demo_stores_small_recordings_and_no_live_widget(demo):
     outputs = [each["data"] for cell in cells(f"demos/{demo}", "code") for each in cell["outputs"]]
-    remedy = f"store the recordings: nbdev-test --save --path nbs/demos/{demo}.ipynb"
+    remedy = f"store the recordings: nbdev-test --save nbs/demos/{demo}.ipynb"
     assert outputs and all("mm-recording" in "".join(o.get("text/html", "")) for o in outputs), (
         remedy
     )

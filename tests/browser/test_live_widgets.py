@@ -42,6 +42,6 @@ def test_the_playground_in_jupyterlab(page, tmp_path):
         page.goto(address("lab/tree/01_playground.ipynb"))
         expect(page.locator("#jp-bottom-panel")).to_contain_text("Idle")
         page.get_by_role("menuitem", name="Run", exact=True).click()
-        page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+        page.locator('.lm-Menu [data-command="runmenu:run-all"]').click()
         walk_through(page.locator(LIVE_WIDGETS), "01_playground")
         page.goto("about:blank")  # before the server goes
