@@ -266,6 +266,15 @@ def test_no_shortcut_changes_the_optimum(name):
 
 
 @pytest.mark.parametrize(
+    "case",
+    [("list", 4, 2, 1, 9, 5), ("bdd", 3, 3, 1, 12, 4), ("ordered-bdd", 4, 2, 2, 10, 5)],
+    ids=str,
+)
+def test_the_familys_own_team_finds_the_last_member(case):
+    compare_frontiers(case, 1, replace(ALONE, listing_last=False))
+
+
+@pytest.mark.parametrize(
     ("family", "n_classes", "limit", "largest"),
     [
         *[("tree", 3, limit, 4) for limit in (None, 1, 2)],

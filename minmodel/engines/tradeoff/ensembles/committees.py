@@ -111,7 +111,7 @@ class _BoardSearch:
         self.bar.below = min(self.bar.below, cost)
         return _EFFORT_PER_OFFER
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/07_committees.ipynb #6892fe42
+# %% ../../../../nbs/engines/tradeoff/ensembles/07_committees.ipynb #4245b79a
 _LONGEST_SUPPORT, _MOST_SUPPORTS, _FEW_FEATURES = 8, 10**10, 16
 _EFFORT_PER_SUPPORT, _EFFORT_PER_PROFILE, _HOPELESS_SHARE = 40_000, 10_000, 0.05
 _BYTES_PER_ANSWER, _BYTES_PER_BOARD_ANSWER = 32, 256  # generous, so that no step takes long
@@ -207,7 +207,7 @@ class Committees:
     def _tests(self) -> tuple[Positions, Flags]:
         """One feature for each way to split the rows, and its answers."""
         instance, table = self.instance, self.instance.table
-        n_answers = max(instance.n_rows, np.count_nonzero(self.gains)) * instance.n_features
+        n_answers = max(instance.n_rows, int(np.count_nonzero(self.gains))) * instance.n_features
         if _BYTES_PER_ANSWER * n_answers > self.ledger.memory_limit:
             raise MemoryError
         run, rows = self.ledger.run_on(instance), np.arange(instance.n_rows)

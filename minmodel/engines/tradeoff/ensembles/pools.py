@@ -47,7 +47,7 @@ class _Rivals:
             self.count += 1
         return not better
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/03_pools.ipynb #134ed6d6
+# %% ../../../../nbs/engines/tradeoff/ensembles/03_pools.ipynb #6b88cf6d
 _BYTES_PER_MEMBER, _EFFORT_PER_MOVE, _MOVES_PER_STEP = 600, 2500, 200
 
 
@@ -79,7 +79,7 @@ class Pools:
         moves, ready = 0, self.ready
         while moves < _MOVES_PER_STEP and self.ready == ready and not self.is_full:
             moves += next(self._moves)
-        effort = moves * (_EFFORT_PER_MOVE + self.board.n_cells * self.board.n_classes // 4)
+        effort: int = moves * (_EFFORT_PER_MOVE + self.board.n_cells * self.board.n_classes // 4)
         self.effort += effort
         return effort
 
