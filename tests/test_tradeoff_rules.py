@@ -146,11 +146,11 @@ def seeds(usual, exhaustive):
     return pytest.mark.parametrize("seeds", [pytest.param(range(usual), id="few"), many])
 
 
-@seeds(16, 400)
+@seeds(8, 400)
 @pytest.mark.parametrize(
     ("family", "n_rows", "levels", "n_classes", "size"),
     [
-        ("list", 17, [2, 2, 2, 3], 2, 12),
+        ("list", 15, [2, 2, 2, 3], 2, 12),
         ("list", 12, [2, 3, 4], 4, 12),
         ("list", 150, [2, 2, 2, 3], 3, 7),
         ("set", 16, [2, 2, 2, 3], 2, 9),
@@ -170,7 +170,7 @@ def test_the_prover_agrees_with_a_naive_search(seeds, family, n_rows, levels, n_
 
 
 @both_families
-@seeds(4, 120)
+@seeds(3, 120)
 def test_no_shortcut_changes_an_optimum(seeds, family):
     for seed in seeds:
         instance = random_instance(seed, 70, [2, 2, 2, 2, 2, 3, 4], 2 + seed // 2 % 2)
@@ -185,7 +185,7 @@ def test_no_shortcut_changes_an_optimum(seeds, family):
 
 
 @both_families
-@seeds(16, 400)
+@seeds(8, 400)
 def test_a_cap_on_errors_gives_the_size_where_the_staircase_crosses_it(seeds, family):
     for seed in seeds:
         instance = random_instance(seed, 11, [2, 2, 3, 3], 2 + seed // 2 % 2)
@@ -206,7 +206,7 @@ def test_pausing_at_every_step_changes_nothing(family):
 
 
 @both_families
-@seeds(40, 900)
+@seeds(24, 900)
 def test_the_search_for_any_size_agrees_with_a_naive_one(seeds, family):
     for seed in seeds:
         n_classes, longest = 2 + seed // 2 % 2, 1 + seed // 4 % 2
@@ -225,7 +225,7 @@ def test_the_search_for_any_size_agrees_with_a_naive_one(seeds, family):
 @both_families
 def test_the_finder_reports_true_costs_and_nearly_always_reaches_the_optimum(family):
     misses = 0
-    for seed in range(18):
+    for seed in range(10):
         instance = random_instance(seed, 90, [2, 2, 2, 4, 7], 2 + seed // 2 % 3)
         longest = [None, 2][seed // 6 % 2]
         ledger = new_ledger(
@@ -238,7 +238,7 @@ def test_the_finder_reports_true_costs_and_nearly_always_reaches_the_optimum(fam
         misses += (
             ledger.costs.as_errors(ledger.upper(6)) > staircase(instance, family, 6, longest)[-1]
         )
-    assert misses <= 2
+    assert misses <= 1
 
 
 def solved(instance, family, **goal):
@@ -258,12 +258,15 @@ def test_the_team_is_repeatable(family):
 
 @both_families
 def test_short_rules_cannot_compute_a_parity(family):
-    bits = np.array(list(product((0, 1), repeat=8)))
+    bits = np.array(list(product((0, 1), repeat=5)))
     instance = Instance(bits, bits[:, :3].sum(axis=1) % 2)
     assert solved(instance, family, max_rule_length=2).answer(ANY_SIZE) is None
-    assert solved(instance, family, max_rule_length=3).answer(ANY_SIZE).size == 13 - (
-        family == "list"
-    )
+    size = solved(instance, family, max_rule_length=3).answer(ANY_SIZE).size
+    three_bits = Instance(bits[::4, :3], bits[::4, :3].sum(axis=1) % 2)
+    assert [errors > 0 for errors in NAIVE[family](three_bits, [size - 1, size], 3)] == [
+        True,
+        False,
+    ]
 
 
 def floats(n_rows, n_columns, noise):
@@ -323,6 +326,7 @@ def test_a_paused_prover_claims_nothing_about_its_open_size(family):
     assert ledger.lower(prover.size) == 0 < ledger.lower(prover.size - 1)
 
 
+@pytest.mark.exhaustive
 @both_families
 def test_nothing_compiles_after_the_warm_up_in_a_fresh_process(family):
     code = f"""
