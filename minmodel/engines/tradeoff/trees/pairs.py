@@ -46,7 +46,7 @@ def bytes_for_pairs(splits: Splits, levels: int) -> int:
     line = (n_classes - 1) * padded(splits.n_tests + 1, dtype) * np.dtype(dtype).itemsize
     return int(line * (2 * n_rows + (levels + 2) * (splits.n_tests + 2)))
 
-# %% ../../../../nbs/engines/tradeoff/trees/03_pairs.ipynb #fbd4b38f
+# %% ../../../../nbs/engines/tradeoff/trees/03_pairs.ipynb #0d9c6d96
 INSIDE, OUTSIDE = range(2)  # the smaller side of a test, and the larger
 
 
@@ -62,7 +62,7 @@ class Pairs(Workspace):
     @classmethod
     def of(cls, splits: Splits, levels: int, stop_flag: StopFlag) -> Pairs:
         dtype, scale = number_format(splits)
-        changes = ((splits.costs[:, 1:] - splits.costs[:, :1]) // scale).astype(dtype)
+        changes: Numbers = ((splits.costs[:, 1:] - splits.costs[:, :1]) // scale).astype(dtype)
         stride, n_rows = padded(splits.n_tests + 1, dtype), len(changes)
         holds = np.unpackbits(splits.sides[:-1].view(np.uint8), 1, n_rows, bitorder="little")
         values = aligned_zeros((*changes.shape, stride), dtype)
