@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['TREE', 'LIST', 'SET', 'SIZE', 'CAP', 'STEPS', 'CHUNKS_SEEN', 'Walk', 'wander']
+__all__ = ['TREE', 'LIST', 'SET', 'SIZE', 'CAP', 'STEPS', 'CHUNKS_SEEN', 'Walk', 'member_size', 'draw_below', 'copy_member',
+           'propose_change', 'energy_of_trial', 'adopt_trial', 'wander']
 
 # %% ../../../nbs/engines/ensembles/10_annealing.ipynb #90fe24ca
 import math
@@ -32,7 +33,7 @@ from ..run import StopFlag, is_raised
 from ..sample import Sample
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/ensembles/10_annealing.ipynb #9e61c47d
+# %% ../../../nbs/engines/ensembles/10_annealing.ipynb #54720226
 TREE, LIST, SET = range(3)
 SIZE, CAP, STEPS, CHUNKS_SEEN = range(4)  # the cells of Walk.state
 _LONGEST = 160  # tokens in a member
@@ -86,7 +87,7 @@ class Walk(Workspace):
 
 
 @helper
-def _size(walk: Walk, member: Integers) -> int:
+def member_size(walk: Walk, member: Integers) -> int:
     classes = 0
     for place in range(1, member[0] + 1):
         classes += member[place] < 0
@@ -122,26 +123,26 @@ def _rule_errors(walk: Walk, member: Integers, chunk: int) -> Rows:
             cover = undecided if walk.shape == LIST else ~no_rows()
     return wrong | undecided & read(walk.others[(-1 - member[member[0]]) * walk.chunks + chunk])
 
-# %% ../../../nbs/engines/ensembles/10_annealing.ipynb #4887722b
+# %% ../../../nbs/engines/ensembles/10_annealing.ipynb #445ba65e
 _MULTIPLIER, _INCREMENT = Word(6364136223846793005), Word(1442695040888963407)
 
 
 @helper
-def _below(walk: Walk, bound: int) -> int:
+def draw_below(walk: Walk, bound: int) -> int:
     walk.seed[0] = walk.seed[0] * _MULTIPLIER + _INCREMENT
     return int(np.int64(walk.seed[0] >> Word(33)) * bound >> 31)
 
 
 @helper
 def _any_literal(walk: Walk) -> int:
-    return _below(walk, walk.n_tests) + walk.negation * _below(walk, 2)
+    return draw_below(walk, walk.n_tests) + walk.negation * draw_below(walk, 2)
 
 
 @helper
 def _any_class(walk: Walk, but: int) -> int:
     """The token of a class other than this token's."""
     n_classes = len(walk.others) // walk.chunks
-    return -1 - (_below(walk, n_classes - 1) - but) % n_classes
+    return -1 - (draw_below(walk, n_classes - 1) - but) % n_classes
 
 
 @helper
@@ -172,11 +173,11 @@ def _subtree_end(member: Integers, place: int) -> int:
 def _grow(walk: Walk, member: Integers) -> None:
     if member[0] >= _LONGEST:
         return
-    place, default = 1 + _below(walk, member[0]), member[member[0]]
-    if walk.shape == TREE or place == member[0] or _below(walk, 3) == 0:
+    place, default = 1 + draw_below(walk, member[0]), member[member[0]]
+    if walk.shape == TREE or place == member[0] or draw_below(walk, 3) == 0:
         while walk.shape != TREE and place > 1 and member[place - 1] >= 0:
             place -= 1
-        is_free = walk.shape != SET and _below(walk, 2) == 0
+        is_free = walk.shape != SET and draw_below(walk, 2) == 0
         _insert(member, place, default if is_free else _any_class(walk, default))
     _insert(member, place, _any_literal(walk))
 
@@ -185,14 +186,14 @@ def _grow(walk: Walk, member: Integers) -> None:
 def _shrink(walk: Walk, member: Integers) -> None:
     if member[0] == 1:
         return
-    place = 1 + _below(walk, member[0])
+    place = 1 + draw_below(walk, member[0])
     while member[place] < 0:
-        place = 1 + _below(walk, member[0])
+        place = 1 + draw_below(walk, member[0])
     stop = place + 1
     if walk.shape == TREE:  # the test goes, and so does its smaller side
         middle = _subtree_end(member, place + 1)
         end = _subtree_end(member, middle)
-        if middle - stop < end - middle + _below(walk, 2):
+        if middle - stop < end - middle + draw_below(walk, 2):
             stop = middle
         else:
             _delete(member, middle, end)
@@ -203,11 +204,11 @@ def _shrink(walk: Walk, member: Integers) -> None:
 
 @helper
 def _replace(walk: Walk, member: Integers) -> None:
-    place = 1 + _below(walk, member[0])
+    place = 1 + draw_below(walk, member[0])
     token = member[place]
-    if token >= 0 and _below(walk, 8) == 0:  # neighbouring thresholds have neighbouring numbers
+    if token >= 0 and draw_below(walk, 8) == 0:  # neighbouring thresholds have neighbouring numbers
         test = token % walk.negation
-        member[place] += (test + _below(walk, 7) - 3) % walk.n_tests - test
+        member[place] += (test + draw_below(walk, 7) - 3) % walk.n_tests - test
     elif token >= 0:
         member[place] = _any_literal(walk)
     elif walk.shape != SET or member[0] == 1:
@@ -215,16 +216,16 @@ def _replace(walk: Walk, member: Integers) -> None:
 
 
 @helper
-def _copy(target: Integers, source: Integers) -> None:
+def copy_member(target: Integers, source: Integers) -> None:
     for place in range(source[0] + 1):
         target[place] = source[place]
 
 
 @helper
-def _propose(walk: Walk, changed: int) -> int:
+def propose_change(walk: Walk, changed: int) -> int:
     """Put a changed member in the first trial line. Gives a second changed member, or NONE."""
-    trial, kind = walk.tokens[walk.voters], _below(walk, 10)
-    _copy(trial, walk.tokens[changed])
+    trial, kind = walk.tokens[walk.voters], draw_below(walk, 10)
+    copy_member(trial, walk.tokens[changed])
     if walk.state[SIZE] >= walk.state[CAP] or kind == 0:
         _shrink(walk, trial)
     elif kind < 3:
@@ -233,15 +234,15 @@ def _propose(walk: Walk, changed: int) -> int:
         _replace(walk, trial)
     else:
         _shrink(walk, trial)
-        other = _below(walk, walk.voters)
+        other = draw_below(walk, walk.voters)
         if other != changed:
-            _copy(walk.tokens[walk.voters + 1], walk.tokens[other])
+            copy_member(walk.tokens[walk.voters + 1], walk.tokens[other])
             _grow(walk, walk.tokens[walk.voters + 1])
             return other
         _grow(walk, trial)
     return NONE
 
-# %% ../../../nbs/engines/ensembles/10_annealing.ipynb #9e1ee99c
+# %% ../../../nbs/engines/ensembles/10_annealing.ipynb #5c7db8d5
 _PRICE, _TEMPERATURE = 0.5, 0.25  # in rows of weight 1
 _REWEIGH_EVERY, _DECAY, _PENALTY = 2048, 0.998, 0.15
 
@@ -268,7 +269,7 @@ def _trial_failures(walk: Walk, changed: int, other: int, chunk: int) -> Rows:
 
 
 @helper
-def _trial_energy(walk: Walk, changed: int, other: int, most: float) -> float:
+def energy_of_trial(walk: Walk, changed: int, other: int, most: float) -> float:
     """The weight of the failing rows, or something above `most`."""
     energy, chunk = 0.0, 0
     while chunk < walk.chunks and energy <= most:
@@ -284,8 +285,8 @@ def _trial_energy(walk: Walk, changed: int, other: int, most: float) -> float:
 
 
 @helper
-def _adopt(walk: Walk, voter: int, trial: int) -> None:
-    _copy(walk.tokens[voter], walk.tokens[trial])
+def adopt_trial(walk: Walk, voter: int, trial: int) -> None:
+    copy_member(walk.tokens[voter], walk.tokens[trial])
     for chunk in range(walk.chunks):
         write(
             walk.wrong[voter * walk.chunks + chunk], read(walk.wrong[trial * walk.chunks + chunk])
@@ -316,20 +317,20 @@ def wander(walk: Walk, steps: int) -> bool:
                 break
             energy = _reweigh(walk)
         state[STEPS] += 1
-        changed = _below(walk, walk.voters)
-        other = _propose(walk, changed)
-        growth = _size(walk, tokens[walk.voters]) - _size(walk, tokens[changed])
+        changed = draw_below(walk, walk.voters)
+        other = propose_change(walk, changed)
+        growth = member_size(walk, tokens[walk.voters]) - member_size(walk, tokens[changed])
         if other != NONE:
-            growth += _size(walk, tokens[walk.voters + 1]) - _size(walk, tokens[other])
+            growth += member_size(walk, tokens[walk.voters + 1]) - member_size(walk, tokens[other])
         if state[SIZE] < state[CAP] <= state[SIZE] + growth:
             continue
-        luck = -_TEMPERATURE * math.log((1 + _below(walk, 2**20)) / 2**20)
+        luck = -_TEMPERATURE * math.log((1 + draw_below(walk, 2**20)) / 2**20)
         most = math.inf if state[SIZE] >= state[CAP] else energy - _PRICE * growth + luck
-        trial_energy = _trial_energy(walk, changed, other, most)
+        trial_energy = energy_of_trial(walk, changed, other, most)
         if trial_energy <= most:
-            _adopt(walk, changed, walk.voters)
+            adopt_trial(walk, changed, walk.voters)
             if other != NONE:
-                _adopt(walk, other, walk.voters + 1)
+                adopt_trial(walk, other, walk.voters + 1)
             energy = trial_energy
             state[SIZE] += growth
             if energy == 0 and state[SIZE] < state[CAP]:

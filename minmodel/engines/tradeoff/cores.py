@@ -21,7 +21,7 @@ from ..run import Run, Stoppable
 from ..sample import sample_of
 from .team import constant_model
 
-# %% ../../../nbs/engines/tradeoff/02_cores.ipynb #1c159d0a
+# %% ../../../nbs/engines/tradeoff/02_cores.ipynb #63f5f297
 _Opening = tuple[SearchOn, Positions]
 _FEW_ROWS, _MANY_ROWS, _MANY_FEATURES = 16, 512, 512
 
@@ -42,12 +42,12 @@ def _open_lists(run: Run, rows: Positions) -> _Opening:
 
 
 def _open_sets(run: Run, rows: Positions) -> _Opening:
-    from minmodel.engines.sets.engine import ExactSets, _setting
+    from minmodel.engines.sets.engine import ExactSets, setting_of
     from minmodel.engines.sets.weights import Shortcuts
 
     accepting = run.instance.accepts.sum(axis=1)
     defaults = (-accepting).argsort(kind="stable")[: np.count_nonzero(accepting)].tolist()
-    setting = _setting(run, Columns.of(run.instance), Shortcuts())
+    setting = setting_of(run, Columns.of(run.instance), Shortcuts())
     return lambda _: ExactSets(setting, defaults), rows
 
 

@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['AnySize']
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/09_any_size.ipynb #c8537d19
+# %% ../../../../nbs/engines/tradeoff/ensembles/09_any_size.ipynb #80dfcaaf
 from collections.abc import Iterator
 from heapq import heappop, heappush
 
 import numpy as np
 
-from ...ensembles.voting import _as_integer
+from ...ensembles.voting import as_integer
 from .gains import as_flags, gains_of
 from .game import Game, Undecided
 from ..ledger import ANY_SIZE, Ledger, Target
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/09_any_size.ipynb #be74904c
+# %% ../../../../nbs/engines/tradeoff/ensembles/09_any_size.ipynb #33cfcd24
 _MOST_ITEMS, _BYTES_PER_WISH = 20_000, 200
 
 
@@ -29,7 +29,7 @@ def _bound_any_size(ledger: Ledger, family: str) -> Iterator[int]:
     labels, rows = labels[order], rows[order]
     game, worth = Game(ledger, family, labels, rows), [*gains[labels, rows].tolist(), 0]
     has_next = (np.diff(rows, append=-1) == 0).tolist()
-    first = _as_integer(np.diff(rows, prepend=-1) != 0)
+    first = as_integer(np.diff(rows, prepend=-1) != 0)
     wishes, seen, cores = [(0, first)], {first}, dict[int, list[int]]()
     while wishes[0][0] < ledger.upper(ANY_SIZE):
         cost, wish = wishes[0]
@@ -37,7 +37,7 @@ def _bound_any_size(ledger: Ledger, family: str) -> Iterator[int]:
         known = [items for core, items in cores.items() if core & wish == core]
         if not known:
             if (core := (yield from game.play(as_flags([wish], len(rows))[0]))) is not None:
-                cores[_as_integer(core)] = np.flatnonzero(core).tolist()
+                cores[as_integer(core)] = np.flatnonzero(core).tolist()
             continue
         heappop(wishes)
         for item in (items := min(known, key=len)):

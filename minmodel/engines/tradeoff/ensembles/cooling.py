@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sketcher']
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/10_cooling.ipynb #3b94d070
+# %% ../../../../nbs/engines/tradeoff/ensembles/10_cooling.ipynb #6796a480
 import math
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -28,20 +28,20 @@ from minmodel.engines.ensembles.annealing import (
     SIZE,
     TREE,
     Walk,
-    _adopt,
-    _below,
-    _copy,
-    _propose,
-    _size,
-    _trial_energy,
+    adopt_trial,
+    copy_member,
+    draw_below,
+    energy_of_trial,
+    member_size,
+    propose_change,
 )
-from ...ensembles.heuristic import _read_member
+from ...ensembles.heuristic import read_member
 from ...sample import Sample, sample_of
 from .gains import gains_of
 from ..ledger import ANY_SIZE, Ledger
 from ...workspace import Workspace
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/10_cooling.ipynb #6d02bb06
+# %% ../../../../nbs/engines/tradeoff/ensembles/10_cooling.ipynb #e8387ddd
 _NOW, _LOWEST = range(2)  # the cells of _Cooling.energies
 
 
@@ -73,22 +73,22 @@ def _keeps_limit(cooling: _Cooling, member: Integers) -> bool:
 @helper
 def _step(cooling: _Cooling, heat: float) -> None:
     walk, tokens, trial = cooling.walk, cooling.walk.tokens, cooling.walk.voters
-    changed = _below(walk, walk.voters)
-    other = _propose(walk, changed)
-    growth = _size(walk, tokens[trial]) - _size(walk, tokens[changed])
+    changed = draw_below(walk, walk.voters)
+    other = propose_change(walk, changed)
+    growth = member_size(walk, tokens[trial]) - member_size(walk, tokens[changed])
     is_allowed = _keeps_limit(cooling, tokens[trial])
     if other != NONE:
-        growth += _size(walk, tokens[trial + 1]) - _size(walk, tokens[other])
+        growth += member_size(walk, tokens[trial + 1]) - member_size(walk, tokens[other])
         is_allowed &= _keeps_limit(cooling, tokens[trial + 1])
     if not is_allowed or walk.state[SIZE] + growth >= walk.state[CAP]:
         return
-    luck = -heat * math.log((1 + _below(walk, 2**20)) / 2**20)
+    luck = -heat * math.log((1 + draw_below(walk, 2**20)) / 2**20)
     most = cooling.energies[_NOW] - heat * growth + luck
-    energy = _trial_energy(walk, changed, other, most)
+    energy = energy_of_trial(walk, changed, other, most)
     if energy <= most:
-        _adopt(walk, changed, trial)
+        adopt_trial(walk, changed, trial)
         if other != NONE:
-            _adopt(walk, other, trial + 1)
+            adopt_trial(walk, other, trial + 1)
         cooling.energies[_NOW] = energy
         walk.state[SIZE] += growth
 
@@ -100,7 +100,7 @@ def _take_steps(cooling: _Cooling, steps: int, heat: float) -> None:
         if cooling.energies[_NOW] < cooling.energies[_LOWEST]:
             cooling.energies[_LOWEST] = cooling.energies[_NOW]
             for voter in range(cooling.walk.voters):
-                _copy(cooling.best[voter], cooling.walk.tokens[voter])
+                copy_member(cooling.best[voter], cooling.walk.tokens[voter])
 
 # %% ../../../../nbs/engines/tradeoff/ensembles/10_cooling.ipynb #20992b84
 _MOST_ROWS, _MOST_LEVELS = 2048, 32
@@ -129,7 +129,7 @@ def _sample_for(ledger: Ledger, n_rows: int) -> tuple[Instance, Sample]:
             raise
         return _sample_for(ledger, len(rows) // 2)
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/10_cooling.ipynb #4e69a17f
+# %% ../../../../nbs/engines/tradeoff/ensembles/10_cooling.ipynb #b790a7bd
 _HEAT_PER_ROOT, _LAST_HEAT = 0.04, 0.25
 _STEPS_PER_SLICE, _EFFORT_PER_STEP, _EFFORT_PER_CHUNK = 2048, 200, 130
 
@@ -154,7 +154,7 @@ class Sketcher:
             per_chunk = _EFFORT_PER_CHUNK + voters**2 // 2
             yield _STEPS_PER_SLICE * _EFFORT_PER_STEP + per_chunk * int(state[CHUNKS_SEEN])
         lines = cooling.best.tolist()
-        return [_read_member(self.family, self.instance, self.sample, line) for line in lines]
+        return [read_member(self.family, self.instance, self.sample, line) for line in lines]
 
     def _start(self, size: int, voters: int, seed: int) -> _Cooling:
         """A committee of constants that all give class 0."""

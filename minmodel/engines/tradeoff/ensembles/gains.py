@@ -6,7 +6,7 @@
 __all__ = ['Tally', 'gains_of', 'most_of', 'as_flags', 'votes_of', 'tally_of', 'cost_of', 'without_rival_constants',
            'offer_members']
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/00_gains.ipynb #c70c7b09
+# %% ../../../../nbs/engines/tradeoff/ensembles/00_gains.ipynb #0070f583
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ....core.costs import Costs, Counts
 from ....core.features import FeatureTable, Flags
 from ....core.models import BooleanModel, Ensemble
-from ...ensembles.voting import _as_integer, _ballot
+from ...ensembles.voting import as_integer, ballot_of
 from ..ledger import Ledger
 
 # %% ../../../../nbs/engines/tradeoff/ensembles/00_gains.ipynb #ab60243a
@@ -29,7 +29,7 @@ def most_of(gains: Counts) -> int:
     """What a model of cost 0 earns."""
     return int(gains.max(axis=0).sum())
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/00_gains.ipynb #ad6420ef
+# %% ../../../../nbs/engines/tradeoff/ensembles/00_gains.ipynb #7b49378f
 Tally = NDArray[np.int32]
 
 
@@ -42,8 +42,8 @@ def as_flags(numbers: Sequence[int], width: int) -> Flags:
 
 def votes_of(member: BooleanModel, table: FeatureTable, n_classes: int) -> Flags:
     """Per class, the rows on which a member votes for it."""
-    ones = {feature: _as_integer(table.holds(feature)) for feature in member.features}
-    ballot = _ballot(member, ones, everyone=(1 << table.n_rows) - 1)
+    ones = {feature: as_integer(table.holds(feature)) for feature in member.features}
+    ballot = ballot_of(member, ones, everyone=(1 << table.n_rows) - 1)
     return as_flags([ballot[label] for label in range(n_classes)], table.n_rows)
 
 

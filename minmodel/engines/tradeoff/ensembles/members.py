@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Smaller', 'Candidate', 'Board', 'trees', 'lists', 'sets', 'diagrams', 'renamed']
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/02_members.ipynb #37e53d66
+# %% ../../../../nbs/engines/tradeoff/ensembles/02_members.ipynb #c1c62690
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -27,9 +27,9 @@ from minmodel.core.models import (
     Rule,
     rule,
 )
-from ...ensembles.voting import _as_integer
+from ...ensembles.voting import as_integer
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/02_members.ipynb #4b16d58b
+# %% ../../../../nbs/engines/tradeoff/ensembles/02_members.ipynb #69b1df72
 class Candidate(NamedTuple):
     ballot: int
     build: Callable[[], Any]
@@ -47,7 +47,7 @@ class Board:
         firsts = [1 << label * self.n_cells for label in range(n_classes)]
         self.constants = [first * ((1 << self.n_cells) - 1) for first in firsts]
         self.everything = sum(self.constants)
-        self.ones = [_as_integer(answers) * sum(firsts) for answers in tests]
+        self.ones = [as_integer(answers) * sum(firsts) for answers in tests]
 
 
 def _choice(cells: int, outside: int, inside: int) -> int:

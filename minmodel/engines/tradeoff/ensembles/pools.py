@@ -8,7 +8,7 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['Pools']
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/03_pools.ipynb #a66f91a8
+# %% ../../../../nbs/engines/tradeoff/ensembles/03_pools.ipynb #4e64b966
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -18,7 +18,7 @@ import numpy as np
 from ....core.checker import FAMILIES, depth
 from ....core.features import Flags
 from ....core.goals import Goal
-from ...ensembles.voting import _as_integer
+from ...ensembles.voting import as_integer
 from . import members
 from .gains import as_flags
 from .members import Board, Candidate
@@ -47,7 +47,7 @@ class _Rivals:
             self.count += 1
         return not better
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/03_pools.ipynb #6b88cf6d
+# %% ../../../../nbs/engines/tradeoff/ensembles/03_pools.ipynb #16a5239f
 _BYTES_PER_MEMBER, _EFFORT_PER_MOVE, _MOVES_PER_STEP = 600, 2500, 200
 
 
@@ -85,7 +85,7 @@ class Pools:
 
     def _grow(self) -> Iterator[int]:
         room = self.memory // (_BYTES_PER_MEMBER + self.board.n_cells * (8 + self.board.n_classes))
-        wanted = self.board.everything if self.items is None else _as_integer(self.items.ravel())
+        wanted = self.board.everything if self.items is None else as_integer(self.items.ravel())
         while True:
             while (parts := self._subtrees) and parts.ready < self.ready:
                 yield next(parts._moves)

@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['single_team', 'Question']
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/01_questions.ipynb #134d2077
+# %% ../../../../nbs/engines/tradeoff/ensembles/01_questions.ipynb #3354bc32
 from collections.abc import Iterator
 from functools import cached_property
-from importlib import import_module
 
 import numpy as np
 
@@ -18,15 +17,14 @@ from ....core.features import FeatureTable
 from ....core.goals import Goal
 from ....core.instance import Instance
 from ....core.models import BooleanModel
-from ...catalogue import _TRADEOFF_PACKAGES
+from ...catalogue import tradeoff_module
 from ..ledger import NEVER, Ledger, Target
 from ..team import Team, enter_constant
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/01_questions.ipynb #38c96eb9
+# %% ../../../../nbs/engines/tradeoff/ensembles/01_questions.ipynb #a6a94e93
 def single_team(ledger: Ledger, family: str) -> Team:
     """The team for single models of a family."""
-    package = _TRADEOFF_PACKAGES.get(family, "diagrams")
-    team: Team = import_module(f"minmodel.engines.tradeoff.{package}.engine").team(ledger, family)
+    team: Team = tradeoff_module(family).team(ledger, family)
     return team
 
 # %% ../../../../nbs/engines/tradeoff/ensembles/01_questions.ipynb #81f0f343
