@@ -3,17 +3,14 @@
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from website.contents import sidebar
+from website.contents import address_of, sidebar
 from website.links import faults_in
-from website.pages import LIVE_WIDGET, split_opening, staged_notebook
+from website.pages import LIVE_WIDGET, split_opening, staged_notebook, title_of
 
 
 def flat(entries):
     for entry in entries:
-        if isinstance(entry, str):
-            yield entry
-        else:
-            yield from flat(entry.get("contents") or [entry["href"]])
+        yield from flat(entry["contents"]) if "contents" in entry else [entry["href"]]
 
 
 def test_the_sidebar_takes_in_new_pages_in_reading_order():
@@ -23,15 +20,16 @@ def test_the_sidebar_takes_in_new_pages_in_reading_order():
         *["engines/sets/00_a.ipynb", "engines/tradeoff/new/00_a.ipynb", "tables/00_a.ipynb"],
         *["00_result.ipynb", "widgets/00_a.ipynb", "guides/reference.md", "new/00_a.ipynb"],
     ]
-    assert list(flat(sidebar(sorted(order)))) == order
+    assert list(flat(sidebar(dict.fromkeys(order[::-1], "Title")))) == list(map(address_of, order))
 
 
-def test_a_page_opens_with_its_title_and_summary():
+def test_a_page_opens_with_its_title_and_summary(tmp_path):
     front_matter, rest = split_opening("# A: b\n\n> One\n> line.\n\n> A lemma.")
     assert front_matter == "---\nsubtitle: One line.\ntitle: 'A: b'\n---\n"
     assert rest.strip() == "> A lemma."
-    with pytest.raises(ValueError, match="must open"):
-        split_opening("No title")
+    (tmp_path / "page.md").write_text("No title")
+    with pytest.raises(SystemExit, match="must open"):
+        title_of(tmp_path / "page.md")
 
 
 def test_code_is_kept_and_what_needs_a_kernel_is_not():

@@ -3,49 +3,25 @@
 import argparse
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-import yaml
-from nbdev.quarto_render import render_quarto
-
 from website.contents import pages_in, sidebar
 from website.links import faults_in
-from website.pages import stage
+from website.pages import title_of
+from website.rendering import render
 
-ROOT = Path(__file__).parents[1]
-NOTEBOOKS, SITE, THEME = ROOT / "nbs", ROOT / "_docs", ROOT / "website" / "quarto"
-PICTURES_AND_DATA = {".svg", ".png", ".csv", ".json"}
+ROOT = Path(__file__).parents[1].resolve()
+NOTEBOOKS, SITE = ROOT / "nbs", ROOT / "_docs"
+FEWEST_IN_A_BATCH = 8  # starting Quarto costs as much as several pages
 NO_QUARTO = """\
-The site needs Quarto 1.7 or later on PATH. Install it from https://quarto.org/docs/get-started/,
-or from conda-forge and then activate that environment."""
-
-
-def write_project(project: Path) -> None:
-    """Make a Quarto project of the theme, the pages, and the files that they may link to."""
-    shutil.copytree(THEME, project)
-    pages = pages_in(NOTEBOOKS)
-    files = [path for path in NOTEBOOKS.rglob("*") if path.suffix in PICTURES_AND_DATA]
-    for source in [*(NOTEBOOKS / page for page in pages), *files]:
-        copy = project / source.relative_to(NOTEBOOKS)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        (shutil.copy if source.suffix in PICTURES_AND_DATA else stage)(source, copy)
-    contents = {"website": {"sidebar": {"contents": sidebar(pages)}}}
-    (project / "_sidebar.yml").write_text(yaml.safe_dump(contents), "utf-8")
-
-
-def render_some(project: Path, site: Path, pages: list[str]) -> None:
-    """Render some pages over a copy of the last build."""
-    if SITE.is_dir():
-        shutil.copytree(SITE, site)
-    command = ["quarto", "render", *pages, "--quiet", "--no-clean", "--output-dir", site.name]
-    subprocess.run(command, cwd=project, check=True)
+The site needs Quarto on PATH, version 1.9 or later. Install it from
+https://quarto.org/docs/get-started/, or from conda-forge and then activate that environment."""
 
 
 def _page(text: str) -> str:
-    pages = {NOTEBOOKS.resolve() / page: page for page in pages_in(NOTEBOOKS)}
+    pages = {NOTEBOOKS / page: page for page in pages_in(NOTEBOOKS)}
     if (page := pages.get(Path(text).resolve())) is None:
         raise argparse.ArgumentTypeError(f"{text} is no notebook or Markdown file in nbs/")
     return page
@@ -55,21 +31,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m website", description=__doc__)
     add = parser.add_argument
     add("pages", nargs="*", type=_page, metavar="PAGE", help="rebuild only these; check no links")
-    add("--jobs", type=int, default=min(4, os.cpu_count() or 1), help="Quarto processes at once")
+    add("--jobs", type=int, default=min(8, os.cpu_count() or 1), help="Quarto processes at once")
     arguments = parser.parse_args()
     if shutil.which("quarto") is None:
         sys.exit(NO_QUARTO)
-    with tempfile.TemporaryDirectory() as scratch:
-        project = Path(scratch, "project")
-        site = project / "_site"
-        write_project(project)
-        if arguments.pages:
-            render_some(project, site, arguments.pages)
-        else:
-            print("Quarto takes a second or two for each page.", flush=True)
-            render_quarto(project, site, arguments.jobs)
+    titles = {page: title_of(NOTEBOOKS / page) for page in pages_in(NOTEBOOKS)}
+    pages = arguments.pages or list(titles)
+    jobs = max(1, min(arguments.jobs, len(pages) // FEWEST_IN_A_BATCH))
+    print(f"Pages to render: {len(pages)}, at a second or two each, {jobs} at a time.", flush=True)
+    if not arguments.pages:
         shutil.rmtree(SITE, ignore_errors=True)
-        shutil.move(site, SITE)
+    with tempfile.TemporaryDirectory() as scratch:
+        batches = [pages[start::jobs] for start in range(jobs)]
+        render(NOTEBOOKS, batches, sidebar(titles), Path(scratch), SITE)
     if not arguments.pages and (faults := faults_in(SITE)):
         sys.exit("\n".join(faults))
     print("The site is in _docs/. To read it: python -m http.server -d _docs")

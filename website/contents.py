@@ -1,12 +1,13 @@
 """The reading order. Within a folder it is the order of the file names."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-Entry = str | dict[str, object]  # a page or a section, as Quarto's sidebar takes them
+Entry = dict[str, object]  # a link or a section, as Quarto's sidebar takes them
 
-FOLDERS_IN_ORDER = ["trees", "sets", "lists", "diagrams", "ensembles", "tradeoff"]
-TITLES = {"tradeoff": "Size against errors"}
+FOLDERS_IN_ORDER = ["trees", "sets", "lists", "rules", "diagrams", "ensembles", "tradeoff"]
+FOLDER_TITLES = {"tradeoff": "Size against errors", "rules": "Lists and sets"}
+OWN_TYPE = "paper/13_own_type.ipynb"  # a chapter of the book that is also a how-to
 
 
 def pages_in(folder: Path) -> list[str]:
@@ -19,60 +20,59 @@ def pages_in(folder: Path) -> list[str]:
     )
 
 
-def _section(title: str, entries: Iterable[Entry]) -> list[Entry]:
-    contents = list(entries)
-    return [{"section": title, "contents": contents}] if contents else []
+def address_of(page: str) -> str:
+    return str(PurePosixPath(page).with_suffix(".html"))
+
+
+def _link(page: str, text: str) -> Entry:
+    return {"text": text, "href": address_of(page)}
+
+
+def _section(title: str, entries: list[Entry]) -> list[Entry]:
+    return [{"section": title, "contents": entries}] if entries else []
 
 
 def _place(folder: str) -> tuple[int, str]:
     return [*FOLDERS_IN_ORDER, folder].index(folder), folder
 
 
-def _nested(pages: list[str], folder: str) -> list[Entry]:
-    """A folder's own pages, and then a section for each folder in it."""
-    below = {page: PurePosixPath(page).relative_to(folder).parts for page in pages}
-    entries: list[Entry] = [page for page in pages if len(below[page]) == 1]
-    for name in sorted({parts[0] for parts in below.values() if len(parts) > 1}, key=_place):
-        inside = [page for page in pages if below[page][0] == name]
-        entries += _section(
-            TITLES.get(name, name.capitalize()), _nested(inside, f"{folder}/{name}")
-        )
-    return entries
-
-
-def sidebar(pages: list[str]) -> list[Entry]:
+def sidebar(titles: Mapping[str, str]) -> list[Entry]:
     """Every page, in reading order. Those that no section claims come last."""
-    left = list(pages)
+    left = dict(sorted(titles.items()))
 
-    def take(*starts: str) -> list[str]:
-        taken = [page for page in left if page.startswith(starts)]
-        left[:] = [page for page in left if page not in taken]
-        return taken
+    def take(*starts: str) -> list[Entry]:
+        return [_link(page, left.pop(page)) for page in list(left) if page.startswith(starts)]
 
-    def folder(title: str, name: str) -> list[Entry]:
-        return _section(title, _nested(take(f"{name}/"), name))
+    def folder(title: str, start: str) -> list[Entry]:
+        """A folder's own pages, and then a section for each folder in it."""
+        inside = [page.removeprefix(start) for page in left if page.startswith(start)]
+        entries = take(*(start + page for page in inside if "/" not in page))
+        for name in sorted({page.split("/")[0] for page in inside if "/" in page}, key=_place):
+            entries += folder(FOLDER_TITLES.get(name, name.capitalize()), f"{start}{name}/")
+        return _section(title, entries)
 
-    start = [{"text": "Start", "href": page} for page in take("index.")]
-    tutorial = take("guides/00_")
-    how_tos = take(*(f"guides/{digit}" for digit in range(10)))
-    own_type = [{"text": "A new model type", "href": page} for page in pages if "_own_type" in page]
-    book = [*folder("Preliminaries", "core"), *folder("The paper", "paper")]
-    internals = [
-        *folder("Tables", "tables"),
-        *folder("Output", "output"),
-        *_section("Top level", take(*(page for page in left if "/" not in page))),
-        *folder("Widgets", "widgets"),
-    ]
+    own_type = [_link(OWN_TYPE, "A new model type")] if OWN_TYPE in titles else []
     return [
-        *start,
-        *tutorial,
-        *_section("How-tos", [*how_tos, *own_type]),
-        *folder("Demos", "demos"),
-        *_section("The book", [*book, *take("guides/paper_map.")]),
-        *folder("Engines", "engines"),
-        *_section("Internals", internals),
+        *(entry | {"text": "Start"} for entry in take("index.")),
+        *take("guides/00_"),
+        *_section("How-tos", [*take(*(f"guides/{digit}" for digit in range(10))), *own_type]),
+        *folder("Demos", "demos/"),
+        *_section(
+            "The book",
+            folder("Preliminaries", "core/") + folder("The paper", "paper/") + take("guides/paper"),
+        ),
+        *folder("Engines", "engines/"),
+        *_section(
+            "Internals",
+            [
+                *folder("Tables", "tables/"),
+                *folder("Output", "output/"),
+                *_section("Top level", take(*(page for page in left if "/" not in page))),
+                *folder("Widgets", "widgets/"),
+            ],
+        ),
         *take("guides/reference."),
         *take("guides/benchmarks."),
         *take("guides/architecture."),
-        *left,
+        *take(""),
     ]

@@ -4,6 +4,7 @@ nbdev's own filters would hide the exported code, which is the text of this book
 each notebook to document it. These keep the code, and run nothing.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,8 +22,7 @@ LIVE_WIDGET = "application/vnd.jupyter.widget-view+json"
 def split_opening(text: str) -> tuple[str, str]:
     """Front matter made of the title and the summary that a page opens with, and the rest."""
     opening = OPENING.match(text)
-    if opening is None:
-        raise ValueError("a page must open with '# Title'")
+    assert opening is not None  # title_of has looked
     fields = {"title": opening["title"]}
     if opening["summary"]:
         fields["subtitle"] = " ".join(line[2:] for line in opening["summary"].splitlines())
@@ -77,11 +77,17 @@ def staged_notebook(notebook: NotebookNode) -> NotebookNode:
     return notebook
 
 
+def title_of(source: Path) -> str:
+    text = source.read_text("utf-8")
+    if source.suffix == ".ipynb":
+        text = "".join(line for cell in json.loads(text)["cells"][:1] for line in cell["source"])
+    if (opening := OPENING.match(text)) is None:
+        raise SystemExit(f"{source}: a page must open with '# Title'")
+    return opening["title"]
+
+
 def stage(source: Path, copy: Path) -> None:
-    try:
-        if source.suffix == ".md":
-            copy.write_text("\n".join(split_opening(source.read_text("utf-8"))), "utf-8")
-        else:
-            nbformat.write(staged_notebook(nbformat.read(source, as_version=4)), copy)
-    except ValueError as error:
-        raise SystemExit(f"{source}: {error}") from None
+    if source.suffix == ".md":
+        copy.write_text("\n".join(split_opening(source.read_text("utf-8"))), "utf-8")
+    else:
+        nbformat.write(staged_notebook(nbformat.read(source, as_version=4)), copy)

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from website.contents import pages_in
+from website.contents import address_of, pages_in
 
 ROOT = Path(__file__).parents[2]
-PAGES = [Path(page).with_suffix(".html").as_posix() for page in pages_in(ROOT / "nbs")]
+PAGES = list(map(address_of, pages_in(ROOT / "nbs")))
 NARROW = {"width": 375, "height": 700}
 
 FLAWS = """() => {
@@ -85,7 +85,7 @@ def test_the_theme_follows_the_system_and_the_switch(page, site_url):
     page.emulate_media(color_scheme="dark")
     page.goto(f"{site_url}/guides/00_tutorial.html")
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 24, 29)")
-    for text in ("main p", ".cell-output pre", ".cell-output pre code", ".cell-output td"):
+    for text in ("main > p", ".cell-output pre", ".cell-output pre code", ".cell-output td"):
         expect(page.locator(text).first).to_have_css("color", "rgb(227, 232, 238)")
     page.locator(".quarto-color-scheme-toggle").click()
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")

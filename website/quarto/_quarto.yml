@@ -25,7 +25,7 @@ format:
     html-math-method: mathml # browsers draw it themselves, with no script and no font to fetch
     html-table-processing: none
     tbl-colwidths: false
-    filters: [tables.lua]
+    filters: [filters.lua]
     theme:
       light: [styles.scss, light.scss]
       dark: [styles.scss, dark.scss]
