@@ -186,7 +186,7 @@ def test_other_families(family, ensemble, tmp_path):
     if ensemble:
         press(widget, "Ensemble")
     press(widget, "Fit")
-    assert errors(widget)[-1] == 0
+    assert errors(widget)[-1:] == [0], text(widget)
     assert downloaded(widget, tmp_path).family == family.replace("diagram", "bdd")
     press(widget, "Next row")
     assert "The model says go" in text(widget) and ("Member 1 votes go" in text(widget)) == ensemble
