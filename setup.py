@@ -21,6 +21,7 @@ setup(
     install_requires=listed("requirements"),
     extras_require={
         "draw": listed("draw_requirements"),
+        "plot": listed("plot_requirements"),
         "widgets": listed("widgets_requirements", "draw_requirements"),
         "excel": listed("excel_requirements"),
         "parquet": listed("parquet_requirements"),
@@ -28,6 +29,7 @@ setup(
             "dev_requirements",
             "excel_requirements",
             "parquet_requirements",
+            "plot_requirements",
             "widgets_requirements",
             "draw_requirements",
         ),

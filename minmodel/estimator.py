@@ -52,7 +52,7 @@ def _labels(y: Any) -> Any:
             check_classification_targets(np.array(classes))
     return labels
 
-# %% ../nbs/08_estimator.ipynb #6e05cccb
+# %% ../nbs/08_estimator.ipynb #c62355b8
 _NOT_ON_A_FRONTIER = {"minimize": "errors", "max_errors": None, "method": "engine"}
 
 
@@ -135,7 +135,7 @@ class SmallestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = label_array(result.model.classes)
         frame = as_frame(X)
         self.n_features_in_ = frame.n_columns
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if frame.labels is not None and all(isinstance(label, str) for label in frame.labels):
             self.feature_names_in_ = np.array(frame.names, object)
         return self

@@ -96,7 +96,7 @@ class Frontier(Sequence[Result]):
     def _repr_html_(self) -> str:
         return as_html(repr(self))
 
-# %% ../nbs/06_frontiers.ipynb #27a011a4
+# %% ../nbs/06_frontiers.ipynb #5bd15bb4
 _BLUE, _ORANGE = "#0072b2", "#d55e00"
 
 
@@ -113,7 +113,7 @@ def require_matplotlib() -> None:
     try:
         import matplotlib  # noqa: F401
     except ImportError:
-        raise InputError("plots need Matplotlib; install it with: pip install matplotlib") from None
+        raise InputError("plots need Matplotlib; install it, or the extra 'plot'") from None
 
 
 def _plot(frame: pd.DataFrame, ax: Any) -> Any:

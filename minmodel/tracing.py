@@ -80,12 +80,13 @@ def _cross_validate(
     pairs = zip(means.tolist(), (spreads / np.sqrt(len(folds))).tolist(), strict=True)
     return tuple(None if np.isnan(mean) else HeldOut(mean, error) for mean, error in pairs)
 
-# %% ../nbs/07_tracing.ipynb #eadcacd9
+# %% ../nbs/07_tracing.ipynb #3c83cf28
 _MOST_SIZES = 1000
 
 
 def _trace(attempt: TradeoffAttempt, folds: list[Fold], started: float) -> Frontier:
-    time_limit, held_out = attempt.question.time_limit, ()
+    time_limit = attempt.question.time_limit
+    held_out: tuple[HeldOut | None, ...] = ()
     try:
         if folds:
             deadline = None if time_limit is None else started + time_limit
