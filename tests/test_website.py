@@ -45,6 +45,13 @@ def test_code_is_kept_and_what_needs_a_kernel_is_not():
     ]
 
 
+def test_only_long_runs_of_imports_are_folded():
+    imports = "import os\n" * 9
+    cells = [new_markdown_cell("# Title"), *map(new_code_cell, [imports, imports + "x = 1"])]
+    staged = staged_notebook(new_notebook(cells=cells)).cells[-2:]
+    assert ["code-fold" in cell.source for cell in staged] == [True, False]
+
+
 @pytest.mark.parametrize(
     ("html", "fault"),
     [

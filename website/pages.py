@@ -38,6 +38,11 @@ def _without_scripts_from_elsewhere(output: NotebookNode) -> NotebookNode:
     return output
 
 
+def _is_long_import(code: str) -> bool:
+    lines = code.splitlines()
+    return len(lines) > 8 and all(re.match(r"import |from |\s|\)$|$", line) for line in lines)
+
+
 def _shown(cell: NotebookNode, *, among_exercises: bool) -> Iterator[NotebookNode]:
     """The cells that stand for a code cell on the page."""
     directives = dict(DIRECTIVE.findall(cell.source))
@@ -51,6 +56,8 @@ def _shown(cell: NotebookNode, *, among_exercises: bool) -> Iterator[NotebookNod
         directives["classes"] = "exported"
     # Quarto folds only the code, and the output would give a solution away.
     is_solution = among_exercises and directives.pop("code-fold", None) == "true"
+    if _is_long_import(code):
+        directives |= {"code-fold": "true", "code-summary": "Imports"}
     cell.source = "".join(f"#| {name}: {value}\n" for name, value in directives.items()) + code
     cell.metadata = {}
     stored = [output for output in cell.outputs if LIVE_WIDGET not in output.get("data", {})]
