@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import minmodel
-from minmodel import comparing
+from minmodel import comparing, problem
 from minmodel.cli import main
 from minmodel.core.checker import FAMILIES
 from minmodel.engines.progress import Progress
@@ -50,8 +50,9 @@ def test_time_that_one_family_leaves_goes_to_the_others(monkeypatch):
         else:
             engine(run)
 
-    monkeypatch.setattr(comparing, "drive", only_the_first_is_hard)
-    monkeypatch.setattr(comparing, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    monkeypatch.setattr(problem, "drive", only_the_first_is_hard)
+    for module in (comparing, problem):
+        monkeypatch.setattr(module, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
     results = compare_majority(time_limit=60)
     assert limits[:3] == [10, 10, 12.5]
     assert limits[-1] == 50

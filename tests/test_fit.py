@@ -276,7 +276,7 @@ def test_frames_with_a_named_target(make):
         ({"max_depth": 2, "family": "list"}, "no max_depth"),
         ({"max_rule_length": 2}, "for sets and lists"),
         ({"max_errors": 1, "method": "paper"}, "only finds smallest perfect"),
-        ({"sample_weight": [1, -1, 1]}, "sample_weight"),
+        ({"sample_weight": [1, -1, 1]}, "sample weight"),
         ({"time_limit": -1}, "time_limit"),
         ({"time_limit": math.nan}, "time_limit"),
         ({"time_limit": "1"}, "time_limit"),
