@@ -42,7 +42,14 @@ def first_failure(path):
         return process.submit(run_cells, path).result()
 
 
-@pytest.mark.parametrize("name", sorted(path.relative_to(FOLDER).as_posix() for path in NOTEBOOKS))
+def case(path):
+    """The families' engine chapters compile their kernels anew each time, which takes minutes."""
+    name = path.relative_to(FOLDER)
+    compiles = name.parts[0] == "engines" and len(name.parts) > 2
+    return pytest.param(name.as_posix(), marks=[pytest.mark.exhaustive] * compiles)
+
+
+@pytest.mark.parametrize("name", [case(path) for path in sorted(NOTEBOOKS)])
 def test_a_notebook_runs(name):
     assert first_failure(FOLDER / name) is None
 
