@@ -3,6 +3,7 @@
 python -m benchmarks.startup [KIND ...]
 """
 
+import argparse
 import os
 import statistics
 import subprocess
@@ -42,4 +43,6 @@ def main(kinds):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("kinds", nargs="*", help="further kinds to compile, such as set")
+    main(parser.parse_args().kinds)
