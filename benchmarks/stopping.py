@@ -44,6 +44,7 @@ def measure(kind, goal):
     fit([[0], [1]], [0, 1])
     at_rest = peak_mib()
     limited = seconds_to_stop(fit, "time", time_limit=1)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored in a background job
     threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
     interrupted = seconds_to_stop(fit, "interrupt", time_limit=None) - 1
 

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,9 @@ from itertools import product
 # Notebook kernels and test workers already fill the cores; thread pools only get in their way.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+# A job in the background starts with Ctrl-C ignored, and the tests that press it would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Later engines borrow kernels from earlier ones.
 ENGINES = list(
