@@ -23,7 +23,7 @@ def draw_kind(ax, kind, runs):
         style = {"color": "#0072b2"} if solver == US else {"color": "#d55e00", "linestyle": "--"}
         label = solver.replace("_", " ").replace("sat", "SAT")
         ax.step([1e-4, *seconds, max(longest, 10)], counts, where="post", label=label, **style)
-    ax.set(title=kind, xscale="log", xlim=(1e-3, 10), ylim=(0, runs.table.nunique() * 1.25))
+    ax.set(title=kind, xscale="log", xlim=(1e-3, 10), ylim=(0, runs.table.nunique() * 1.45))
     ax.legend(loc="upper left", frameon=False, fontsize=8)
     ax.spines[["top", "right"]].set_visible(False)
 
