@@ -14,7 +14,8 @@ from minmodel.core.instance import Instance
 from minmodel.engines.climbing import Found, Refuted
 from minmodel.engines.columns import Columns
 from minmodel.engines.run import MEMORY_LIMIT, Run
-from minmodel.engines.trees.engine import ExactTrees, find_smallest
+from minmodel.engines.trees.engine import find_smallest
+from minmodel.engines.trees.exact import ExactTrees
 from minmodel.engines.trees.greedy import GreedyTrees
 from minmodel.engines.trees.search import QUESTIONS, Shortcuts
 from minmodel.tables.encoding import encode

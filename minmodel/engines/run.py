@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['StopFlag', 'MEMORY_LIMIT', 'is_raised', 'Stopped', 'Stoppable', 'Run']
 
-# %% ../../nbs/engines/03_run.ipynb #110a0fd1
+# %% ../../nbs/engines/03_run.ipynb #fc11669a
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numba.core import types
@@ -18,6 +18,9 @@ from ..core.features import Positions
 from ..core.instance import Instance
 from ..core.models import BooleanModel
 from .workspace import Span
+
+if TYPE_CHECKING:
+    from minmodel.engines.sharing import Crew
 
 # %% ../../nbs/engines/03_run.ipynb #eda83db4
 StopFlag = NDArray[np.int64]
@@ -38,8 +41,8 @@ def _is_raised(context: Any, builder: Any, signature: Any, arguments: Any) -> An
     cell = builder.load_atomic(builder.extract_value(arguments[0], 0), "monotonic", 8)
     return builder.icmp_signed("!=", cell, cell.type(0))
 
-# %% ../../nbs/engines/03_run.ipynb #8c4d8c28
-MEMORY_LIMIT = 512 * 2**20  # bytes, for a search's caches and tables
+# %% ../../nbs/engines/03_run.ipynb #bf5e230f
+MEMORY_LIMIT = 512 * 2**20  # bytes for caches and tables, where nobody has set a limit
 
 
 class Stopped(Exception):
@@ -53,6 +56,7 @@ class Stoppable:
         self.memory_limit = memory_limit
         self.stop_flag: StopFlag = np.zeros(1, np.int64)
         self.stop_reason = "finished"
+        self.crew: Crew | None = None  # threads or a cluster to share the search with
 
     @property
     def is_decided(self) -> bool:
@@ -64,7 +68,7 @@ class Stoppable:
         raise NotImplementedError
 
     def run_on(self, instance: Instance, max_size: int | None = None) -> "Run":
-        """A run for a side question. It stops when this search does."""
+        """A run for a side question. It stops when this search does, and has no crew."""
         other = Run(instance, max_size, self.memory_limit)
         other.stop_flag = self.stop_flag
         return other

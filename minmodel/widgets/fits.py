@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Source', 'Setup', 'Finding', 'Fit']
 
-# %% ../../nbs/widgets/21_fits.ipynb #b11c6154
+# %% ../../nbs/widgets/21_fits.ipynb #1052d422
 import threading
 import time
 from collections.abc import Callable, Hashable
@@ -19,7 +19,7 @@ import pandas as pd
 from ..core.checker import mistakes
 from ..core.errors import InputError
 from ..core.features import Positions
-from ..engines.compiling import _is_announcing
+from ..engines.compiling import hush_announcements
 from ..engines.progress import Progress
 from ..engines.run import Stoppable
 from ..output.model import Model
@@ -105,7 +105,7 @@ def _findings(attempt: TradeoffAttempt, old: tuple[Finding, ...]) -> tuple[Findi
     caps = range(1, still.record.max_size + 1)
     return tuple(_finding(still, cap, old[cap - 1] if old else None) for cap in caps)
 
-# %% ../../nbs/widgets/21_fits.ipynb #8b1d82a0
+# %% ../../nbs/widgets/21_fits.ipynb #3d4827e6
 _READING = "Preparing the table…"
 _COMPILING = (
     "Getting the search ready. The first time on a machine it is compiled, which can take a minute."
@@ -171,7 +171,7 @@ class Fit(Progress):
         return f"{ending}: {self._tally()}."
 
     def _run(self) -> None:
-        _is_announcing.set(True)
+        hush_announcements()
         try:
             self.status = self._search()
         except Exception as error:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Drafts']
 
-# %% ../../../nbs/engines/diagrams/08_drafts.ipynb #1f3f0fa5
+# %% ../../../nbs/engines/diagrams/08_drafts.ipynb #22a3022a
 from collections.abc import Iterator
 from functools import partial
 
@@ -18,7 +18,8 @@ from ..columns import Columns
 from .from_trees import diagram_from_tree
 from .shrinking import Shrinker
 from ..run import Run
-from ..trees.engine import ExactTrees, first_rows
+from ..trees.engine import first_rows
+from ..trees.exact import ExactTrees
 from ..trees.greedy import GreedyTrees
 from ..trees.search import Shortcuts as TreeShortcuts
 

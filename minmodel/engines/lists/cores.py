@@ -8,15 +8,15 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['Cores', 'store_core', 'enter_node', 'gather', 'start_afresh', 'untouched_core']
 
-# %% ../../../nbs/engines/lists/05_cores.ipynb #aa578997
+# %% ../../../nbs/engines/lists/05_cores.ipynb #46b4530e
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..bitsets import NONE, ONE_BIT, Bits, Word, bits_of, digest, lowest
 from ..columns import Integers
-from ..compiling import helper
-from .lanes import LANES, inlined, missed_by, shelve
+from ..compiling import helper, inlined
+from .lanes import LANES, missed_by, shelve
 from ..workspace import Workspace
 
 # %% ../../../nbs/engines/lists/05_cores.ipynb #4122f2a7

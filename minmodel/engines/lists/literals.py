@@ -8,17 +8,16 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['views_for', 'Literals', 'line_of', 'select_agreeing', 'shorten']
 
-# %% ../../../nbs/engines/lists/06_literals.ipynb #df752924
+# %% ../../../nbs/engines/lists/06_literals.ipynb #27cc14f7
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..bitsets import ALL_BITS, Bits, bits_of
 from ..columns import Integers, SmallIntegers
-from ..compiling import helper
+from ..compiling import helper, inlined
 from minmodel.engines.lists.lanes import (
     LANES,
-    inlined,
     meets,
     missed_by,
     overlap,

@@ -9,7 +9,7 @@ from __future__ import annotations
 __all__ = ['LABEL', 'LENGTH', 'LOWEST_SHELF', 'IS_CUT_SHORT', 'Terms', 'must_halt', 'cool_down', 'hot_shelf', 'next_hot_lane',
            'start_terms', 'next_term']
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #d60d95e0
+# %% ../../../nbs/engines/lists/07_terms.ipynb #d34571a1
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,11 +23,10 @@ from minmodel.engines.bitsets import (
     lowest,
 )
 from ..columns import Integers, SmallIntegers
-from ..compiling import helper
+from ..compiling import helper, inlined
 from .cores import Cores, untouched_core
 from minmodel.engines.lists.lanes import (
     LANES,
-    inlined,
     lies_within,
     meets,
     missed_by,

@@ -21,13 +21,14 @@ from ..run import Run, Stoppable
 from ..sample import sample_of
 from .team import constant_model
 
-# %% ../../../nbs/engines/tradeoff/02_cores.ipynb #63f5f297
+# %% ../../../nbs/engines/tradeoff/02_cores.ipynb #29450f25
 _Opening = tuple[SearchOn, Positions]
 _FEW_ROWS, _MANY_ROWS, _MANY_FEATURES = 16, 512, 512
 
 
 def _open_trees(run: Run, rows: Positions) -> _Opening:
-    from minmodel.engines.trees.engine import ExactTrees, first_rows
+    from minmodel.engines.trees.engine import first_rows
+    from minmodel.engines.trees.exact import ExactTrees
     from minmodel.engines.trees.search import Shortcuts
 
     search_on = partial(ExactTrees, run, Columns.of(run.instance), shortcuts=Shortcuts())

@@ -9,7 +9,7 @@ from __future__ import annotations
 __all__ = ['ZERO', 'ONE', 'START', 'STOP', 'DEPTH', 'HEIGHT', 'LEAVES', 'COST', 'ROOT', 'Draft', 'propose', 'sum_up', 'survey',
            'rate_cuts']
 
-# %% ../../../../nbs/engines/tradeoff/trees/08_drafts.ipynb #d5f099b2
+# %% ../../../../nbs/engines/tradeoff/trees/08_drafts.ipynb #86254193
 import math
 from dataclasses import dataclass
 
@@ -17,8 +17,7 @@ import numpy as np
 
 from ...bitsets import NONE
 from ...columns import Integers, answer
-from ...compiling import helper, kernel
-from ...lists.lanes import inlined
+from ...compiling import helper, inlined, kernel
 from ..ledger import NEVER
 from minmodel.engines.tradeoff.trees.sweeps import (
     CLASSES,

@@ -9,15 +9,14 @@ from __future__ import annotations
 __all__ = ['LEAVES', 'DEPTH', 'BOUND', 'IS_EXACT', 'NO_FACT', 'Facts', 'find_fact', 'write_fact', 'bound_from', 'Hints',
            'hint_line', 'hinted_fact', 'leave_hint']
 
-# %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #73395199
+# %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #646b5afe
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...bitsets import Bits, are_equal, assign, digest, popcount
 from ...columns import Integers, SmallIntegers
-from ...compiling import helper
-from ...lists.lanes import inlined
+from ...compiling import helper, inlined
 from .splits import Splits
 from ...workspace import Workspace
 

@@ -9,15 +9,14 @@ from __future__ import annotations
 __all__ = ['SPENT', 'PAUSE_AT', 'ROOT', 'SHARE', 'REST', 'SIDE_COST', 'ROOT_COST', 'UNFINISHED', 'Shortcuts', 'TreeSearch',
            'solve']
 
-# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #a644fd60
+# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #35412a0c
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...bitsets import ALL_BITS, NO_BITS, NONE, Bits
 from ...columns import Integers
-from ...compiling import helper, kernel
-from ...lists.lanes import inlined
+from ...compiling import helper, inlined, kernel
 from ...run import StopFlag, is_raised
 from ..ledger import NEVER
 from .blocks import aligned_zeros, padded

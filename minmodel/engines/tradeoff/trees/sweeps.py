@@ -9,7 +9,7 @@ from __future__ import annotations
 __all__ = ['RETEST', 'INSERT', 'STUMP', 'PURIFY', 'FIRST', 'SECOND', 'CLASSES', 'COLUMN', 'CODE', 'IS_TURNED', 'Sweeper',
            'is_cut_short', 'add_line', 'clear_line', 'sweep']
 
-# %% ../../../../nbs/engines/tradeoff/trees/07_sweeps.ipynb #083d6514
+# %% ../../../../nbs/engines/tradeoff/trees/07_sweeps.ipynb #b3a28f96
 import math
 from dataclasses import dataclass
 
@@ -20,8 +20,7 @@ from ....core.costs import Costs
 from ....core.features import Flags
 from ...bitsets import NONE, Bits, add, clear, members, words_for
 from ...columns import Columns, Integers, SmallIntegers
-from ...compiling import helper, kernel
-from ...lists.lanes import inlined
+from ...compiling import helper, inlined, kernel
 from ...run import StopFlag, is_raised
 from minmodel.engines.tradeoff.trees.blocks import (
     Numbers,

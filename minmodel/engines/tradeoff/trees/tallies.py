@@ -8,7 +8,7 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['Tally', 'count_sides']
 
-# %% ../../../../nbs/engines/tradeoff/trees/02_tallies.ipynb #19075e4a
+# %% ../../../../nbs/engines/tradeoff/trees/02_tallies.ipynb #3c00a23e
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,8 +23,7 @@ from minmodel.engines.bitsets import (
     popcount,
     subtract,
 )
-from ...compiling import helper
-from ...lists.lanes import inlined
+from ...compiling import helper, inlined
 from ...run import StopFlag, is_raised
 from minmodel.engines.tradeoff.trees.blocks import (
     Numbers,
