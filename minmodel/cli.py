@@ -70,7 +70,7 @@ def _add_table(parser: _Parser) -> None:
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--pla-output", metavar="NAME", help="the output of a PLA file that is the label")
 
-# %% ../nbs/12_cli.ipynb #1c3e40e2
+# %% ../nbs/12_cli.ipynb #0c78b38d
 _COLUMN: dict[str, Any] = {"type": _column_name, "metavar": "COLUMN"}
 _COUNT: dict[str, Any] = {"type": int, "metavar": "N"}
 _SWITCH: dict[str, Any] = {"action": "store_true", "default": False}
@@ -84,6 +84,13 @@ def _add_labels(parser: _Parser, usual_target: str) -> None:
     add("--json", **_SWITCH, help="print the result as one JSON object")
 
 
+def _add_resources(parser: _Parser) -> None:
+    add = parser.add_argument_group("cores and memory").add_argument
+    add("-j", "--jobs", dest="n_jobs", **_COUNT, help="threads; -1 for all cores (default: 1)")
+    add("--scheduler", dest="client", metavar="ADDRESS", help="share the search on a Dask cluster")
+    add("--memory-limit", metavar="SIZE", help="for caches and pools, such as 256MiB or 2GB")
+
+
 def _add_search_options(parser: _Parser) -> None:
     add = parser.add_argument
     add("--ensemble", action="store_true", help="find a majority ensemble")
@@ -95,6 +102,7 @@ def _add_search_options(parser: _Parser) -> None:
     add("--exclude", **_COLUMN, action="append", help="leave a column out; repeatable")
     add("--categorical", **_COLUMN, action="append", help="read its numbers as codes; repeatable")
     add("-q", "--quiet", **_SWITCH, help="show no progress or timing")
+    _add_resources(parser)
     _add_table(parser)
 
 

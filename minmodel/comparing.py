@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['compare']
 
-# %% ../nbs/05_comparing.ipynb #2a66b818
+# %% ../nbs/05_comparing.ipynb #89071551
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -47,7 +48,7 @@ class _Contest:
             for record in records.values():
                 record.stop("interrupt")
 
-# %% ../nbs/05_comparing.ipynb #a4013544
+# %% ../nbs/05_comparing.ipynb #6a964c24
 def compare(
     X: Any,
     y: Any,
@@ -66,10 +67,14 @@ def compare(
     time_limit: float | None = 60.0,  # for all families together
     method: str = "engine",
     progress: bool | None = None,
+    n_jobs: int | None = None,
+    client: Any = None,
+    memory_limit: int | str | None = None,
 ) -> Comparison:
     """Fit every family to a table. The options are those of `fit`."""
     asked = Question(ensemble=ensemble, time_limit=time_limit, method=method, progress=progress)
     asked = replace(asked, minimize=minimize, max_size=max_size, max_errors=max_errors)
+    asked = replace(asked, n_jobs=n_jobs, client=client, memory_limit=memory_limit)
     questions = {
         family: replace(asked, family=family, max_rule_length=max_rule_length)
         if has_rules(family)
@@ -78,13 +83,15 @@ def compare(
     }
     rows = {"sample_weight": sample_weight, "class_weight": class_weight, "permissive": permissive}
     started = time.perf_counter()
-    try:
-        problem = Problem(encode(X, y, exclude=exclude, categorical=categorical, **rows))
-        attempts = {family: problem.attempt(question) for family, question in questions.items()}
-        started += sum(attempt.compile() for attempt in attempts.values())
-    except KeyboardInterrupt:
-        nothing = interrupted_early(time.perf_counter() - started, minimize)
-        return Comparison(dict.fromkeys(questions, nothing))
-    contest = _Contest(attempts, None if time_limit is None else started + time_limit)
-    contest.run()
+    with ExitStack() as cleanup:
+        try:
+            problem = Problem(encode(X, y, exclude=exclude, categorical=categorical, **rows))
+            attempts = {family: problem.attempt(question) for family, question in questions.items()}
+            crew = cleanup.enter_context(asked.crew())
+            started += sum(attempt.compile(crew) for attempt in attempts.values())
+        except KeyboardInterrupt:
+            nothing = interrupted_early(time.perf_counter() - started, minimize)
+            return Comparison(dict.fromkeys(questions, nothing))
+        contest = _Contest(attempts, None if time_limit is None else started + time_limit)
+        contest.run()
     return Comparison({name: each.result(contest.seconds[name]) for name, each in attempts.items()})

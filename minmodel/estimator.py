@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['SmallestClassifier']
 
-# %% ../nbs/08_estimator.ipynb #6767eab3
+# %% ../nbs/08_estimator.ipynb #99c5b5a4
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from .core.errors import InputError
 from .fitting import fit
 from .frontiers import Frontier
 from .output.model import Model
+from .resources import is_client
 from .result import Result
 from .tables.frames import as_frame
 from .tables.labels import label_array, label_cells, number_labels
@@ -52,7 +54,7 @@ def _labels(y: Any) -> Any:
             check_classification_targets(np.array(classes))
     return labels
 
-# %% ../nbs/08_estimator.ipynb #c62355b8
+# %% ../nbs/08_estimator.ipynb #34806408
 _NOT_ON_A_FRONTIER = {"minimize": "errors", "max_errors": None, "method": "engine"}
 
 
@@ -84,6 +86,9 @@ class SmallestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         time_limit: float | None = 10.0,
         method: str = "engine",
         progress: bool | None = False,
+        n_jobs: int | None = None,
+        client: Any = None,
+        memory_limit: int | str | None = None,
     ) -> None:
         self.family = family
         self.ensemble = ensemble
@@ -100,6 +105,26 @@ class SmallestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.time_limit = time_limit
         self.method = method
         self.progress = progress
+        self.n_jobs = n_jobs
+        self.client = client
+        self.memory_limit = memory_limit
+
+    # A Dask client cannot be copied. A clone shares it, and a pickle keeps its address.
+    def __sklearn_clone__(self) -> Self:
+        without_client = copy(self)
+        without_client.client = None
+        twin: Self = super(SmallestClassifier, without_client).__sklearn_clone__()
+        twin.client = self.client
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if is_client(self.client):
+            state["client"] = getattr(self.client.scheduler, "address", None)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(dict.fromkeys(["n_jobs", "client", "memory_limit"]) | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['fit']
 
-# %% ../nbs/03_fitting.ipynb #24296284
+# %% ../nbs/03_fitting.ipynb #cf448b29
 import time
+from contextlib import ExitStack
 from typing import Any
 
 from .problem import Problem
@@ -14,7 +15,7 @@ from .question import Question
 from .result import Result, interrupted_early
 from .tables.encoding import encode
 
-# %% ../nbs/03_fitting.ipynb #f404eca2
+# %% ../nbs/03_fitting.ipynb #6efa6d86
 def fit(
     X: Any,  # an array, a data frame, a list of rows or a dictionary of columns
     y: Any,  # a label for each row, or the name of the column of X that holds them
@@ -34,6 +35,9 @@ def fit(
     time_limit: float | None = 60.0,  # seconds, or None for no limit
     method: str = "engine",  # or "paper": the published algorithms, for small tables
     progress: bool | None = None,  # None shows it in a terminal or a notebook
+    n_jobs: int | None = None,  # threads; -1 for all cores
+    client: Any = None,  # a Dask client, or the address of a scheduler
+    memory_limit: int | str | None = None,  # for caches and pools: bytes, or such as "256MiB"
 ) -> Result:
     """Find the smallest or the most accurate model of a table, and prove it if time allows."""
     question = Question(
@@ -47,14 +51,18 @@ def fit(
         time_limit=time_limit,
         method=method,
         progress=progress,
+        n_jobs=n_jobs,
+        client=client,
+        memory_limit=memory_limit,
     )
     rows = {"sample_weight": sample_weight, "class_weight": class_weight, "permissive": permissive}
     started = time.perf_counter()
-    try:
-        problem = Problem(encode(X, y, exclude=exclude, categorical=categorical, **rows))
-        attempt = problem.attempt(question)
-        started += attempt.compile()
-    except KeyboardInterrupt:
-        return interrupted_early(time.perf_counter() - started, minimize)
-    attempt.search(started, time_limit)
+    with ExitStack() as cleanup:
+        try:
+            problem = Problem(encode(X, y, exclude=exclude, categorical=categorical, **rows))
+            attempt = problem.attempt(question)
+            started += attempt.compile(cleanup.enter_context(question.crew()))
+        except KeyboardInterrupt:
+            return interrupted_early(time.perf_counter() - started, minimize)
+        attempt.search(started, time_limit)
     return attempt.result(time.perf_counter() - started)

@@ -8,7 +8,7 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['Problem', 'Attempt', 'PerfectAttempt', 'TradeoffAttempt']
 
-# %% ../nbs/02_problem.ipynb #6ffea3fd
+# %% ../nbs/02_problem.ipynb #26be8e9c
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -28,6 +28,7 @@ from .core.models import BooleanModel
 from .engines.catalogue import ready_engine, ready_tradeoff_engine
 from .engines.driver import drive
 from .engines.run import Run, Stoppable, is_raised
+from .engines.sharing import Crew
 from .engines.tradeoff.ledger import Ledger
 from .output.model import Model, named_model
 from .question import Question
@@ -79,7 +80,7 @@ class Problem:
         is_perfect = goal.minimize == "size" and not allows_errors and not goal.limits_shape
         return (PerfectAttempt if is_perfect else TradeoffAttempt)(self, question)
 
-# %% ../nbs/02_problem.ipynb #6e9fe74f
+# %% ../nbs/02_problem.ipynb #ffdd6e07
 class Attempt(ABC):
     """A search for the answer to a question."""
 
@@ -92,7 +93,8 @@ class Attempt(ABC):
         self.engine: Callable[[Any], None] | None = None
 
     @abstractmethod
-    def _ready_engine(self) -> Callable[[Any], None]: ...
+    def _compiler(self) -> Callable[[], Callable[[Any], None]]:
+        """What makes the engine ready, in any process."""
 
     @abstractmethod
     def _outcome(self, seconds: float) -> Result: ...
@@ -105,11 +107,14 @@ class Attempt(ABC):
     def is_over(self) -> bool:
         return self.is_hopeless or self.record.is_decided
 
-    def compile(self) -> float:
+    def compile(self, crew: Crew | None = None) -> float:
         """Make the engine ready. Gives the seconds that it took, which no clock counts."""
         started = time.perf_counter()
+        self.record.memory_limit, self.record.crew = self.question.memory, crew
         if not self.is_hopeless:
-            self.engine = self._ready_engine()
+            self.engine = self._compiler()()
+            if crew is not None and self.question.method == "engine":
+                crew.prepare(self._compiler())
         return time.perf_counter() - started
 
     def search(self, started: float, time_limit: float | None, title: str = "") -> None:
@@ -160,7 +165,7 @@ def _search_as_in_the_paper(question: Question, run: Run) -> None:
     if model is not None:
         run.offer(model)
 
-# %% ../nbs/02_problem.ipynb #55b8b557
+# %% ../nbs/02_problem.ipynb #d1e1b721
 class PerfectAttempt(Attempt):
     """The smallest model that makes only the errors that clashes force."""
 
@@ -170,10 +175,10 @@ class PerfectAttempt(Attempt):
         super().__init__(problem, question)
         self.record = Run(problem.costs.instance, self.goal.max_size)
 
-    def _ready_engine(self) -> Callable[[Run], None]:
+    def _compiler(self) -> Callable[[], Callable[[Run], None]]:
         if self.question.method == "paper":
-            return partial(_search_as_in_the_paper, self.question)
-        return ready_engine(self.question.family, self.question.ensemble)
+            return lambda: partial(_search_as_in_the_paper, self.question)
+        return partial(ready_engine, self.question.family, self.question.ensemble)
 
     def share_with(self, narrower: Self) -> None:
         narrower.record.raise_bound(self.record.lower_bound, self.record.core)
@@ -192,7 +197,7 @@ class PerfectAttempt(Attempt):
         fields = {"status": status, "model": model, "lower_bound": bound, "core": core}
         return self._result(seconds, **fields, stop_reason=reason, _is_perfect=True)
 
-# %% ../nbs/02_problem.ipynb #dd8824ff
+# %% ../nbs/02_problem.ipynb #84061a1a
 def _limits_text(goal: Goal) -> str:
     limits = {"size": goal.max_size, "depth": goal.max_depth, "rule length": goal.max_rule_length}
     within = " and ".join(f"{name} {most:,}" for name, most in limits.items() if most is not None)
@@ -212,8 +217,8 @@ class TradeoffAttempt(Attempt):
         self.record = Ledger(problem.costs, self.goal, every_size)
         self.all_rows = problem.in_table(np.arange(problem.encoded.instance.n_rows))
 
-    def _ready_engine(self) -> Callable[[Ledger], None]:
-        return ready_tradeoff_engine(self.question.family, self.question.ensemble)
+    def _compiler(self) -> Callable[[], Callable[[Ledger], None]]:
+        return partial(ready_tradeoff_engine, self.question.family, self.question.ensemble)
 
     def share_with(self, narrower: Self) -> None:
         for size, cost in self.record.proofs:

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['is_number', 'has_rules', 'Question']
 
-# %% ../nbs/01_question.ipynb #37c6ae35
+# %% ../nbs/01_question.ipynb #7e5f0e9f
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral, Real
@@ -17,8 +18,10 @@ from .core.checker import FAMILIES
 from .core.errors import InputError
 from .core.goals import Goal
 from .engines.progress import Progress, is_watched
+from .engines.sharing import Crew
+from .resources import MOST_THREADS, bytes_in, crew_for, is_client, memory_for, threads_for
 
-# %% ../nbs/01_question.ipynb #2fb79f99
+# %% ../nbs/01_question.ipynb #36b8ff4e
 def is_number(value: Any, kind: type, least: float) -> bool:
     return issubclass(type(value), kind) and type(value) is not bool and bool(value >= least)
 
@@ -29,6 +32,14 @@ def _is_flag(value: Any) -> bool:
 
 def _is_among(value: Any, words: Any) -> bool:
     return isinstance(value, str) and value in words
+
+
+def _is_job_count(value: Any) -> bool:
+    return is_number(value, Integral, -MOST_THREADS) and 0 != value <= MOST_THREADS
+
+
+def _is_cluster(value: Any) -> bool:
+    return bool(value.strip()) if isinstance(value, str) else is_client(value)
 
 
 _COUNT = partial(is_number, kind=Integral, least=1), "a whole number from 1 up"
@@ -44,9 +55,12 @@ _LEGAL: dict[str, tuple[Any, str]] = {
     "time_limit": (partial(is_number, kind=Real, least=0), "0 seconds or more"),
     "method": (partial(_is_among, words=("engine", "paper")), "engine or paper"),
     "progress": (lambda value: _is_flag(value) or isinstance(value, Progress), "True or False"),
+    "n_jobs": (_is_job_count, f"a number of threads up to {MOST_THREADS:,}, or -1 for all cores"),
+    "client": (_is_cluster, "a Dask client, or the address of a Dask scheduler"),
+    "memory_limit": (bytes_in, "1 MiB or more, in bytes or with a unit, such as '256MiB'"),
 }
 
-# %% ../nbs/01_question.ipynb #8ef265c5
+# %% ../nbs/01_question.ipynb #a556150d
 def has_rules(family: str) -> bool:
     return family in ("set", "list")
 
@@ -69,6 +83,9 @@ class Question:
     time_limit: float | None = None
     method: str = "engine"
     progress: bool | Progress | None = None  # the widgets bring a display of their own
+    n_jobs: int | None = None
+    client: Any = None
+    memory_limit: int | str | None = None
 
     def __post_init__(self) -> None:
         for name, (is_legal, expected) in _LEGAL.items():
@@ -81,6 +98,10 @@ class Question:
             raise InputError(f"a {self.family} has no max_depth; use max_rule_length")
         if not has_rules(self.family) and self.max_rule_length is not None:
             raise InputError("max_rule_length is for sets and lists; use max_depth")
+        if self.client is not None and self.n_jobs not in (None, 1):
+            raise InputError(
+                "give n_jobs or a Dask cluster, not both; a cluster has its own threads"
+            )
         is_plain = self.minimize == "size" and not self.max_errors and not self.goal.limits_shape
         if self.method == "paper" and not is_plain:
             raise InputError(
@@ -96,6 +117,13 @@ class Question:
             errors = int(errors) if errors.is_integer() and errors < 2**53 else errors
         size, depth, length = map(_whole, (self.max_size, self.max_depth, self.max_rule_length))
         return Goal(self.minimize, size, errors, depth, length)
+
+    @property
+    def memory(self) -> int:
+        return memory_for(self.memory_limit, threads_for(self.n_jobs))
+
+    def crew(self) -> AbstractContextManager[Crew | None]:
+        return crew_for(threads_for(self.n_jobs), self.client, self.memory)
 
     def display(self, time_limit: float | None, title: str = "") -> Progress | None:
         if isinstance(self.progress, Progress):

@@ -69,10 +69,11 @@ def _save(result: Result, output: Path | None) -> int:
         return refuse(error)
     return SUCCESS
 
-# %% ../nbs/10_search_commands.ipynb #52852b83
+# %% ../nbs/10_search_commands.ipynb #279ebad5
 _TABLE_OPTIONS = ["sample_weight", "class_weight", "permissive", "exclude", "categorical"]
 _MODEL_OPTIONS = ["family", "ensemble", "max_depth", "max_rule_length", "time_limit"]
 _GOAL_OPTIONS = ["minimize", "max_size", "max_errors", "method", "cv"]
+_RESOURCE_OPTIONS = ["n_jobs", "client", "memory_limit"]
 
 
 def _label_spelt(word: str, labels: list[Any]) -> Any:
@@ -96,7 +97,9 @@ def _class_weights(words: list[str], labels: list[Any]) -> Any:
 
 def _question(arguments: argparse.Namespace) -> tuple[FileTable, str, dict[str, Any]]:
     """The table, its target, and the options for the search."""
-    options = given(arguments, [*_TABLE_OPTIONS, *_MODEL_OPTIONS, *_GOAL_OPTIONS])
+    options = given(
+        arguments, [*_TABLE_OPTIONS, *_MODEL_OPTIONS, *_GOAL_OPTIONS, *_RESOURCE_OPTIONS]
+    )
     options["progress"] = not arguments.quiet
     as_text = dict.fromkeys(options.get("exclude", ()), "text")
     table = read_argument(arguments, as_text, guess_others=True)

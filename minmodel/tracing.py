@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Fold', 'frontier']
 
-# %% ../nbs/07_tracing.ipynb #b6c85039
+# %% ../nbs/07_tracing.ipynb #c002fd93
 import time
+from contextlib import ExitStack
 from numbers import Integral
 from typing import Any
 
@@ -53,7 +54,7 @@ def _folds(cv: Any, encoded: EncodedTable) -> list[Fold]:
         raise InputError("every fold of cv needs rows to train on and rows to test on")
     return folds
 
-# %% ../nbs/07_tracing.ipynb #00d801d8
+# %% ../nbs/07_tracing.ipynb #04c1ba5c
 def _accuracies(ledger: Ledger, held_out: Instance) -> list[float]:
     weights = held_out.weights
     wrong = {size: weights[mistakes(model, held_out)].sum() for size, _, model in ledger.entries}
@@ -71,6 +72,7 @@ def _cross_validate(
         limit = None if deadline is None else max(0.0, deadline - started) / parts
         costs = Costs.of(instance.take(np.flatnonzero(train)))
         ledger = Ledger(costs, attempt.goal, every_size=True)
+        ledger.memory_limit, ledger.crew = attempt.record.memory_limit, attempt.record.crew
         display = attempt.question.display(limit, f"fold {number + 1} of {len(folds)}")
         drive(attempt.engine, ledger, started=started, time_limit=limit, progress=display)
         if ledger.stop_reason == "interrupt":
@@ -80,7 +82,7 @@ def _cross_validate(
     pairs = zip(means.tolist(), (spreads / np.sqrt(len(folds))).tolist(), strict=True)
     return tuple(None if np.isnan(mean) else HeldOut(mean, error) for mean, error in pairs)
 
-# %% ../nbs/07_tracing.ipynb #3c83cf28
+# %% ../nbs/07_tracing.ipynb #4ae6baa0
 _MOST_SIZES = 1000
 
 
@@ -116,6 +118,9 @@ def frontier(
     categorical: Any = (),
     time_limit: float | None = 60.0,  # for all sizes and folds together
     progress: bool | None = None,
+    n_jobs: int | None = None,
+    client: Any = None,
+    memory_limit: int | str | None = None,
 ) -> Frontier:
     """Find the most accurate model within each size. The other options are those of `fit`."""
     question = Question(
@@ -127,6 +132,9 @@ def frontier(
         max_rule_length=max_rule_length,
         time_limit=time_limit,
         progress=progress,
+        n_jobs=n_jobs,
+        client=client,
+        memory_limit=memory_limit,
     )
     if max_size > _MOST_SIZES:
         raise InputError(
@@ -134,11 +142,13 @@ def frontier(
         )
     rows = {"sample_weight": sample_weight, "class_weight": class_weight, "permissive": permissive}
     started = time.perf_counter()
-    try:
-        encoded = encode(X, y, exclude=exclude, categorical=categorical, **rows)
-        folds = [] if cv is None else _folds(cv, encoded)
-        attempt = TradeoffAttempt(Problem(encoded), question, every_size=True)
-        started += attempt.compile()
-    except KeyboardInterrupt:
-        return Frontier((interrupted_early(time.perf_counter() - started, "errors"),) * max_size)
-    return _trace(attempt, folds, started)
+    with ExitStack() as cleanup:
+        try:
+            encoded = encode(X, y, exclude=exclude, categorical=categorical, **rows)
+            folds = [] if cv is None else _folds(cv, encoded)
+            attempt = TradeoffAttempt(Problem(encoded), question, every_size=True)
+            started += attempt.compile(cleanup.enter_context(question.crew()))
+        except KeyboardInterrupt:
+            nothing = interrupted_early(time.perf_counter() - started, "errors")
+            return Frontier((nothing,) * max_size)
+        return _trace(attempt, folds, started)

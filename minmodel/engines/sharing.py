@@ -19,7 +19,7 @@ from .run import Run, Stoppable
 # %% auto #0
 __all__ = ['Crew', 'Shift', 'SharedSearch', 'shared']
 
-# %% ../../nbs/engines/15_sharing.ipynb #bcf13ca4
+# %% ../../nbs/engines/15_sharing.ipynb #38dc0a79
 class Crew(Protocol):
     @property
     def size(self) -> int:
@@ -33,15 +33,19 @@ class Crew(Protocol):
     def head_start(self) -> int:
         """The effort that a search spends alone, before it is worth sharing."""
 
-    def shift(self, record: Stoppable, recipe: Recipe, board: Board) -> Shift: ...
+    def prepare(self, engine: Callable[[], object]) -> None:
+        """Have every other process call a function that compiles an engine."""
 
-# %% ../../nbs/engines/15_sharing.ipynb #91c41acf
+    def shift(self, record: Stoppable, recipe: Recipe, board: Board) -> Shift:
+        """Take on a search."""
+
+# %% ../../nbs/engines/15_sharing.ipynb #2c800b16
 class Shift(ABC):
     """A crew's work on one search."""
 
     def __init__(self, crew: Crew, record: Stoppable, recipe: Recipe, board: Board) -> None:
         self.crew, self.record, self.recipe, self.board = crew, record, recipe, board
-        self.memory_each = record.memory_limit // crew.size
+        self.memory_each = self.share_of(record.memory_limit)
         self.refuted_ahead: list[int] = []
         self.effort_told = self.effort_alone = 0
         self._asking: SharedSearch | None = None
@@ -49,6 +53,9 @@ class Shift(ABC):
         own = Stoppable(self.memory_each)
         own.stop_flag = record.stop_flag
         self._alone_on = recipe(own) if crew.head_start else None
+
+    def share_of(self, memory_limit: int) -> int:
+        return memory_limit // self.crew.size
 
     @abstractmethod
     def start(self) -> None:

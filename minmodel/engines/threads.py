@@ -20,7 +20,7 @@ from .sharing import Crew, SharedSearch, Shift
 # %% auto #0
 __all__ = ['ThreadShift', 'Threads']
 
-# %% ../../nbs/engines/16_threads.ipynb #1bd23c56
+# %% ../../nbs/engines/16_threads.ipynb #67a4e4ec
 _LOOK_EVERY = 0.01  # seconds
 
 
@@ -29,7 +29,7 @@ class ThreadShift(Shift):
 
     def __init__(self, crew: Crew, record: Stoppable, recipe: Recipe, board: Board) -> None:
         super().__init__(crew, record, recipe, board)
-        self.news, self.cores_free = threading.Condition(), crew.size - 1
+        self.news, self.cores_free = threading.Condition(), -1  # the caller's
         self.queue: deque[int] = deque()
         self.threads: list[threading.Thread] = []
         self.at_desks = Stoppable(self.memory_each)  # its flag ends the shift
@@ -41,6 +41,7 @@ class ThreadShift(Shift):
                 self.threads.append(self.open_seat(self.work_at_desk))
 
     def open_seat(self, work: Callable[[int], None]) -> threading.Thread:
+        self.cores_free += 1
         thread = threading.Thread(target=self._guard, args=(work, self.board.add_seat()))
         thread.daemon = True
         thread.start()
@@ -109,7 +110,7 @@ class ThreadShift(Shift):
         for thread in self.threads:
             thread.join()
 
-# %% ../../nbs/engines/16_threads.ipynb #36760cd1
+# %% ../../nbs/engines/16_threads.ipynb #36f4bb28
 @dataclass(frozen=True)
 class Threads:
     """A crew of two threads or more."""
@@ -117,6 +118,9 @@ class Threads:
     size: int
     pace: int = 10_000_000
     head_start: int = 20_000_000
+
+    def prepare(self, engine: Callable[[], object]) -> None:
+        """Threads share the compiled code of their process."""
 
     def shift(self, record: Stoppable, recipe: Recipe, board: Board) -> Shift:
         return ThreadShift(self, record, recipe, board)

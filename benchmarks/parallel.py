@@ -1,0 +1,125 @@
+"""One proof on one core, on two threads and on two Dask worker processes.
+
+    python -m benchmarks.parallel TABLE ... [--kind tree] [--errors SIZE] [--bound] [--estimate]
+
+Only proofs that take one core 5 s or more are compared. With `--bound`, the proof is that of the
+first lower bound that one core reaches after 5 s, which suits tables whose optimum is out of reach.
+`--estimate` plays 16 and 256 workers on one core instead; see `benchmarks.simulation`.
+"""
+
+import argparse
+import statistics
+import sys
+import time
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import minmodel
+from benchmarks.proofs import RECORD_KEYS
+from benchmarks.simulation import Simulation
+from minmodel.problem import Problem
+from minmodel.question import Question
+from minmodel.tables.encoding import encode
+
+LEAST_SECONDS = 5
+CLUSTER_PACE, DELAY_PER_TASK = 200_000_000, 0.01
+
+
+def prove(frame, options, is_enough, crew=None, **resources):
+    """The seconds, and what was proved; None if the time limit came first."""
+    question = Question(**options, **resources, progress=False)
+    attempt = Problem(encode(frame, frame.columns[-1])).attempt(question)
+    record, raise_bound, reached = attempt.record, attempt.record.raise_bound, []
+
+    def watch(bound, core):
+        is_news = bound > record.lower_bound
+        raise_bound(bound, core)
+        if is_news and is_enough(bound, time.perf_counter() - started):
+            reached.append(bound)
+            record.stop("time")
+
+    if is_enough:
+        record.raise_bound = watch
+    with question.crew() as real_crew:
+        attempt.compile(real_crew)
+        record.crew = crew or real_crew
+        started = time.perf_counter()
+        attempt.search(started, None if crew else question.time_limit)
+        seconds = time.perf_counter() - started
+    result = attempt.result(seconds)
+    if reached:
+        return seconds, ("bound", reached[0])
+    return seconds, (result.status, result.size, result.errors) if attempt.is_over else None
+
+
+def estimated(workers, run):
+    """The caller's own work goes on beside the workers', so the longer of the two counts."""
+    crew = Simulation(workers, CLUSTER_PACE, delay=DELAY_PER_TASK)
+    seconds, proved = run(crew=crew, memory_limit=workers * 2**28)
+    sizes = f"{len(crew.errand_seconds)} errands, {crew.busy:.1f} s in all, "
+    print(f"{workers} workers: {sizes}longest {max(crew.errand_seconds):.2f} s", file=sys.stderr)
+    return crew.elapsed, proved
+
+
+def ways(arguments, cleanup):
+    if arguments.estimate:
+        return {f"{count} workers": partial(estimated, count) for count in (16, 256)}
+    from distributed import Client
+
+    local = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    client = cleanup.enter_context(Client(**local, host="127.0.0.1", silence_logs=50))
+    return {
+        "two threads": lambda run: run(n_jobs=2),
+        "two Dask workers": lambda run: run(client=client),
+    }
+
+
+def measure(path, options, by_bound, crews):
+    frame = minmodel.read_table(path)
+    alone, proved = prove(frame, options, by_bound and (lambda _, spent: spent >= LEAST_SECONDS))
+    if proved is None or alone < LEAST_SECONDS:
+        print(f"{path.stem} is left out: {proved or 'no proof'} in {alone:.1f} s", file=sys.stderr)
+        return []
+    is_enough = proved[0] == "bound" and (lambda bound, _: bound >= proved[1])
+    ratios = []
+    for name, way in crews.items():
+        seconds, also_proved = way(partial(prove, frame, options, is_enough))
+        if also_proved != proved:
+            sys.exit(f"error: {path.stem}: one core proves {proved}, and {name} {also_proved}")
+        ratios.append(alone / seconds)
+    cells = [path.stem, " ".join(map(str, proved)), f"{alone:.1f} s"]
+    print(f"| {' | '.join(cells + [f'{ratio:.2f}×' for ratio in ratios])} |", flush=True)
+    return [ratios]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("tables", nargs="+", type=Path)
+    parser.add_argument("--kind", choices=RECORD_KEYS, default="tree")
+    goals = parser.add_mutually_exclusive_group()
+    goals.add_argument("--errors", type=int, metavar="SIZE", help="minimise errors within a size")
+    goals.add_argument("--bound", action="store_true")
+    parser.add_argument("--estimate", action="store_true")
+    parser.add_argument("--time-limit", type=float, default=60.0)
+    arguments = parser.parse_args()
+
+    family = arguments.kind.removesuffix("-ensemble")
+    options = {"family": family, "ensemble": family != arguments.kind}
+    options["time_limit"] = arguments.time_limit
+    if arguments.errors:
+        options |= {"minimize": "errors", "max_size": arguments.errors}
+    with ExitStack() as cleanup:
+        crews = ways(arguments, cleanup)
+        print(f"| table | proved | one core | {' | '.join(crews)} |\n|{'---|' * (3 + len(crews))}")
+        rows = [
+            row
+            for path in arguments.tables
+            for row in measure(path, options, arguments.bound, crews)
+        ]
+    for name, ratios in zip(crews, zip(*rows, strict=True), strict=False):
+        print(f"{name}: {statistics.geometric_mean(ratios):.2f} times as fast, by geometric mean")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,146 @@
+"""The board and the threads, on a search so plain that we can see which of its work was done."""
+
+import random
+import threading
+from functools import partial
+
+import numpy as np
+import pytest
+from crews import eager_simulation, eager_threads
+
+import minmodel
+from minmodel.core.instance import Instance
+from minmodel.engines.board import Board
+from minmodel.engines.climbing import Refuted
+from minmodel.engines.pieces import WHOLE, Desk
+from minmodel.engines.run import Run, Stoppable
+from minmodel.engines.sharing import shared
+
+ROWS = np.arange(3)
+STEP = 100_000
+
+
+class Needles:
+    """Looks at each number below the question, for one that is among the needles."""
+
+    def __init__(self, needles, seen, rows):
+        self.needles, self.seen, self.effort, self.left = needles, seen, 0, {}
+
+    def decide(self, question, allowance, piece=WHOLE):
+        left = self.left.get((question, piece), piece or range(question))
+        now, self.left[question, piece] = left[:3], left[3:]
+        self.effort += STEP * len(now)
+        self.seen.update((question, number) for number in now)
+        if found := self.needles(question) & set(now):
+            return f"found {min(found)}"
+        return None if left[3:] else Refuted(ROWS)
+
+    def divide(self, question, piece):
+        left = self.left[question, piece]
+        return [left[start::3] for start in range(min(3, len(left)))]
+
+    def lessons(self):
+        return None
+
+
+def recipe_of(needles, seen):
+    return lambda record: partial(Needles, needles, seen)
+
+
+def answer_of(search, question):
+    while (answer := search.decide(question, allowance=10 * STEP)) is None:
+        pass
+    return answer
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_lost_and_late_errands_never_count_as_refuted(seed):
+    rng, seen, board = random.Random(seed), set(), Board(pace=STEP)
+    needles = set(rng.sample(range(200), seed % 2))
+    recipe = recipe_of(lambda question: needles if question == 200 else set(), seen)
+    desks = {board.add_seat(): Desk(recipe, Stoppable()) for _ in range(rng.randint(2, 6))}
+    under_way = {}
+    for question in (150, 200):
+        board.post(question)
+        for _ in range(20 if question == 150 else 10**5):
+            seat = rng.choice(list(desks))
+            if seat not in under_way:
+                if errand := board.deal(seat):
+                    under_way[seat] = errand
+            elif rng.random() < 0.1:
+                board.vacate(seat)
+                del under_way[seat]
+                desks[seat] = Desk(recipe, Stoppable())
+            else:
+                board.collect(seat, under_way[seat], desks[seat].perform(under_way.pop(seat)))
+            if board.answer is not None:
+                break
+    if needles:
+        assert board.answer == f"found {min(needles)}"
+    else:
+        assert isinstance(board.answer, Refuted)
+        assert seen >= {(200, number) for number in range(200)}
+
+
+@pytest.mark.parametrize("crew", [eager_threads(2), eager_threads(5), eager_simulation(16)])
+def test_a_crew_that_runs_ahead_answers_each_size_for_itself(crew):
+    seen, run = set(), Run(Instance.parse("0:0 1:1"))
+    run.crew, threads_before = crew, threading.active_count()
+    with shared(run, recipe_of(lambda size: {77} if size == 103 else set(), seen)) as search_on:
+        search = search_on(ROWS)
+        for size in (100, 101, 102):
+            assert isinstance(answer_of(search, size), Refuted)
+            assert seen >= {(size, number) for number in range(size)}
+        assert answer_of(search, 103) == "found 77"
+    assert threading.active_count() == threads_before
+
+
+@pytest.mark.parametrize("error", [MemoryError, ZeroDivisionError])
+def test_a_failure_on_a_thread_reaches_the_caller(error):
+    def failing(question):
+        raise error
+
+    record = Stoppable()
+    record.crew = eager_threads()
+    with pytest.raises(error), shared(record, recipe_of(failing, set())) as search_on:
+        answer_of(search_on(ROWS), 100)
+
+
+def test_threads_stop_at_the_time_limit_and_leave_nothing_running():
+    rng, threads_before = np.random.default_rng(0), threading.active_count()
+    X, y = rng.random((200, 10)), rng.integers(2, size=200)
+    result = minmodel.fit(X, y, n_jobs=2, time_limit=0.5)
+    assert (result.status, result.stop_reason, result.errors) == ("feasible", "time", 0)
+    assert threading.active_count() == threads_before
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"n_jobs": 0}, "n_jobs must be"),
+        ({"n_jobs": 1.5}, "n_jobs must be"),
+        ({"n_jobs": True}, "n_jobs must be"),
+        ({"n_jobs": 10**6}, "up to 1,024"),
+        ({"memory_limit": 256}, "with a unit"),
+        ({"memory_limit": "plenty"}, "with a unit"),
+        ({"memory_limit": -1}, "1 MiB or more"),
+        ({"client": 8786}, "a Dask client"),
+        ({"client": "tcp://127.0.0.1:1", "n_jobs": 2}, "not both"),
+    ],
+)
+@pytest.mark.parametrize("search", [minmodel.fit, minmodel.frontier, minmodel.compare])
+def test_bad_resources_are_refused(search, options, cause):
+    with pytest.raises(minmodel.InputError, match=cause):
+        search([[0], [1]], [0, 1], **options)
+
+
+@pytest.mark.parametrize("ensemble", [False, True])
+@pytest.mark.parametrize("family", ["tree", "set", "list", "bdd"])
+def test_the_least_memory_still_gives_a_checked_model(family, ensemble):
+    rng = np.random.default_rng(0)
+    X, y = rng.random((200, 10)), rng.integers(2, size=200)
+    options = {"family": family, "ensemble": ensemble, "memory_limit": "1MiB", "time_limit": 0.1}
+    for goal in ({}, {"minimize": "errors", "max_size": 9}):
+        result = minmodel.fit(X, y, **options, **goal)
+        assert result.status == "feasible"
+        assert (result.model.predict(X) != y).sum() == result.errors
