@@ -54,9 +54,9 @@ def prove(frame, options, is_enough, crew=None, **resources):
 
 
 def estimated(workers, run):
-    """The caller's own work goes on beside the workers', so the longer of the two counts."""
+    """The heuristics are taken to run beside the workers, on the calling machine."""
     crew = Simulation(workers, CLUSTER_PACE, delay=DELAY_PER_TASK)
-    seconds, proved = run(crew=crew, memory_limit=workers * 2**28)
+    _, proved = run(crew=crew, memory_limit=workers * 2**28)
     sizes = f"{len(crew.errand_seconds)} errands, {crew.busy:.1f} s in all, "
     print(f"{workers} workers: {sizes}longest {max(crew.errand_seconds):.2f} s", file=sys.stderr)
     return crew.elapsed, proved

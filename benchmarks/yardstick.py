@@ -33,7 +33,8 @@ def main():
         if not ours.is_proved or theirs.get("size") not in (None, ours.size):
             sys.exit(f"error: {path.stem}: {ours}, against {theirs}")
         ratios.append(theirs["seconds"] / ours.seconds)
-        times = f"{ours.seconds:.2f} s | {theirs['seconds']:.1f} s{'' if theirs.get('size') else ', unproved'}"
+        caveat = "" if theirs.get("size") else ", unproved"
+        times = f"{ours.seconds:.2f} s | {theirs['seconds']:.1f} s{caveat}"
         print(f"| {path.stem} | {ours.size} | {times} | {ratios[-1]:.1f} |", flush=True)
     print(f"\n{statistics.geometric_mean(ratios):.1f} times faster, by geometric mean")
 
