@@ -1,8 +1,10 @@
 import random
 from dataclasses import fields
+from functools import cache, partial
 
 import numpy as np
 import pytest
+from crews import eager_simulation, eager_threads
 from naive import fewest_errors_and_leaves, random_table, splits_of
 from shared_data import SHARED, needs_shared, shared_json, tiny_cases
 
@@ -11,11 +13,14 @@ from minmodel.core.checker import check
 from minmodel.core.clashes import settle
 from minmodel.core.features import FeatureTable
 from minmodel.core.instance import Instance
-from minmodel.engines.climbing import Found, Refuted
+from minmodel.engines.bitsets import unpack
+from minmodel.engines.climbing import Found, Refuted, climb
 from minmodel.engines.columns import Columns
+from minmodel.engines.pieces import WHOLE
 from minmodel.engines.run import MEMORY_LIMIT, Run
+from minmodel.engines.sharing import shared
 from minmodel.engines.trees.engine import find_smallest
-from minmodel.engines.trees.exact import ExactTrees
+from minmodel.engines.trees.exact import ExactTrees, tree_recipe
 from minmodel.engines.trees.greedy import GreedyTrees
 from minmodel.engines.trees.search import QUESTIONS, Shortcuts
 from minmodel.tables.encoding import encode
@@ -45,6 +50,11 @@ def brute_force(instance, rows=None):
     errors, leaves = fewest_errors_and_leaves(splits, allowed, rows)
     assert errors == 0
     return leaves
+
+
+@cache
+def optimum_of(seed):
+    return brute_force(random_instance(seed))
 
 
 def exact_search(instance, memory=MEMORY_LIMIT, **switches):
@@ -90,7 +100,7 @@ def test_fit_agrees_with_brute_force_on_messy_tables(n_classes):
 @pytest.mark.parametrize("seed", range(45))
 def test_every_answer_is_right_under_every_switch(seed):
     instance = random_instance(seed)
-    optimum, cores = brute_force(instance), set()
+    optimum, cores = optimum_of(seed), set()
     for switches in [{}, *FLIPPED]:
         search = exact_search(instance, **switches)
         for size in range(1, optimum):
@@ -111,7 +121,7 @@ def test_the_bare_search_is_right(seed):
     instance = random_instance(seed)
     run = Run(instance)
     find_smallest(run, Shortcuts(**NONE_AT_ALL))
-    assert run.lower_bound == run.model.size == brute_force(instance)
+    assert run.lower_bound == run.model.size == optimum_of(seed)
 
 
 def test_a_full_cache_and_pauses_change_nothing():
@@ -124,6 +134,57 @@ def test_a_full_cache_and_pauses_change_nothing():
             pauses += 1
         assert isinstance(answer, expected)
     assert pauses > 3
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_divided_search_finds_the_optimum(seed):
+    instance = random_instance(seed)
+    run = Run(instance)
+    run.crew = eager_simulation(size=2 + seed % 7) if seed % 4 else eager_threads()
+    find_smallest(run, Shortcuts(always_lazy=seed % 5 == 0))
+    assert run.lower_bound == run.model.size == optimum_of(seed)
+    check(run.model, instance)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_pieces_cover_their_question_and_lessons_are_true(seed):
+    instance, optimum = random_instance(seed), optimum_of(seed)
+    for size in optimum - 1, optimum:
+        divider, pieces = exact_search(instance), [WHOLE]
+        for _ in range(3):
+            pieces = [part for piece in pieces for part in divider.divide(size, piece) or [piece]]
+        stranger = exact_search(instance)
+        answers = [stranger.decide(size, 10**12, piece) for piece in pieces]
+        models = [answer.model for answer in answers if not isinstance(answer, Refuted)]
+        assert bool(models) == (size == optimum)
+        for model in models:
+            check(model, instance, max_size=size)
+    rows, budgets = stranger.lessons() or ([], [])
+    for bits, budget in list(zip(rows, budgets, strict=True))[:3]:
+        needed = brute_force(instance, stranger.search.sample.rows[unpack(bits)].tolist())
+        assert needed > budget if budget > 0 else needed <= -budget
+
+
+def test_a_crew_repeats_little_work():
+    instance, efforts = example("tic-tac-toe").take(np.arange(0, 958, 3)), []
+    for size in 1, 4:
+        run = Run(instance)
+        run.crew = eager_simulation(size, pace=200_000)
+        with shared(run, partial(tree_recipe, instance, 99, Shortcuts())) as search_on:
+            climb(run, search_on, np.arange(instance.n_rows))
+        efforts.append(run.crew.elapsed)
+    assert run.crew.divisions > 10
+    assert efforts[0] > 2 * efforts[1]
+
+
+def test_a_paused_search_resumes_where_it_was():
+    instance = example("tic-tac-toe").take(np.arange(0, 958, 12))
+    steady, paused, pauses = exact_search(instance), exact_search(instance), 0
+    assert isinstance(steady.decide(12, 10**12), Refuted)
+    while paused.decide(12, allowance=0) is None:
+        pauses += 1
+    assert pauses > 50
+    assert paused.effort <= steady.effort
 
 
 def test_cores_keep_the_search_small():

@@ -5,17 +5,27 @@
 # %% auto #0
 __all__ = ['ExactTrees', 'tree_recipe']
 
-# %% ../../../nbs/engines/trees/07_exact.ipynb #dc19b18c
+# %% ../../../nbs/engines/trees/07_exact.ipynb #554e3c7f
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from ...core.features import Positions
 from ...core.instance import Instance
-from ..bitsets import NONE, Bits, assign, first, intersect, members, subtract, unpack
+from minmodel.engines.bitsets import (
+    NONE,
+    Bits,
+    add,
+    assign,
+    first,
+    intersect,
+    members,
+    subtract,
+    unpack,
+)
 from minmodel.engines.climbing import (
     Answer,
     Found,
@@ -28,29 +38,41 @@ from ..pieces import WHOLE, Piece
 from ..run import Run, Stoppable
 from ..sample import sample_of, test_of
 from .flat import LEAF, FlatTree, find_ends, wrong_rows
+from .lessons import Lessons, take_in
+from .nodes import Nodes, negation
 from minmodel.engines.trees.search import (
     FAILS,
+    FIRST_BLOCKS,
     FITS,
+    HALTED,
+    HALTED_AT,
+    LISTED,
     PAUSE_AT,
     QUESTIONS,
+    RESUME_TO,
     ROOT,
     SHARE,
+    WORTH,
     Shortcuts,
     TreeSearch,
     common_class,
     solve,
 )
+from .shelves import Shelves
 from .tuning import tune_thresholds
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/trees/07_exact.ipynb #de2beee5
+# %% ../../../nbs/engines/trees/07_exact.ipynb #d1811a18
 @dataclass(frozen=True, eq=False)
 class _Writer(Workspace):
     search: TreeSearch
     columns: Columns
     tree: FlatTree
     pending: Bits  # a stack of the rows of unwritten nodes
-    budgets: Integers  # and their leaves
+    paths: Bits  # their paths
+    budgets: Integers  # their leaves
+    turns: Integers  # and which of the given roots is theirs, if any
+    given: Integers  # lines of a literal and a share, each for the rest of the one before
 
 
 @helper
@@ -67,7 +89,7 @@ def _central_code(writer: _Writer, rows: Bits, column: int, code: int) -> int:
             below = max(below, value)
     return int((below + above - 1) // 2)
 
-# %% ../../../nbs/engines/trees/07_exact.ipynb #f94c7eb2
+# %% ../../../nbs/engines/trees/07_exact.ipynb #4fda7fbd
 @helper
 def _write_branch(writer: _Writer, node: int, top: int) -> None:
     """Write the root that the search has found, and stack its 1-child and then its 0-child."""
@@ -83,6 +105,10 @@ def _write_branch(writer: _Writer, node: int, top: int) -> None:
     subtract(writer.pending[rest], rows, holding)
     writer.budgets[rest] = writer.budgets[top] - state[SHARE]
     writer.budgets[side] = state[SHARE]
+    writer.turns[rest], writer.turns[side] = writer.turns[top] + 1, len(writer.given)
+    assign(writer.paths[top + 1], writer.paths[top])
+    add(writer.paths[side], state[ROOT])
+    add(writer.paths[rest], negation(sample, state[ROOT]))
 
 
 @kernel
@@ -96,7 +122,11 @@ def _write_tree(writer: _Writer, depth: int) -> bool:
             top -= 1
         else:
             assign(search.nodes.rows[0], writer.pending[top])
-            if solve(search, depth, writer.budgets[top]) != FITS:
+            assign(search.nodes.paths[0], writer.paths[top])
+            if writer.turns[top] < len(writer.given):
+                root = writer.given[writer.turns[top]]
+                search.state[ROOT], search.state[SHARE] = root[0], root[1]
+            elif solve(search, depth, writer.budgets[top]) != FITS:
                 return False
             _write_branch(writer, node, top)
             top += 1
@@ -104,7 +134,23 @@ def _write_tree(writer: _Writer, depth: int) -> bool:
     find_ends(writer.tree, 0, node)
     return True
 
-# %% ../../../nbs/engines/trees/07_exact.ipynb #6b05e1af
+# %% ../../../nbs/engines/trees/07_exact.ipynb #129d7b95
+_GROWTH, _MOST_BLOCKS = 16, 1024  # of a shelf
+_QUESTIONS_PER_BLOCK = 4096  # after which the shelves grow
+_EFFORT_TO_DIVIDE = 50_000_000
+_QUESTIONS_PER_LESSON = 0
+
+
+def _set_out(search: TreeSearch, size: int, piece: Piece) -> int:
+    """Put a piece in the top node. Gives its budget."""
+    sample, rows, path = search.sample, search.nodes.rows[0], search.nodes.paths[0]
+    rows[:], path[:] = sample.everything, 0
+    for literal, _ in piece:
+        rows &= ~sample.rows_of[literal]
+        add(path, negation(sample, literal))
+    return int(size - sum(share for _, share in piece))
+
+
 class ExactTrees:
     """Decides whether some rows of a run's instance fit in so many leaves."""
 
@@ -112,38 +158,83 @@ class ExactTrees:
         self.run, self.columns = run, columns
         sample = sample_of(run, columns, rows, hard_rows_first=shortcuts.hard_rows_first)
         self.search = TreeSearch.of(run, sample, shortcuts)
-        self.effort_per_question = 100 + 25 * sample.test_words * len(sample.everything)
-        self.effort_to_start = 2 * columns.codes.size + 64 * sample.literals_of.size
+        self.search.state[WORTH] = _QUESTIONS_PER_LESSON
+        self.blocks = FIRST_BLOCKS
+        self.paused: tuple[int, Piece] | None = None
+        self.effort_per_question = 100 + 10 * sample.test_words * len(sample.everything)
+        self.other_effort = 2 * columns.codes.size + 64 * sample.literals_of.size
+        self.learn((sample.rows_of[:0], sample.rows[:0]))  # so that a warm-up reaches every kernel
 
     @property
     def effort(self) -> int:
-        return self.effort_to_start + self.effort_per_question * int(self.search.state[QUESTIONS])
+        return self.other_effort + self.effort_per_question * int(self.search.state[QUESTIONS])
 
     def decide(self, size: int, allowance: int, piece: Piece = WHOLE) -> Answer:
-        search = self.search
-        search.nodes.rows[0] = search.sample.everything
-        search.state[PAUSE_AT] = search.state[QUESTIONS] + 2 + allowance // self.effort_per_question
-        verdict = solve(search, 0, size)
+        state = self.search.state
+        pause_at = int(state[QUESTIONS]) + 2 + allowance // self.effort_per_question
+        state[RESUME_TO] = state[HALTED_AT] if self.paused == (size, piece) else 0
+        leaves = _set_out(self.search, size, piece)
+        while True:
+            state[PAUSE_AT] = min(pause_at, self._grow_shelves())
+            verdict = solve(self.search, 0, leaves)
+            if verdict != HALTED or state[QUESTIONS] >= pause_at or self.run.stop_flag[0]:
+                break
+            state[RESUME_TO] = state[HALTED_AT]
+        self.paused = (size, piece) if verdict == HALTED else None
         if verdict == FAILS:
-            return Refuted(search.sample.rows[unpack(search.nodes.cores[0])])
-        return self._try_on_all_rows(size) if verdict == FITS else None
+            sample, core = self.search.sample, self.search.nodes.cores[0]
+            return Refuted(sample.rows[unpack(core)] if piece == WHOLE else sample.rows)
+        return self._try_on_all_rows(size, piece) if verdict == FITS else None
 
     def divide(self, size: int, piece: Piece) -> list[Piece]:
-        return []
+        search = self.search
+        lister = replace(
+            search,
+            nodes=Nodes.of(search.sample, len(search.plans)),
+            plans=np.empty_like(search.plans),
+            state=np.zeros_like(search.state),
+            listed=np.empty((len(search.sample.rows_of), 2), np.int64),
+        )
+        lister.state[PAUSE_AT] = _EFFORT_TO_DIVIDE // self.effort_per_question
+        lister.state[WORTH] = search.state[WORTH]
+        if solve(lister, 0, _set_out(lister, size, piece)) != FAILS:
+            return []
+        return [(*piece, tuple(root)) for root in lister.listed[: lister.state[LISTED]].tolist()]
 
-    def lessons(self) -> None:
-        return None
+    def lessons(self) -> Lessons | None:
+        return self.search.outbox.empty()
 
-    def learn(self, lessons: None) -> None:
-        pass
+    def learn(self, lessons: Lessons) -> None:
+        search = self.search
+        take_in(search.sample, search.shelves, search.cache, lessons)
 
-    def _try_on_all_rows(self, size: int) -> Answer:
+    def _grow_shelves(self) -> int:
+        """Lengthen the shelves if it is time. Gives the number of questions for the next time."""
+        search = self.search
+        if self.blocks >= _MOST_BLOCKS:
+            return sys.maxsize
+        if search.state[QUESTIONS] >= self.blocks * _QUESTIONS_PER_BLOCK:
+            self.blocks *= _GROWTH
+            memory, budgets = self.run.memory_limit // 8, len(search.plans)
+            shelves = Shelves.within(memory, search.sample, budgets, self.blocks)
+            self.search = replace(search, shelves=shelves)
+            self.learn(search.shelves.contents())
+        return self.blocks * _QUESTIONS_PER_BLOCK
+
+    def _try_on_all_rows(self, size: int, piece: Piece) -> Answer:
         search, tree = self.search, FlatTree.with_room_for(size)
         search.state[PAUSE_AT] = sys.maxsize
-        pending = np.tile(search.sample.everything, (size + 1, 1))
-        if not _write_tree(
-            _Writer(search, self.columns, tree, pending, np.full(size + 1, size)), 0
-        ):
+        writer = _Writer(
+            search,
+            self.columns,
+            tree,
+            pending=np.tile(search.sample.everything, (size + 1, 1)),
+            paths=np.zeros((size + 1, 2 * search.sample.test_words), np.uint64),
+            budgets=np.full(size + 1, size),
+            turns=np.zeros(size + 1, np.int64),
+            given=np.array(piece, np.int64).reshape(-1, 2),
+        )
+        if not _write_tree(writer, 0):
             self.run.checkpoint()
             raise AssertionError("the search found a tree, and then could not find its parts")
         wrong = wrong_rows(tree, self.columns)

@@ -6,10 +6,10 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['HOLD', 'FAIL', 'Nodes', 'learn_from_failure', 'open_node', 'next_share', 'complete_core', 'largest_side',
-           'next_literal', 'descend']
+__all__ = ['HOLD', 'FAIL', 'Nodes', 'rule_out', 'use_shelf', 'recall_core', 'open_node', 'next_share', 'complete_core',
+           'largest_side', 'negation', 'descend', 'peel']
 
-# %% ../../../nbs/engines/trees/04_nodes.ipynb #8afbb403
+# %% ../../../nbs/engines/trees/04_nodes.ipynb #c34d76bc
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,31 +20,34 @@ from minmodel.engines.bitsets import (
     NONE,
     Bits,
     Word,
-    add_if,
+    add,
     are_disjoint,
     assign,
     bits_of,
     clear,
-    contains,
     count_common,
     first,
     intersect,
+    is_subset,
     members,
     subtract,
     unite,
 )
-from ..compiling import helper
+from ..compiling import helper, inlined
 from ..sample import Sample
+from .shelves import Shelves, find_hull, renew, sift, unsifted
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/trees/04_nodes.ipynb #66226601
+# %% ../../../nbs/engines/trees/04_nodes.ipynb #da9b307a
 @dataclass(frozen=True, eq=False)
 class Nodes(Workspace):
     """The open nodes of a tree search, one line per depth."""
 
     sample: Sample
     rows: Bits
+    paths: Bits  # literals that hold on all the rows
     cores: Bits  # the rows that the failures so far rest on
+    hulls: Bits  # of the cores
     possible: Bits  # literals whose rest has not been ruled out
     candidates: Bits  # literals not ruled out at the current share
     mixed: Bits  # literals ruled out at share 1 only because their side is not pure
@@ -52,11 +55,77 @@ class Nodes(Workspace):
 
     @classmethod
     def of(cls, sample: Sample, depth: int) -> Nodes:
-        rows = np.empty((3, max(2, depth), len(sample.everything)), np.uint64)
-        literals = np.empty((3, depth, 2 * sample.test_words), np.uint64)
-        return cls(sample, rows[0], rows[1], literals[0], literals[1], literals[2], rows[2])
+        rows, cores, spare = np.empty((3, max(2, depth), len(sample.everything)), np.uint64)
+        paths, hulls, *literals = np.empty((5, depth, 2 * sample.test_words), np.uint64)
+        paths[0] = NO_BITS
+        return cls(sample, rows, paths, cores, hulls, literals[0], literals[1], literals[2], spare)
 
-# %% ../../../nbs/engines/trees/04_nodes.ipynb #a6353446
+# %% ../../../nbs/engines/trees/04_nodes.ipynb #bc1f13ce
+@inlined
+def _rules_out_any(nodes: Nodes, depth: int, hull: Bits, sides: Word, rests: Word) -> bool:
+    candidates, words, word = nodes.candidates[depth], nodes.sample.test_words, 0
+    while True:
+        true, false = hull[word], hull[word + words]
+        hit = candidates[word] & (true & sides | false & rests)
+        hit |= candidates[word + words] & (false & sides | true & rests)
+        word += 1
+        if hit or word == words:
+            return bool(hit != NO_BITS)
+
+
+@helper
+def rule_out(nodes: Nodes, depth: int, core: Bits, hull: Bits, sides: Word, rests: Word) -> None:
+    """Drop the literals that a core speaks against, and add it to the node's own."""
+    possible, candidates = nodes.possible[depth], nodes.candidates[depth]
+    words = nodes.sample.test_words
+    unite(nodes.cores[depth], nodes.cores[depth], core)
+    for word in range(2 * words):
+        opposite = hull[word + words if word < words else word - words] & rests
+        nodes.hulls[depth][word] &= hull[word]
+        possible[word] &= ~opposite
+        candidates[word] &= ~(opposite | hull[word] & sides)
+
+# %% ../../../nbs/engines/trees/04_nodes.ipynb #2c431660
+_PATIENCE = 128
+
+
+@helper
+def use_shelf(
+    nodes: Nodes, depth: int, shelves: Shelves, budget: int, sides: Word, rests: Word
+) -> int:
+    """Apply the cores of one budget. Gives the number of steps, of about a question each."""
+    start, stop = unsifted(shelves, budget)
+    steps = useless = 0
+    while stop > start and (rests or useless < _PATIENCE) and first(nodes.candidates[depth]) >= 0:
+        stop, count = sift(shelves, budget, nodes.paths[depth], start, stop)
+        steps, useless = steps + 1 + count // 32, useless + count
+        for place in range(count):
+            slot = shelves.found[place]
+            core, hull = shelves.rows[slot], shelves.hulls[slot]
+            is_useful = _rules_out_any(nodes, depth, hull, sides, rests)
+            if is_useful and is_subset(core, nodes.rows[depth]):
+                rule_out(nodes, depth, core, hull, sides, rests)
+                renew(shelves, budget, slot)
+                useless = count - place
+                if first(nodes.candidates[depth]) == NONE:
+                    break
+    return steps
+
+
+@helper
+def recall_core(nodes: Nodes, depth: int, shelves: Shelves, budget: int) -> bool:
+    """Look for a stored core that refutes the node itself, and make it the node's."""
+    start, stop = unsifted(shelves, budget)
+    while stop > start:
+        stop, count = sift(shelves, budget, nodes.paths[depth], start, stop)
+        for place in range(count):
+            core = shelves.rows[shelves.found[place]]
+            if is_subset(core, nodes.rows[depth]):
+                assign(nodes.cores[depth], core)
+                return True
+    return False
+
+# %% ../../../nbs/engines/trees/04_nodes.ipynb #8458b096
 HOLD, FAIL = NO_BITS, ALL_BITS  # what literals do on a row, as a mask to flip its literals with
 
 
@@ -71,31 +140,25 @@ def _alike_on_all(sample: Sample, rows: Bits, word: int, literals: Word, outcome
 
 
 @helper
-def _rule_out(sample: Sample, literals: Bits, core: Bits, outcome: Word) -> None:
-    for word in range(len(literals)):
-        literals[word] ^= _alike_on_all(sample, core, word, literals[word], outcome)
-
-# %% ../../../nbs/engines/trees/04_nodes.ipynb #499bd357
-@helper
-def learn_from_failure(nodes: Nodes, depth: int, was_side: bool, is_even_split: bool) -> None:
-    """Rule out the literals that the core of the node below speaks against."""
-    sample, core, candidates = nodes.sample, nodes.cores[depth + 1], nodes.candidates[depth]
-    unite(nodes.cores[depth], nodes.cores[depth], core)
-    if was_side or is_even_split:
-        _rule_out(sample, candidates, core, HOLD)
-    if not was_side or is_even_split:
-        _rule_out(sample, nodes.possible[depth], core, FAIL)
-        intersect(candidates, candidates, nodes.possible[depth])
-
-# %% ../../../nbs/engines/trees/04_nodes.ipynb #a03ef678
-@helper
 def _hold_on_some(sample: Sample, rows: Bits, word: int, literals: Word) -> Word:
     return Word(literals ^ _alike_on_all(sample, rows, word, literals, FAIL))
 
 
 @helper
+def _blame_impurity(nodes: Nodes, depth: int) -> None:
+    sample, core, objectors = nodes.sample, nodes.cores[depth], nodes.spare_rows[0]
+    clear(core)
+    for label in range(len(sample.accepts)):
+        if is_subset(core, sample.accepts[label]):
+            subtract(objectors, nodes.rows[depth], sample.accepts[label])
+            add(core, first(objectors))
+    find_hull(sample, core, nodes.hulls[depth])
+
+
+@helper
 def open_node(nodes: Nodes, depth: int) -> None:
-    """Make the literals with a pure side the candidates."""
+    """Make the literals with a pure side the candidates. The rows are not pure."""
+    _blame_impurity(nodes, depth)
     sample, rows, objectors = nodes.sample, nodes.rows[depth], nodes.spare_rows[0]
     possible, mixed = nodes.possible[depth], nodes.mixed[depth]
     pivot = sample.literals_of[first(rows)]
@@ -119,7 +182,7 @@ def next_share(nodes: Nodes, depth: int, finished_share: int) -> None:
         intersect(nodes.mixed[depth], nodes.mixed[depth], nodes.possible[depth])
     assign(nodes.candidates[depth], nodes.possible[depth])
 
-# %% ../../../nbs/engines/trees/04_nodes.ipynb #ac3df797
+# %% ../../../nbs/engines/trees/04_nodes.ipynb #69da8653
 @helper
 def complete_core(nodes: Nodes, depth: int) -> None:
     sample, rows, core = nodes.sample, nodes.rows[depth], nodes.cores[depth]
@@ -134,10 +197,12 @@ def complete_core(nodes: Nodes, depth: int) -> None:
             for row in members(objectors):
                 if not lacking:
                     break
-                add_if(core, row, lacking & sample.literals_of[row][word] != NO_BITS)
-                lacking &= ~sample.literals_of[row][word]
+                if lacking & sample.literals_of[row][word]:
+                    add(core, row)
+                    intersect(nodes.hulls[depth], nodes.hulls[depth], sample.literals_of[row])
+                    lacking &= ~sample.literals_of[row][word]
 
-# %% ../../../nbs/engines/trees/04_nodes.ipynb #574d82da
+# %% ../../../nbs/engines/trees/04_nodes.ipynb #98a5d1d5
 @helper
 def largest_side(nodes: Nodes, depth: int, around: int) -> int:
     """The candidate with the most rows, of those that extend the side of `around`, if not NONE."""
@@ -157,17 +222,32 @@ def largest_side(nodes: Nodes, depth: int, around: int) -> int:
 
 
 @helper
-def next_literal(nodes: Nodes, depth: int, fitting: int) -> int:
-    """A candidate whose side is to be tried; or `fitting` itself, if no candidate extends it."""
-    if fitting != NONE and contains(nodes.candidates[depth], fitting):
-        return largest_side(nodes, depth, fitting)
-    return first(nodes.candidates[depth])
+def negation(sample: Sample, literal: int) -> int:
+    tests = 64 * sample.test_words
+    return literal + tests if literal < tests else literal - tests
 
 
 @helper
-def descend(nodes: Nodes, depth: int, literal: int, to_side: bool) -> None:
-    """Put a literal's side, or its rest, in the node below."""
-    if to_side:
-        intersect(nodes.rows[depth + 1], nodes.rows[depth], nodes.sample.rows_of[literal])
-    else:
-        subtract(nodes.rows[depth + 1], nodes.rows[depth], nodes.sample.rows_of[literal])
+def descend(nodes: Nodes, depth: int, literal: int) -> None:
+    """Put the rows on which a literal holds in the node below."""
+    intersect(nodes.rows[depth + 1], nodes.rows[depth], nodes.sample.rows_of[literal])
+    assign(nodes.paths[depth + 1], nodes.paths[depth])
+    add(nodes.paths[depth + 1], literal)
+
+# %% ../../../nbs/engines/trees/04_nodes.ipynb #3418a344
+@helper
+def peel(nodes: Nodes, depth: int) -> bool:
+    """Take the sides of candidates off the node below, largest first. False if none would go."""
+    rows, has_peeled = nodes.rows[depth + 1], False
+    room = 2 * count_common(rows, rows) // 5
+    while True:
+        largest, most = NONE, 0
+        for literal in members(nodes.candidates[depth]):
+            count = count_common(rows, nodes.sample.rows_of[literal])
+            if most < count <= room:
+                largest, most = literal, count
+        if largest == NONE:
+            return has_peeled
+        subtract(rows, rows, nodes.sample.rows_of[largest])
+        add(nodes.paths[depth + 1], negation(nodes.sample, largest))
+        room, has_peeled = room - most, True

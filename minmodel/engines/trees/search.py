@@ -6,23 +6,25 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['FITS', 'FAILS', 'HALTED', 'QUESTIONS', 'PAUSE_AT', 'ROOT', 'SHARE', 'Shortcuts', 'TreeSearch', 'common_class',
-           'solve']
+__all__ = ['FITS', 'FAILS', 'HALTED', 'QUESTIONS', 'PAUSE_AT', 'ROOT', 'SHARE', 'HALTED_AT', 'RESUME_TO', 'LISTED', 'WORTH',
+           'FIRST_BLOCKS', 'Shortcuts', 'TreeSearch', 'common_class', 'solve']
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #9b0d6cc9
+# %% ../../../nbs/engines/trees/05_search.ipynb #eda5f195
 from dataclasses import dataclass
 
 import numpy as np
 
 from minmodel.engines.bitsets import (
+    ALL_BITS,
+    NO_BITS,
     NONE,
     Bits,
     add,
     are_disjoint,
     assign,
     clear,
+    contains,
     first,
-    intersect,
     is_subset,
     subtract,
 )
@@ -30,10 +32,7 @@ from minmodel.engines.cache import (
     ENOUGH,
     TOO_SMALL,
     Cache,
-    RecentCores,
     find_entry,
-    keep_core,
-    recall_core,
     remember_enough,
     remember_too_small,
 )
@@ -41,20 +40,26 @@ from ..columns import Integers
 from ..compiling import helper, kernel
 from ..run import Run, StopFlag, is_raised
 from ..sample import Sample
+from .cliques import Rivalry, enrol_rows, has_clique
+from .lessons import Outbox, post
 from minmodel.engines.trees.nodes import (
     Nodes,
     complete_core,
     descend,
     largest_side,
-    learn_from_failure,
-    next_literal,
+    negation,
     next_share,
     open_node,
+    peel,
+    recall_core,
+    rule_out,
+    use_shelf,
 )
-from .small import Bench, three_leaves, two_leaves
+from .shelves import Shelves, find_hull, shelve
+from .small import Bench, put_on_bench, three_leaves, two_leaves
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #bf853b5a
+# %% ../../../nbs/engines/trees/05_search.ipynb #fd805cdc
 @dataclass(frozen=True, eq=False)
 class Shortcuts(Workspace):
     """Which of the tree engine's shortcuts to use."""
@@ -63,14 +68,22 @@ class Shortcuts(Workspace):
     small_budgets: bool = True  # two and three leaves without a search
     count_classes: bool = True
     cache: bool = True
-    recent_cores: bool = True
+    stored_cores: bool = True
+    cliques: bool = True
+    peeling: bool = True
     hard_rows_first: bool = True
     always_lazy: bool = False  # otherwise only on large tables
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #5737f258
+# %% ../../../nbs/engines/trees/05_search.ipynb #246f70ba
 FITS, FAILS, HALTED, _OPEN = range(4)  # verdicts
-QUESTIONS, PAUSE_AT, ROOT, SHARE = range(4)  # the cells of TreeSearch.state
+QUESTIONS, PAUSE_AT, ROOT, SHARE, HALTED_AT, RESUME_TO, LISTED, WORTH = range(
+    8
+)  # cells of the state
+_SHARE, _LITERAL, _KIND, _FITTING, _OPENED_AT = range(5)  # cells of a plan
+_SIDE, _REST, _PEELED = range(3)  # kinds of question
 _LEAST_REMEMBERED = 4  # smaller budgets are quicker to work out than to look up
+_STEPS_TO_OPEN = 6
+FIRST_BLOCKS = 8  # on a shelf
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,30 +92,38 @@ class TreeSearch(Workspace):
 
     sample: Sample
     nodes: Nodes
+    plans: Integers  # per depth
     bench: Bench
+    rivalry: Rivalry
     cache: Cache
-    recent: RecentCores
+    shelves: Shelves
+    outbox: Outbox
     shortcuts: Shortcuts
     state: Integers
+    listed: Integers  # lines of a literal and a share; none, unless we only list the root's rests
     stop_flag: StopFlag
 
     @classmethod
     def of(cls, run: Run, sample: Sample, shortcuts: Shortcuts) -> TreeSearch:
-        words = len(sample.everything)
+        words, memory = len(sample.everything), run.memory_limit
         # Each level has fewer rows and fewer leaves than the one above.
         depth = min(len(sample.rows), run.ceiling) + 1
         return cls(
             sample,
             Nodes.of(sample, depth),
+            np.empty((depth, 5), np.int64),
             Bench.of(sample),
-            Cache.within(run.memory_limit * 7 // 16, words),
-            RecentCores.within(run.memory_limit // 16, words),
+            Rivalry.within(memory // 64, sample),
+            Cache.within(memory // 16, words),
+            Shelves.within(memory // 64, sample, depth, FIRST_BLOCKS),
+            Outbox.within(memory // 128, words),
             shortcuts,
-            state=np.zeros(4, np.int64),
+            state=np.zeros(8, np.int64),
+            listed=np.empty((0, 2), np.int64),
             stop_flag=run.stop_flag,
         )
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #9d9358c1
+# %% ../../../nbs/engines/trees/05_search.ipynb #9bf7c0d8
 @helper
 def common_class(sample: Sample, rows: Bits) -> int:
     """A class that all the rows accept, or NONE."""
@@ -114,17 +135,7 @@ def common_class(sample: Sample, rows: Bits) -> int:
             return label
     return NONE
 
-
-@helper
-def _blame_impurity(search: TreeSearch, rows: Bits, core: Bits) -> None:
-    sample, objectors = search.sample, search.nodes.spare_rows[0]
-    clear(core)
-    for label in range(len(sample.accepts)):
-        if is_subset(core, sample.accepts[label]):
-            subtract(objectors, rows, sample.accepts[label])
-            add(core, first(objectors))
-
-# %% ../../../nbs/engines/trees/05_search.ipynb #61ff245d
+# %% ../../../nbs/engines/trees/05_search.ipynb #6bdcc3b4
 @helper
 def _has_more_classes(search: TreeSearch, rows: Bits, leaves: int, core: Bits) -> bool:
     sample, uncounted = search.sample, search.nodes.spare_rows[0]
@@ -138,19 +149,7 @@ def _has_more_classes(search: TreeSearch, rows: Bits, leaves: int, core: Bits) -
         subtract(uncounted, uncounted, sample.accepts[sample.labels[row]])
     return True
 
-
-@helper
-def _has_two_plain_classes(search: TreeSearch, rows: Bits) -> bool:
-    """Whether impure rows are of exactly two classes. If so, they are now on the bench."""
-    sample, class_rows = search.sample, search.bench.class_rows
-    if not are_disjoint(rows, sample.flexible):
-        return False
-    accepting = sample.accepts[sample.labels[first(rows)]]
-    intersect(class_rows[0], rows, accepting)
-    subtract(class_rows[1], rows, accepting)
-    return is_subset(class_rows[1], sample.accepts[sample.labels[first(class_rows[1])]])
-
-# %% ../../../nbs/engines/trees/05_search.ipynb #9e44d89d
+# %% ../../../nbs/engines/trees/05_search.ipynb #4a4caf93
 @helper
 def _recall(search: TreeSearch, depth: int, leaves: int) -> int:
     rows, core, cache = search.nodes.rows[depth], search.nodes.cores[depth], search.cache
@@ -159,10 +158,12 @@ def _recall(search: TreeSearch, depth: int, leaves: int) -> int:
         if cache.budgets[entry][TOO_SMALL] >= leaves:
             assign(core, cache.cores[entry])
             return FAILS
-        if cache.budgets[entry][ENOUGH] <= leaves:
-            return FITS if depth > 0 else _OPEN
-    if search.shortcuts.recent_cores and recall_core(search.recent, leaves, rows, core):
-        return FAILS
+        if cache.budgets[entry][ENOUGH] <= leaves and depth > 0:
+            return FITS
+    if search.shortcuts.cliques:
+        search.state[QUESTIONS] += enrol_rows(search.rivalry) // 128
+        if has_clique(search.rivalry, rows, leaves, core):
+            return FAILS
     return _OPEN
 
 
@@ -171,7 +172,7 @@ def _quick_verdict(search: TreeSearch, depth: int, leaves: int) -> int:
     rows, core, shortcuts = search.nodes.rows[depth], search.nodes.cores[depth], search.shortcuts
     if common_class(search.sample, rows) != NONE:
         return FITS
-    if 2 <= leaves <= 3 and shortcuts.small_budgets and _has_two_plain_classes(search, rows):
+    if 2 <= leaves <= 3 and shortcuts.small_budgets and put_on_bench(search.bench, rows):
         bench = search.bench
         root = two_leaves(bench, rows, core) if leaves == 2 else three_leaves(bench, core)
         search.state[ROOT], search.state[SHARE] = root, leaves - 1
@@ -181,31 +182,119 @@ def _quick_verdict(search: TreeSearch, depth: int, leaves: int) -> int:
         return FAILS
     return _recall(search, depth, leaves) if leaves >= _LEAST_REMEMBERED else _OPEN
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #ef111cee
+# %% ../../../nbs/engines/trees/05_search.ipynb #a377347c
 @helper
-def _succeed(search: TreeSearch, depth: int, leaves: int, root: int, share: int) -> int:
-    search.state[ROOT], search.state[SHARE] = root, share
+def _is_listed(search: TreeSearch, depth: int) -> bool:
+    plan, state = search.plans[0], search.state
+    if depth != 1 or len(search.listed) == 0 or plan[_KIND] == _SIDE:
+        return False
+    line = search.listed[state[LISTED]]
+    line[0], line[1] = plan[_LITERAL], plan[_SHARE]
+    state[LISTED] += 1
+    assign(search.nodes.cores[1], search.nodes.rows[1])
+    return True
+
+
+@helper
+def _enter(search: TreeSearch, depth: int, leaves: int) -> int:
+    nodes, state, verdict = search.nodes, search.state, _OPEN
+    is_resumed = depth < state[RESUME_TO]
+    if not is_resumed:
+        state[RESUME_TO], state[HALTED_AT] = 0, depth
+        if depth > 0 and (state[QUESTIONS] >= state[PAUSE_AT] or is_raised(search.stop_flag)):
+            return HALTED
+        state[QUESTIONS] += 1
+        verdict = _quick_verdict(search, depth, leaves)
+    may_be_known = verdict == _OPEN and (is_resumed or depth == 0)
+    if may_be_known and recall_core(nodes, depth, search.shelves, leaves):
+        verdict, state[RESUME_TO] = FAILS, 0
+    is_listed = verdict != FAILS and _is_listed(search, depth)
+    if is_listed or (verdict == FAILS and depth > 0):
+        find_hull(search.sample, nodes.cores[depth], nodes.hulls[depth])
+        if not is_listed and search.shortcuts.stored_cores:
+            shelve(search.shelves, leaves, nodes.cores[depth], nodes.hulls[depth])
+        return FAILS
+    if verdict == _OPEN and not is_resumed:
+        open_node(nodes, depth)
+        search.plans[depth][_SHARE], search.plans[depth][_OPENED_AT] = 0, state[QUESTIONS]
+        state[QUESTIONS] += _STEPS_TO_OPEN
+    return verdict
+
+# %% ../../../nbs/engines/trees/05_search.ipynb #3437d0f4
+@helper
+def _has_candidates(search: TreeSearch, depth: int, leaves: int) -> bool:
+    """Go on to the first share that has any left."""
+    nodes, plan = search.nodes, search.plans[depth]
+    while plan[_SHARE] == 0 or first(nodes.candidates[depth]) == NONE:
+        share = plan[_SHARE] + 1
+        if share > 1:
+            next_share(nodes, depth, share - 1)
+        if 2 * share > leaves:
+            return False
+        plan[_SHARE], plan[_FITTING], is_even = share, NONE, 2 * share == leaves
+        for turn in range(1 if is_even or share == 1 else 2):
+            budget, rests = (share, NO_BITS) if turn else (leaves - share, ALL_BITS)
+            sides = ALL_BITS if turn or is_even else NO_BITS
+            search.state[QUESTIONS] += use_shelf(nodes, depth, search.shelves, budget, sides, rests)
+    return True
+
+
+@helper
+def _pose_question(search: TreeSearch, depth: int, leaves: int) -> None:
+    nodes, plan = search.nodes, search.plans[depth]
+    fitting, share = plan[_FITTING], plan[_SHARE]
+    if fitting != NONE and not contains(nodes.candidates[depth], fitting):
+        fitting = NONE
+    literal = first(nodes.candidates[depth]) if fitting == NONE else fitting
+    if (share == 1) == (fitting == NONE):
+        literal = largest_side(nodes, depth, fitting)
+    to_side = share > 1 and literal != fitting
+    plan[_LITERAL], plan[_KIND] = literal, _SIDE if to_side else _REST
+    descend(nodes, depth, literal if to_side else negation(search.sample, literal))
+    may_peel = search.shortcuts.peeling and leaves > 4 and (depth > 0 or len(search.listed) == 0)
+    if share == 1 and fitting == NONE and may_peel and peel(nodes, depth):
+        plan[_KIND] = _PEELED
+
+# %% ../../../nbs/engines/trees/05_search.ipynb #ef1fbd6b
+@helper
+def _close(search: TreeSearch, depth: int, leaves: int, verdict: int) -> int:
+    nodes, state, plan = search.nodes, search.state, search.plans[depth]
+    rows, core = nodes.rows[depth], nodes.cores[depth]
+    if depth == 0 and len(search.listed):
+        return verdict
+    if verdict == FITS:
+        state[ROOT], state[SHARE] = plan[_LITERAL], plan[_SHARE]
+    elif leaves > 1:
+        complete_core(nodes, depth)
+        if search.shortcuts.stored_cores:
+            shelve(search.shelves, leaves, core, nodes.hulls[depth])
     if leaves >= _LEAST_REMEMBERED:
-        remember_enough(search.cache, search.nodes.rows[depth], leaves)
-    return FITS
+        if verdict == FITS:
+            remember_enough(search.cache, rows, leaves)
+        else:
+            remember_too_small(search.cache, rows, leaves, core)
+        if state[QUESTIONS] - plan[_OPENED_AT] >= state[WORTH]:
+            post(
+                search.outbox,
+                rows if verdict == FITS else core,
+                -leaves if verdict == FITS else leaves,
+            )
+    return verdict
 
 
 @helper
-def _fail(search: TreeSearch, depth: int, leaves: int) -> int:
-    rows, core = search.nodes.rows[depth], search.nodes.cores[depth]
-    if leaves > 1:
-        complete_core(search.nodes, depth)
-    if leaves >= _LEAST_REMEMBERED:
-        remember_too_small(search.cache, rows, leaves, core)
-        keep_core(search.recent, leaves, core)
-    return FAILS
+def _take_failure(search: TreeSearch, depth: int, leaves: int) -> None:
+    nodes, plan = search.nodes, search.plans[depth]
+    core, hull = nodes.cores[depth + 1], nodes.hulls[depth + 1]
+    if not search.shortcuts.small_cores:
+        assign(core, nodes.rows[depth + 1])
+        find_hull(search.sample, core, hull)
+    was_side, is_even = plan[_KIND] == _SIDE, 2 * plan[_SHARE] == leaves
+    sides = ALL_BITS if was_side or is_even else NO_BITS
+    rests = ALL_BITS if not was_side or is_even else NO_BITS
+    rule_out(nodes, depth, core, hull, sides, rests)
 
-
-@helper
-def _must_halt(search: TreeSearch) -> bool:
-    return search.state[QUESTIONS] >= search.state[PAUSE_AT] or is_raised(search.stop_flag)
-
-# %% ../../../nbs/engines/trees/05_search.ipynb #088beca9
+# %% ../../../nbs/engines/trees/05_search.ipynb #651e5195
 @kernel
 def solve(search: TreeSearch, depth: int, leaves: int) -> int:
     """Whether the rows of the node at this depth, which are not empty, fit in so many leaves.
@@ -213,34 +302,23 @@ def solve(search: TreeSearch, depth: int, leaves: int) -> int:
     At depth 0, FITS leaves a ROOT and its SHARE in `search.state`, unless the rows are pure.
     FAILS leaves a core in the node.
     """
-    nodes = search.nodes
-    search.state[QUESTIONS] += 1
-    verdict = _quick_verdict(search, depth, leaves)
+    verdict, plan = _enter(search, depth, leaves), search.plans[depth]
     if verdict != _OPEN:
         return verdict
-    if _must_halt(search):
-        return HALTED
-    _blame_impurity(search, nodes.rows[depth], nodes.cores[depth])
-    open_node(nodes, depth)
-    for share in range(1, leaves // 2 + 1):
-        fitting = NONE
-        while first(nodes.candidates[depth]) != NONE:
-            if share == 1:
-                literal = fitting = largest_side(nodes, depth, NONE)
-            else:
-                literal = next_literal(nodes, depth, fitting)
-            to_side = literal != fitting
-            descend(nodes, depth, literal, to_side)
-            verdict = solve(search, depth + 1, share if to_side else leaves - share)
-            if verdict == HALTED or is_raised(search.stop_flag):
-                return HALTED
-            if verdict == FAILS:
-                if not search.shortcuts.small_cores:
-                    assign(nodes.cores[depth + 1], nodes.rows[depth + 1])
-                learn_from_failure(nodes, depth, to_side, 2 * share == leaves)
-            elif to_side:
-                fitting = literal
-            else:
-                return _succeed(search, depth, leaves, literal, share)
-        next_share(nodes, depth, share)
-    return _fail(search, depth, leaves)
+    while verdict == _OPEN:
+        if depth >= search.state[RESUME_TO]:
+            if not _has_candidates(search, depth, leaves):
+                verdict = FAILS
+                break
+            _pose_question(search, depth, leaves)
+        budget = plan[_SHARE] if plan[_KIND] == _SIDE else leaves - plan[_SHARE]
+        below = solve(search, depth + 1, budget)
+        if below == HALTED:
+            return HALTED
+        if below == FAILS:
+            _take_failure(search, depth, leaves)
+        elif plan[_KIND] == _REST:
+            verdict = FITS
+        else:
+            plan[_FITTING] = plan[_LITERAL]
+    return _close(search, depth, leaves, verdict)

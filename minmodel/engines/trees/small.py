@@ -6,9 +6,9 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Bench', 'two_leaves', 'three_leaves']
+__all__ = ['Bench', 'put_on_bench', 'two_leaves', 'three_leaves']
 
-# %% ../../../nbs/engines/trees/03_small.ipynb #93c00f30
+# %% ../../../nbs/engines/trees/03_small.ipynb #85a4442d
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,12 +21,15 @@ from minmodel.engines.bitsets import (
     Word,
     add,
     add_if,
+    are_disjoint,
     bits_of,
     clear,
     first,
     intersect,
+    is_subset,
     members,
     popcount,
+    subtract,
     unite,
 )
 from ..columns import Integers
@@ -34,7 +37,7 @@ from ..compiling import helper
 from ..sample import Sample
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/trees/03_small.ipynb #d9e917c1
+# %% ../../../nbs/engines/trees/03_small.ipynb #9fd16066
 @dataclass(frozen=True, eq=False)
 class Bench(Workspace):
     """Rows of exactly two classes, and scratch for working on them."""
@@ -54,6 +57,18 @@ class Bench(Workspace):
             np.zeros(sample.test_words, np.int64),
         )
         return cls(sample, rows[:2], tests, live_words, reasons=rows[2], passing=rows[3])
+
+
+@helper
+def put_on_bench(bench: Bench, rows: Bits) -> bool:
+    """Whether impure rows are of exactly two classes. If so, they are now on the bench."""
+    sample, class_rows = bench.sample, bench.class_rows
+    if not are_disjoint(rows, sample.flexible):
+        return False
+    accepting = sample.accepts[sample.labels[first(rows)]]
+    intersect(class_rows[0], rows, accepting)
+    subtract(class_rows[1], rows, accepting)
+    return is_subset(class_rows[1], sample.accepts[sample.labels[first(class_rows[1])]])
 
 # %% ../../../nbs/engines/trees/03_small.ipynb #55deb641
 @helper
