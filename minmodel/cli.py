@@ -170,8 +170,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = _parser().parse_args(argv)
         answer: Reply = arguments.run(arguments)
-        text = answer.text.removesuffix("\n") + "\n"
-        write(sys.stdout, text, "utf-8" if answer.is_data else None)
+        for text in answer.pieces():
+            if not write(sys.stdout, text, "utf-8" if answer.is_data else None):
+                break
     except InputError as error:
         return refuse(error)
     except KeyboardInterrupt:

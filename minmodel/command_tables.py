@@ -6,9 +6,9 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['given', 'read_argument', 'examples_command', 'target_of']
+__all__ = ['given', 'table_argument', 'read_argument', 'examples_command', 'target_of']
 
-# %% ../nbs/09_command_tables.ipynb #2fdfe6e1
+# %% ../nbs/09_command_tables.ipynb #e65d7482
 import argparse
 import io
 from collections.abc import Iterable, Mapping
@@ -21,9 +21,9 @@ from .output.streams import Reply, tell
 from .tables.decoding import Source
 
 if TYPE_CHECKING:
-    from minmodel.tables.reading import FileTable
+    from minmodel.tables.reading import FileTable, ReadOptions
 
-# %% ../nbs/09_command_tables.ipynb #da4fa1e1
+# %% ../nbs/09_command_tables.ipynb #91ad4064
 _EXAMPLE = "example:"
 
 
@@ -38,14 +38,20 @@ def _example_csv(name: str) -> str:
     return mark + table.to_csv(index=False, lineterminator="\n")
 
 
-def read_argument(arguments: argparse.Namespace, kinds: Mapping[str, str], **how: Any) -> FileTable:
-    from minmodel.tables.reading import ReadOptions, read_file
+def table_argument(arguments: argparse.Namespace) -> tuple[Source, ReadOptions]:
+    """The table that a command names, and how to read it."""
+    from minmodel.tables.reading import ReadOptions
 
     options = ReadOptions(**given(arguments, ReadOptions.__dataclass_fields__))
-    source: Source = arguments.table
     if arguments.table.startswith(_EXAMPLE):
-        source = io.StringIO(_example_csv(arguments.table.removeprefix(_EXAMPLE)))
-    table = read_file(source, options, kinds, **how)
+        return io.StringIO(_example_csv(arguments.table.removeprefix(_EXAMPLE))), options
+    return arguments.table, options
+
+
+def read_argument(arguments: argparse.Namespace, kinds: Mapping[str, str], **how: Any) -> FileTable:
+    from minmodel.tables.reading import read_file
+
+    table = read_file(*table_argument(arguments), kinds, **how)
     tell(*table.notes)
     return table
 

@@ -8,41 +8,40 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['predict_command', 'score_command', 'export_command']
 
-# %% ../nbs/11_model_commands.ipynb #1185d325
+# %% ../nbs/11_model_commands.ipynb #88b7d1df
 import argparse
 import csv
 import io
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import minmodel
-from .command_tables import given, read_argument, target_of
+from .command_tables import given, read_argument, table_argument, target_of
 from .core.errors import InputError
 from .output.streams import Reply, tell
 
 if TYPE_CHECKING:
     from minmodel.output.model import Model
-    from minmodel.tables.reading import FileTable
+    from minmodel.tables.chunks import Chunks
 
-# %% ../nbs/11_model_commands.ipynb #50b5fc3e
-def _table_for(model: Model, arguments: argparse.Namespace, more: dict[str, str]) -> FileTable:
-    kinds = {column.name: column.kind for column in model.columns}
-    known_values = {column.name: list(column.categories) for column in model.columns}
+# %% ../nbs/11_model_commands.ipynb #d33900c0
+def _kinds(model: Model) -> dict[str, str]:
+    return {column.name: column.kind for column in model.columns}
+
+
+def _known_values(model: Model) -> dict[str, list[str]]:
+    known = {column.name: list(column.categories) for column in model.columns}
     for test in model.tests:
         if isinstance(test.value, str):
-            known_values[test.column.name].append(test.value)
-    for name in more:
-        known_values[name] = [label for label in model.classes if isinstance(label, str)]
-    # A score needs all columns, since a controller's states may differ where the model is blind.
-    return read_argument(
-        arguments, kinds | more, guess_others=bool(more), known_values=known_values
-    )
+            known[test.column.name].append(test.value)
+    return known
 
-# %% ../nbs/11_model_commands.ipynb #0c6a083b
-_HARMLESS = re.compile(r"[-+]+|[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+# %% ../nbs/11_model_commands.ipynb #5cd74333
+_HARMLESS = re.compile(r"[-+]+|[-+](\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 
 
 def _as_cell(label: object) -> str:
@@ -50,34 +49,56 @@ def _as_cell(label: object) -> str:
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _HARMLESS.fullmatch(text)
     return f"'{text}" if is_formula else text
 
-# %% ../nbs/11_model_commands.ipynb #c63ae758
-def _as_csv(heading: Iterable[str], rows: Iterable[tuple[object, ...]]) -> str:
-    marked: list[object] = []
+# %% ../nbs/11_model_commands.ipynb #bcc37ff1
+def _as_csv(rows: Iterable[tuple[object, ...]], marked: list[object]) -> str:
+    """Lines of a CSV. The first cell that gets an apostrophe is put in `marked`, and told."""
 
     @cache
     def line_of(row: tuple[object, ...]) -> str:
-        marked.extend(cell for cell in row if _as_cell(cell) != str(cell))
+        marked.extend(cell for cell in row if not marked and _as_cell(cell) != str(cell))
         line = io.StringIO()
         csv.writer(line).writerow(map(_as_cell, row))
-        return line.getvalue().removesuffix("\r\n")
+        return line.getvalue().removesuffix("\r\n") + "\n"
 
-    text = "\n".join([line_of(tuple(heading)), *map(line_of, rows)])
-    if marked:
+    was_told, text = bool(marked), "".join(map(line_of, rows))
+    if marked and not was_told:
         tell(f"Cells such as {marked[0]!r} get a leading ' so that spreadsheets keep them as text.")
     return text
 
+# %% ../nbs/11_model_commands.ipynb #e9d19ec9
+def _require_suited(model: Model, chunks: Chunks) -> None:
+    from minmodel.output.applying import Rows
+
+    for number, (frame, lines) in enumerate(chunks):
+        try:
+            Rows(model, frame)
+        except InputError as error:
+            where = f", where row 0 is on line {lines[0]}" if number else ""
+            raise InputError(f"{error}{where}") from None
+
+
+def _predictions(model: Model, arguments: argparse.Namespace) -> Iterator[str]:
+    from minmodel.tables.chunks import read_chunks
+
+    source, options = table_argument(arguments)
+    with read_chunks(source, options, _kinds(model), known_values=_known_values(model)) as chunks:
+        tell(*chunks.notes)
+        _require_suited(model, chunks)
+        marked: list[object] = []
+        for number, (frame, _) in enumerate(chunks):
+            rows: Iterable[tuple[object, ...]]
+            if arguments.explain:
+                reasons = model.explain(frame)
+                heading, rows = tuple(reasons.columns), reasons.itertuples(index=False, name=None)
+            else:
+                heading, rows = ("prediction",), zip(model.predict(frame).tolist())
+            yield _as_csv(chain([heading] * (number == 0), rows), marked)
+
 
 def predict_command(arguments: argparse.Namespace) -> Reply:
-    model = minmodel.load(arguments.model)
-    frame = _table_for(model, arguments, {}).frame
-    if arguments.explain:
-        reasons = model.explain(frame)
-        text = _as_csv(reasons.columns, reasons.itertuples(index=False, name=None))
-    else:
-        text = _as_csv(["prediction"], zip(model.predict(frame).tolist()))
-    return Reply(text, is_data=True)
+    return Reply(_predictions(minmodel.load(arguments.model), arguments), is_data=True)
 
-# %% ../nbs/11_model_commands.ipynb #92061ea3
+# %% ../nbs/11_model_commands.ipynb #aa34b004
 def _kind_of_labels(model: Model) -> str:
     if all(isinstance(label, bool) for label in model.classes):
         return "boolean"
@@ -90,7 +111,9 @@ def score_command(arguments: argparse.Namespace) -> Reply:
         raise InputError("this model's labels had no name; give their column with --target")
     weights = given(arguments, ["sample_weight"])
     kinds = {name: _kind_of_labels(model), **dict.fromkeys(weights.values(), "number")}
-    table = _table_for(model, arguments, kinds)
+    words = [label for label in model.classes if isinstance(label, str)]
+    known = _known_values(model) | dict.fromkeys(kinds, words)
+    table = read_argument(arguments, _kinds(model) | kinds, guess_others=True, known_values=known)
     options = given(arguments, ["sample_weight", "permissive"])
     score = model.score(table.frame, target_of(table, name), **options)
     if not arguments.json:

@@ -8,12 +8,14 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['Field', 'parse_json']
 
-# %% ../../nbs/output/06_fields.ipynb #886bf2f3
+# %% ../../nbs/output/06_fields.ipynb #bcfb7c0a
 import json
 import math
+import re
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, NoReturn, TypeVar
 
 from ..core.errors import InputError
@@ -86,7 +88,16 @@ class Field:
             self.refuse(f"must be one of {', '.join(map(repr, choices))}")
         return self.value
 
-# %% ../../nbs/output/06_fields.ipynb #7cefd768
+# %% ../../nbs/output/06_fields.ipynb #62d0a75e
+_MAX_NESTING = 100
+_ALL_BUT_BRACKETS = re.compile(r'(?:"(?:[^"\\]++|\\.?)*+"?|[^"\[\]{}]++)++', re.DOTALL)
+
+
+def _is_too_deep(text: str) -> bool:
+    steps = (1 if bracket in "[{" else -1 for bracket in _ALL_BUT_BRACKETS.sub("", text))
+    return any(map(_MAX_NESTING.__lt__, accumulate(steps)))
+
+# %% ../../nbs/output/06_fields.ipynb #e9e898f6
 def _finite(text: str) -> float:
     if not math.isfinite(float(text)):
         raise ValueError(f"{text} is not a finite number")
@@ -103,11 +114,14 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def parse_json(data: bytes) -> Field:
     """The root of a strict JSON document."""
     try:
+        text = data.decode(json.detect_encoding(data), "surrogatepass")
+        if _is_too_deep(text):
+            raise InputError(f"it is nested too deeply, in more than {_MAX_NESTING} levels")
         root = json.loads(
-            data, parse_float=_finite, parse_constant=_finite, object_pairs_hook=_object
+            text, parse_float=_finite, parse_constant=_finite, object_pairs_hook=_object
         )
-    except RecursionError:
-        raise InputError("it is nested too deeply") from None
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError(f"it is cut off, or not valid JSON ({error})") from None
     return Field(root)

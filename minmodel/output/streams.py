@@ -5,24 +5,28 @@
 # %% auto #0
 __all__ = ['SUCCESS', 'NO_MODEL', 'BAD_INPUT', 'Reply', 'write', 'tell', 'refuse']
 
-# %% ../../nbs/output/08_streams.ipynb #ed345193
+# %% ../../nbs/output/08_streams.ipynb #33245b49
 import codecs
 import io
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple, TextIO
 
 from ..core.errors import InputError
 
-# %% ../../nbs/output/08_streams.ipynb #e30f4950
+# %% ../../nbs/output/08_streams.ipynb #5b7e1a4c
 SUCCESS, NO_MODEL, BAD_INPUT = 0, 1, 2
 
 
 class Reply(NamedTuple):
-    text: str
+    text: str | Iterable[str]  # or pieces of it, each of whole lines
     status: int = SUCCESS
     is_data: bool = False
+
+    def pieces(self) -> Iterable[str]:
+        return [self.text.removesuffix("\n") + "\n"] if isinstance(self.text, str) else self.text
 
 
 _STAND_INS = {"├": "|", "│": "|", "└": "`", "─": "-", "→": "->", "↓": "v"}
@@ -34,9 +38,10 @@ def _stand_in(error: UnicodeError) -> tuple[str, int]:
     return _STAND_INS.get(letter, ascii(letter)[1:-1]), error.start + 1
 
 
-def write(stream: TextIO | None, text: str, encoding: str | None = None) -> None:
+def write(stream: TextIO | None, text: str, encoding: str | None = None) -> bool:
+    """Write some text, and tell whether anybody is still reading."""
     if stream is None:
-        return
+        return False
     try:
         if isinstance(stream, io.TextIOWrapper):
             codecs.register_error("minmodel", _stand_in)
@@ -49,6 +54,8 @@ def write(stream: TextIO | None, text: str, encoding: str | None = None) -> None
             os.dup2(nowhere.fileno(), stream.fileno())
         if stream is sys.stdout and not isinstance(error, BrokenPipeError):
             raise InputError(f"cannot write to standard output: {error.strerror}") from None
+        return False
+    return True
 
 
 def tell(*sentences: str) -> None:

@@ -5,16 +5,18 @@
 # %% auto #0
 __all__ = ['is_controller', 'read_controller']
 
-# %% ../../nbs/tables/19_dtcontrol.ipynb #88283851
+# %% ../../nbs/tables/19_dtcontrol.ipynb #f5485ee7
 import re
 from dataclasses import replace
 
 import pandas as pd
 
 from ..core.errors import InputError
-from .kinds import Request, Rows, typed_frame
-from .layout import Grid, blank_lines, find_separator, read_grid
+from .decoding import lines_of
+from .grids import Grid, read_grid
+from .layout import find_separator
 from .scalars import as_text
+from .settling import Request, Rows, typed_frame
 
 # %% ../../nbs/tables/19_dtcontrol.ipynb #b22fdc2c
 _PADDING = r'[ \t,;|"]*'
@@ -57,17 +59,22 @@ def _joined(actions: pd.DataFrame) -> pd.Series:
     labels = pd.Series([f"({', '.join(action)})" for action in zip(*parts, strict=True)])
     return labels.mask(actions.isna().any(axis=1))
 
-# %% ../../nbs/tables/19_dtcontrol.ipynb #9923f66f
+# %% ../../nbs/tables/19_dtcontrol.ipynb #cab090ff
+def _below(text: str, line: int) -> list[str]:
+    """All lines, of which the first are emptied, so that the others keep their numbers."""
+    return ["\n"] * line + lines_of(text)[line:]
+
+
 def _with_sizes(
     text: str, begin: re.Match[str], separator: str | None, request: Request, notes: list[str]
 ) -> Rows:
     line, (n_states, n_actions) = _line_of(begin), _sizes(begin, len(text))
     states = [f"x{position}" for position in range(n_states)]
     actions = [f"action {at}" for at in range(n_actions)] if n_actions > 1 else ["action"]
-    body = blank_lines(text, line)
+    body = _below(text, line)
     separator = separator or find_separator(body)
-    header = "\n" * (line - 1) + separator.join(f'"{name}"' for name in [*states, *actions])
-    grid = read_grid(header + body[line - 1 :], separator, line, notes)
+    body[line - 1] = separator.join(f'"{name}"' for name in [*states, *actions]) + "\n"
+    grid = read_grid(body, separator, line, notes)
     if n_actions == 1:
         frame = typed_frame(grid, request, notes)
     else:
@@ -81,7 +88,7 @@ def _with_sizes(
 def _named_grid(
     text: str, line: int, separator: str | None, request: Request, notes: list[str]
 ) -> Grid:
-    grid = read_grid(blank_lines(text, line), separator, None, notes, expected=request.kinds)
+    grid = read_grid(_below(text, line), separator, None, notes, expected=request.kinds)
     if grid.names == [f"x{position}" for position in grid.positions]:
         raise InputError(
             f"below line {line} must come a line such as '#BEGIN 3 1', or column names"

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['is_pla', 'read_pla']
 
-# %% ../../nbs/tables/18_pla.ipynb #4cfc2e63
+# %% ../../nbs/tables/18_pla.ipynb #e0dcc8be
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ import pandas as pd
 
 from ..core.errors import InputError, listed
 from .decoding import find_part, spell_option
-from .kinds import Request, Rows
+from .settling import Request, Rows
 
 # %% ../../nbs/tables/18_pla.ipynb #92b5ab65
 _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")

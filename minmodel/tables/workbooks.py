@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['is_workbook', 'read_workbook']
 
-# %% ../../nbs/tables/16_workbooks.ipynb #2acf99ef
+# %% ../../nbs/tables/16_workbooks.ipynb #e7b90515
 import io
 import math
 import re
@@ -22,8 +22,8 @@ import pandas as pd
 
 from ..core.errors import InputError, listed
 from .decoding import find_part, spell_option, tidy
-from .kinds import Request, Rows, typed_frame
-from .layout import grid_of_records
+from .grids import grid_of_records
+from .settling import Request, Rows, typed_frame
 
 # %% ../../nbs/tables/16_workbooks.ipynb #2767038d
 class _Cell(NamedTuple):
@@ -87,8 +87,8 @@ def _cells(book: _Book, name: str) -> _Sheet:
     sheet: _Sheet = frame.to_numpy().tolist()
     return sheet
 
-# %% ../../nbs/tables/16_workbooks.ipynb #399e2d17
-_NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
+# %% ../../nbs/tables/16_workbooks.ipynb #e77c7802
+_NO_RESULT = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 
 def _lacks_results(data: bytes) -> bool:
