@@ -38,7 +38,7 @@ def seeds() -> list[bytes]:
 
 def mutate(data: bytes, seed: int, mutate_bytes: ByteMutator) -> bytes:
     options = bytes([seed >> 8 & 255]) if seed % 16 == 0 or not data else data[:1]
-    return options + mutate_text(data[1:], seed, mutate_bytes, _LINES)
+    return options + mutate_text(data[1:], seed, mutate_bytes, [_LINES])
 
 
 def check(data: bytes) -> bool:

@@ -35,14 +35,16 @@ _EXTREMES = "1e308 1e999 5e-324 1e-999 1e99999999999999999999 9007199254740993 -
 _DATES = "2024-01-31 01/02/2024 31/01/2024 1/31/24 31.01.2024 0000-01-01 0001-01-01 9999-12-31"
 _TIMES = "T00:00 T24:00 T23:59:60 T12:00Z T00:00+05:30 T00:00-99:99 T23:59:59.999999999"
 _OTHERS = '? NA - #DIV/0! true FALSE yes Total a A. x0 x1 "" "a,b" "a""b" " größe e\u0301 \u00a0'
+_DAYS = ["2024-02-29", "0001-01-01", "9999-12-31", "01/02/2024"]
 _WORDS = [
-    *f"{_NUMBERS} {_EXTREMES} {_DATES} {_OTHERS}".split(" "),
-    *(day + time for day in ("2024-02-29", "0001-01-01", "9999-12-31") for time in _TIMES.split()),
-    *["", " ", '"a" ', '"a\nb"', "31 Jan 2024", "May 1, 2024 1:30 pm", "9" * 20, "9" * 320],
+    [*_NUMBERS.split(), *_EXTREMES.split(), "9" * 20, "9" * 320, "", "NA"],
+    [*_DATES.split(), "31 Jan 2024", "May 1, 2024 1:30 pm", "?"],
+    [day + time for day in _DAYS for time in _TIMES.split()],
+    [*_OTHERS.split(" "), " ", '"a" ', '"a\nb"'],
 ]
-_CELLS = [word.encode() for word in _WORDS]
+_CELLS = [[word.encode() for word in words] for words in _WORDS]
 TOKENS = [
-    *(cell for cell in _CELLS if 0 < len(cell) < 64),
+    *(cell for cells in _CELLS for cell in cells if 0 < len(cell) < 20),
     *(time.encode() for time in _TIMES.split()),
     *[
         b"\r\n",
@@ -64,7 +66,10 @@ _SEEDS = [
     "a;b\n1.234;2,5\n980;NA\n",
     "Survey\n\nn\tday\n1\t01/02/2024\n\t\n2\t31/01/2024\n",
     'größe,note\r\n"1","two\r\nlines" \r\n?,"a""b"\r\n',
-    "t,y\n2024-01-01T12:00Z,true\n2024-01-01 07:00-0500,false\n",
+    "t,y\n2024-02-29T12:00Z,true\n2024-02-29T00:00+05:30,FALSE\n",
+    "n\n1\n1.5\n1e5\n",
+    "t\n2024-01-31\n2024-02-29T00:00\n",
+    "n\n" + "\n".join(map(str, range(160))),
     "t,y\n2024-01-01,a\n1999-12-31 23:59:59.5,b\n3 May 24,a\n",
     "1,2,0\n3,4,1\n",
     ",a,\n0,x,\n1,Total,\n",
@@ -128,7 +133,7 @@ def check(data: bytes) -> bool:
                 encode(frame, [row % 2 for row in range(len(frame))])
             else:
                 encode(frame, frame.columns[-1])
-        if len(data) % 3 == 0:  # it takes as long as all the rest, so only a share gets it
+        if len(data) % 5 == 0:  # it takes as long as all the rest, so only a share gets it
             with suppress(InputError):
                 kinds = {name: _kind(frame[name]) for name in frame.columns[:3]}
                 _compare_with_chunks(contents, options, kinds)

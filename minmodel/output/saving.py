@@ -47,9 +47,9 @@ from ..tables.conditions import ColumnTest
 from ..tables.labels import Label
 from ..tables.scalars import WIDE, decimal_text
 
-# %% ../../nbs/output/07_saving.ipynb #828afe2f
+# %% ../../nbs/output/07_saving.ipynb #16571234
 _FORMAT, _VERSION = "minmodel", 1
-_MAX_BYTES, _MAX_CLASSES = 2**29, 2**14
+_MAX_BYTES, _MAX_CLASSES, _MAX_MEMBERS = 2**29, 2**14, 2**14
 _FLAGS = ("has_gaps", "zoned", "duration", "zero_one", "renamed")
 _Json = dict[str, Any]
 
@@ -133,7 +133,7 @@ def _model_json(model: Contents) -> _Json:
         **_if_any(votes=votes),
     }
 
-# %% ../../nbs/output/07_saving.ipynb #3df58d26
+# %% ../../nbs/output/07_saving.ipynb #680be669
 def _laid_out(value: Any, indent: str = "") -> str:
     def is_table(item: Any) -> bool:
         return isinstance(item, list) and any(isinstance(row, dict) for row in item)
@@ -157,6 +157,8 @@ def _require_small(n_bytes: int, subject: str) -> None:
 
 def model_bytes(model: Contents) -> bytes:
     """What the file of a model holds."""
+    if len(members_of(model.logic)) > _MAX_MEMBERS:
+        raise InputError(f"a model of more than {_MAX_MEMBERS:,} members cannot be saved")
     data = f"{_laid_out(_model_json(model))}\n".encode("ascii")
     _require_small(len(data), "the model's file")
     return data
@@ -257,7 +259,7 @@ def _read_member(field: Field, family: str, n_tests: int, n_classes: int) -> tup
         read_tally(item, n_classes) if "tally" in item else None for item in outcomes
     )
 
-# %% ../../nbs/output/07_saving.ipynb #2d909a0f
+# %% ../../nbs/output/07_saving.ipynb #ca4482b0
 def _check_version(root: Field) -> None:
     if not isinstance(root.value, dict) or root.value.get("format") != _FORMAT:
         raise InputError("it is not a minmodel model")
@@ -300,6 +302,8 @@ def _read_model(root: Field) -> Model:
     )
     target_position = None if position.value is None else position.index(n_columns)
     tests = _read_tests(root, n_columns)
+    if not 1 <= len(root["members"].of(list)) <= _MAX_MEMBERS:
+        root["members"].refuse(f"must hold from 1 to {_MAX_MEMBERS:,} members")
     read = [
         _read_member(item, family, len(tests), len(classes)) for item in root["members"].items()
     ]

@@ -108,7 +108,7 @@ def _iso_date(word: str, day_first: bool) -> str:
     month_number = int(month) if month.isdigit() else _MONTHS.get(month.lower(), 0)
     return f"{year}-{month_number:02}-{int(day):02}{_iso_time(parts)}"
 
-# %% ../../nbs/tables/02_cells.ipynb #fa244d68
+# %% ../../nbs/tables/02_cells.ipynb #f3c3a85b
 _PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d+)?)?", re.ASCII)
 
 
@@ -116,6 +116,8 @@ def parse_dates(words: list[str], date_order: str) -> pd.Series:
     """The dates that the words spell; `date_order` is "day-first" or "month-first"."""
     day_first = date_order == "day-first"
     dates = [word if _PLAIN_ISO.fullmatch(word) else _iso_date(word, day_first) for word in words]
+    if not any(dates):
+        return pd.Series(np.full(len(dates), "NaT", "M8[s]"))
     zoned = np.array([date.endswith("Z") or "+" in date or date.count("-") > 2 for date in dates])
     in_utc = bool(2 * zoned.sum() > len(dates) - dates.count(""))
     comparable = pd.Series(dates, dtype=object).where(zoned == in_utc, "")

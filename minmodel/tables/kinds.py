@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['GAPS', 'KINDS', 'Allowed', 'Words', 'words_of', 'Reading', 'measurements', 'guess', 'demand', 'note_stored_text']
 
-# %% ../../nbs/tables/03_kinds.ipynb #950d5d41
+# %% ../../nbs/tables/03_kinds.ipynb #c52816f2
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -68,7 +68,7 @@ def words_of(name: str, cells: list[str], lines: Sequence[int], gaps: frozenset[
         codes, words = merged[codes], distinct.tolist()
     return Words(name, words, codes, lines).without(list(map(gaps.__contains__, words)))
 
-# %% ../../nbs/tables/03_kinds.ipynb #0519e667
+# %% ../../nbs/tables/03_kinds.ipynb #3b453d6e
 @dataclass(frozen=True)
 class _Kind:
     parse: Callable[[list[str], str], pd.Series]
@@ -105,7 +105,9 @@ class Reading:
         return self.first.isna().to_numpy()
 
 
-def _best_values(words: list[str], kind: _Kind, conventions: Iterable[str]) -> dict[str, pd.Series]:
+def _best_values(words: list[str], kind: _Kind, conventions: Sequence[str]) -> dict[str, pd.Series]:
+    if not re.search(kind.sensitive, "\n".join(words)):
+        return dict.fromkeys(conventions, kind.parse(words, conventions[0]))
     parsed = {convention: kind.parse(words, convention) for convention in conventions}
     most = max(values.count() for values in parsed.values())
     return {convention: values for convention, values in parsed.items() if values.count() == most}
@@ -119,11 +121,8 @@ def _reading(column: Words, kind_name: str, allowed: Allowed) -> Reading | None:
     trial = _best_values(words[:_TRIAL_SIZE], kind, allowed[kind_name])
     if not any(values.count() for values in trial.values()):
         return None
-    if len(words) <= _TRIAL_SIZE:
-        return Reading(kind_name, column, trial)
-    if re.search(kind.sensitive, "\n".join(words)):
-        return Reading(kind_name, column, _best_values(words, kind, trial))
-    return Reading(kind_name, column, dict.fromkeys(trial, kind.parse(words, next(iter(trial)))))
+    is_all = len(words) <= _TRIAL_SIZE
+    return Reading(kind_name, column, trial if is_all else _best_values(words, kind, list(trial)))
 
 # %% ../../nbs/tables/03_kinds.ipynb #edfb0dea
 def _code_with_zeros(words: list[str]) -> str | None:

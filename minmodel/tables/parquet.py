@@ -124,7 +124,10 @@ def _plainest(cells: pd.Series) -> pd.Series:
         else cells
     )
 
-# %% ../../nbs/tables/17_parquet.ipynb #901f4272
+# %% ../../nbs/tables/17_parquet.ipynb #1507e219
+_MARKS = {"permissive": bool, "state_width": int}  # of a controller table
+
+
 def _draft_column(name: str, cells: pd.Series, lines: range, survey: Survey) -> Choices | pd.Series:
     cells, kind = _with_gaps(cells, survey.request.missing), survey.request.kinds.get(name)
     if isinstance(cells.dtype, pd.StringDtype):
@@ -169,5 +172,5 @@ def read_parquet(file: IO[bytes], request: Request, notes: list[str]) -> Rows:
     drafts: list[Draft] = []
     conventions = _survey([whole], request, notes, drafts.append)
     frame = drafts[0].frame(conventions)
-    frame.attrs = {key: attrs[key] for key in ("permissive", "state_width") if key in attrs}
+    frame.attrs = {key: attrs[key] for key in _MARKS if type(attrs.get(key)) is _MARKS[key]}
     return frame, drafts[0].lines

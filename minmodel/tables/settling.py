@@ -94,7 +94,7 @@ class Draft(NamedTuple):
         }
         return pd.DataFrame(columns, index=pd.RangeIndex(len(self.lines)))
 
-# %% ../../nbs/tables/03_settling.ipynb #0b9f236c
+# %% ../../nbs/tables/03_settling.ipynb #1cd70cc0
 class _Evidence(NamedTuple):
     kind: str
     conventions: tuple[str, ...]
@@ -108,10 +108,14 @@ class _Evidence(NamedTuple):
         return first._replace(conventions=later.conventions, has_comma=has_comma)
 
 
+def _short(value: object) -> str:
+    return str(value).removesuffix(" 00:00:00").removesuffix(".0")
+
+
 def _evidence(reading: Reading) -> _Evidence:
     certain = _Evidence(reading.kind, tuple(reading.values))
     first, *others = reading.values.values()
-    if not others or first.equals(others[0]):
+    if not others or first is others[0] or first.equals(others[0]):
         return certain
     differing = (first != others[0]).to_numpy(bool)
     if not differing.any():
@@ -119,7 +123,7 @@ def _evidence(reading: Reading) -> _Evidence:
     code = int(differing.argmax())
     return certain._replace(
         doubt=reading.column.cite(code),
-        meanings=tuple(str(values[code]).removesuffix(" 00:00:00") for values in (first, *others)),
+        meanings=tuple(_short(values[code]) for values in (first, *others)),
         has_comma=any("," in word for word in reading.column.words),
     )
 
