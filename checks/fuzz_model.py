@@ -129,11 +129,11 @@ def mutate(data: bytes, seed: int, mutate_bytes: ByteMutator) -> bytes:
         document = json.loads(data)
         for _ in range(rng.choice([1, 1, 2])):
             _change(document, rng)
+        with suppress(LookupError, TypeError, OverflowError):
+            document["size"] = sum(_size(document["family"], each) for each in document["members"])
+        return json.dumps(document).encode()
     except (ValueError, IndexError, RecursionError):
         return mutate_bytes(data)
-    with suppress(LookupError, TypeError):
-        document["size"] = sum(_size(document["family"], each) for each in document["members"])
-    return json.dumps(document).encode()
 
 
 def _cells(column: Column, n_rows: int) -> list[Any]:
