@@ -13,7 +13,7 @@ import numpy as np
 from .features import FeatureTable, Flags, Positions
 from .instance import Instance
 
-# %% ../../nbs/core/03_clashes.ipynb #204a9866
+# %% ../../nbs/core/03_clashes.ipynb #b537c8dc
 def _fingerprints(table: FeatureTable) -> np.ndarray:
     factors = np.full(len(table.codes), 0x9E3779B97F4A7C15, np.uint64).cumprod()
     factors ^= factors >> np.uint64(29)
@@ -22,13 +22,17 @@ def _fingerprints(table: FeatureTable) -> np.ndarray:
 
 def first_equal_rows(table: FeatureTable) -> Positions:
     """For each row, the position of the first row that equals it."""
-    _, firsts, groups = np.unique(_fingerprints(table), return_index=True, return_inverse=True)
+    fingerprints = _fingerprints(table)
+    rising = np.sort(fingerprints)
+    if not np.count_nonzero(rising[1:] == rising[:-1]):
+        return np.arange(table.n_rows)
+    _, firsts, groups = np.unique(fingerprints, return_index=True, return_inverse=True)
     repeats = np.flatnonzero(firsts[groups] != np.arange(table.n_rows))
     if not np.array_equal(table.codes[:, repeats], table.codes[:, firsts[groups[repeats]]]):
         _, firsts, groups = np.unique(table.codes, axis=1, return_index=True, return_inverse=True)
     return firsts[groups.ravel()]
 
-# %% ../../nbs/core/03_clashes.ipynb #4c8c53f0
+# %% ../../nbs/core/03_clashes.ipynb #93077154
 @dataclass(frozen=True, eq=False)
 class Settled:
     """An instance without equal rows, and how it relates to the one it was made from."""
@@ -43,7 +47,7 @@ class Settled:
     def clashes(self) -> list[list[int]]:
         """The original rows of each group that clashes."""
         members: dict[int, list[int]] = {}
-        for row in np.flatnonzero(self.clashing[self.groups]).tolist():
+        for row in self.clashing[self.groups].nonzero()[0].tolist():
             members.setdefault(int(self.groups[row]), []).append(row)
         return list(members.values())
 
@@ -54,17 +58,17 @@ class Settled:
         # One row speaks for a group only if all its rows agree; otherwise it takes the whole vote.
         needed = (chosen & self.divided)[self.groups]
         needed[self.firsts[rows]] = True
-        return np.flatnonzero(needed)
+        return needed.nonzero()[0]
 
-# %% ../../nbs/core/03_clashes.ipynb #91358bfc
+# %% ../../nbs/core/03_clashes.ipynb #6bb07855
 def settle(instance: Instance) -> Settled:
     """Merge equal rows. Each merged row accepts the classes that most of its weight accepts."""
     first_equal = first_equal_rows(instance.table)
     is_first = first_equal == np.arange(instance.n_rows)
-    firsts, groups = np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[first_equal]
-    if len(firsts) == instance.n_rows:
+    if np.count_nonzero(is_first) == instance.n_rows:
         nowhere = np.zeros(instance.n_rows, bool)
-        return Settled(instance, 0.0, firsts, groups, clashing=nowhere, divided=nowhere)
+        return Settled(instance, 0.0, first_equal, first_equal, clashing=nowhere, divided=nowhere)
+    firsts, groups = np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[first_equal]
     costs = np.array([np.bincount(groups, instance.weights * ~rows) for rows in instance.accepts])
     least = costs.min(axis=0)
     weights = np.bincount(groups, instance.weights)

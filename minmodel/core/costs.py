@@ -46,7 +46,7 @@ def in_units(weights: NDArray[np.float64]) -> tuple[Counts, float]:
     unit = _common_unit(np.unique(weights).tolist(), total) or total / _MOST_UNITS
     return np.maximum(np.rint(weights / unit), 1).astype(np.int64), unit
 
-# %% ../../nbs/core/08_costs.ipynb #03f537b8
+# %% ../../nbs/core/08_costs.ipynb #52e45247
 @dataclass(frozen=True, eq=False)
 class Costs:
     """What each answer costs on each of the different rows of an instance, in units."""
@@ -60,8 +60,14 @@ class Costs:
 
     @classmethod
     def of(cls, instance: Instance) -> Costs:
-        weights, unit = in_units(instance.weights)
-        settled = settle(Instance(instance.table, instance.accepts, weights=weights))
+        if instance.is_weighted:
+            weights, unit = in_units(instance.weights)
+            instance = Instance(instance.table, instance.accepts, weights=weights)
+        else:
+            weights, unit = instance.weights.astype(np.int64), 1.0
+        settled = settle(instance)
+        if settled.instance is instance:
+            return cls(settled, weights * ~instance.accepts, weights, 0, unit, weights)
         wrong = [np.bincount(settled.groups, weights * ~rows) for rows in instance.accepts]
         of_class = np.array(wrong, np.int64)
         least = of_class.min(axis=0)

@@ -8,9 +8,11 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['Flags', 'Positions', 'FeatureTable', 'distinct_features']
 
-# %% ../../nbs/core/01_features.ipynb #81c994b9
+# %% ../../nbs/core/01_features.ipynb #33c9ff92
+from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,7 +23,7 @@ from .errors import InputError
 Flags = NDArray[np.bool_]
 Positions = NDArray[np.intp]
 
-# %% ../../nbs/core/01_features.ipynb #1ebc999b
+# %% ../../nbs/core/01_features.ipynb #7e1d167f
 @dataclass(frozen=True, eq=False)
 class FeatureTable:
     """Every row's answer to every feature, stored as coded columns."""
@@ -45,9 +47,11 @@ class FeatureTable:
     @cached_property
     def starts(self) -> NDArray[np.int64]:
         """The number of each column's first feature, and then the number of features."""
-        starts = np.zeros(len(self.levels) + 1, np.int64)
-        np.cumsum(self.levels - self.ordered, out=starts[1:])
-        return starts
+        return np.array(self._starts, np.int64)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate((self.levels - self.ordered).tolist())]
 
     @property
     def n_rows(self) -> int:
@@ -55,12 +59,12 @@ class FeatureTable:
 
     @property
     def n_features(self) -> int:
-        return int(self.starts[-1])
+        return self._starts[-1]
 
     def locate(self, feature: int) -> tuple[int, int]:
         """The column that a feature reads, and the code that it compares with."""
-        column = int(self.starts.searchsorted(feature, side="right")) - 1
-        return column, feature - int(self.starts[column])
+        column = bisect_right(self._starts, feature) - 1
+        return column, feature - self._starts[column]
 
     def holds(self, feature: int, rows: Positions | slice = slice(None)) -> Flags:
         """The answers of some rows, or of all, to one feature."""

@@ -20,7 +20,7 @@ from .features import FeatureTable, Flags, Positions
 # %% ../../nbs/core/02_instance.ipynb #5c094129
 Example = tuple[int, ...]
 
-# %% ../../nbs/core/02_instance.ipynb #eb45496d
+# %% ../../nbs/core/02_instance.ipynb #655685b8
 def _acceptance(labels: ArrayLike, n_rows: int) -> Flags:
     given = np.asarray(labels)
     if given.ndim not in (1, 2) or given.shape[-1] != n_rows:
@@ -31,8 +31,7 @@ def _acceptance(labels: ArrayLike, n_rows: int) -> Flags:
         return given.copy()
     if given.dtype.kind not in "biu" or given.min() < 0:
         raise InputError("the labels of an instance are class numbers: 0, 1, 2 and so on")
-    accepts = np.zeros((max(2, int(given.max()) + 1), n_rows), bool)
-    accepts[given.astype(np.intp), np.arange(n_rows)] = True
+    accepts: Flags = np.arange(max(2, int(given.max()) + 1))[:, None] == given
     return accepts
 
 
@@ -44,7 +43,7 @@ def _weights(weights: ArrayLike | None, n_rows: int) -> NDArray[np.float64]:
         raise InputError("each row needs one finite, positive weight")
     return given
 
-# %% ../../nbs/core/02_instance.ipynb #b42f6b61
+# %% ../../nbs/core/02_instance.ipynb #5dda68f7
 class Instance:
     """Rows over Boolean features, each with the classes that it accepts and a weight."""
 
@@ -61,6 +60,7 @@ class Instance:
             raise InputError("an instance needs at least one row")
         self.accepts = _acceptance(labels, self.n_rows)
         self.weights = _weights(weights, self.n_rows)
+        self.is_weighted = weights is not None and bool((self.weights != 1).any())
         self.n_classes = len(self.accepts)
 
     @classmethod
@@ -86,7 +86,8 @@ class Instance:
         """The instance of some of the rows, with the same features and classes."""
         kept: Positions = np.asarray(rows, np.intp)
         accepts = self.accepts.take(kept, axis=1)
-        return Instance(self.table.take(kept), accepts, weights=self.weights[kept])
+        weights = self.weights[kept] if self.is_weighted else None
+        return Instance(self.table.take(kept), accepts, weights=weights)
 
     def __repr__(self) -> str:
         if self.n_rows * (self.n_features + 3) > 200 or self.accepts.sum() > self.n_rows:

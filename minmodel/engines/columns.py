@@ -54,11 +54,24 @@ def answer(columns: Columns, column: int, code: int, row: int) -> bool:
     value = columns.codes[column][row]
     return bool(value > code if columns.ordered[column] else value == code)
 
-# %% ../../nbs/engines/07_columns.ipynb #005c87e1
+# %% ../../nbs/engines/07_columns.ipynb #b6b1be1a
+@helper
+def _sort_by_inserting(codes: SmallIntegers, rows: Integers, order: SmallIntegers) -> None:
+    for place in range(len(rows)):
+        code, hole = codes[rows[place]], place
+        while hole > 0 and codes[rows[order[hole - 1]]] > code:
+            order[hole] = order[hole - 1]
+            hole -= 1
+        order[hole] = place
+
+
 @helper
 def sort_by_code(columns: Columns, column: int, rows: Integers, order: SmallIntegers) -> None:
     """Fill `order` with the places in `rows`, by ascending code."""
     codes, tally = columns.codes[column], columns.tally
+    if len(rows) * len(rows) < 4 * columns.levels[column]:
+        _sort_by_inserting(codes, rows, order)
+        return
     for code in range(columns.levels[column] + 1):
         tally[code] = 0
     for place in range(len(rows)):

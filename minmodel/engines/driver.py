@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['Engine', 'drive']
 
-# %% ../../nbs/engines/05_driver.ipynb #d7feb92e
+# %% ../../nbs/engines/05_driver.ipynb #88701670
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from .progress import Progress
@@ -21,35 +20,44 @@ Engine = Callable[[Run], None]
 _Record = TypeVar("_Record", bound=Stoppable)
 _LOOK_EVERY = 0.1  # seconds
 
-# %% ../../nbs/engines/05_driver.ipynb #51c0e25a
-def _work(engine: Callable[[_Record], None], run: _Record, outcome: Future[None]) -> None:
-    try:
-        engine(run)
-    except Stopped:
-        pass
-    except MemoryError:
-        run.stop("memory")
-    except BaseException as error:
-        outcome.set_exception(error)
-        return
-    outcome.set_result(None)
+# %% ../../nbs/engines/05_driver.ipynb #38a489c1
+class _Job:
+    """An engine at work on a run. Its lock is held until the work is over."""
+
+    def __init__(self, engine: Callable[[_Record], None], run: _Record) -> None:
+        self.work, self.run, self.lock = lambda: engine(run), run, threading.Lock()
+        self.error: BaseException | None = None
+        self.lock.acquire()
+
+    def __call__(self) -> None:
+        try:
+            self.work()
+        except Stopped:
+            pass
+        except MemoryError:
+            self.run.stop("memory")
+        except BaseException as error:
+            self.error = error
+        self.lock.release()
+
+# %% ../../nbs/engines/05_driver.ipynb #a1bc5ff0
+_SECONDS_PER_PART = 5e-5
 
 
-def _watch(
-    run: Stoppable,
-    outcome: Future[None],
-    started: float,
-    time_limit: float,
-    progress: Progress | None,
-) -> None:
-    while (left := started + time_limit - time.perf_counter()) > 0:
-        if wait([outcome], min(left, _LOOK_EVERY)).done:
+def _seconds_to_finish(run: Stoppable) -> float:
+    return _SECONDS_PER_PART * run.ceiling if isinstance(run, Run) and run.model else 0
+
+
+def _watch(job: _Job, started: float, time_limit: float, progress: Progress | None) -> None:
+    run = job.run
+    while (left := started + time_limit - _seconds_to_finish(run) - time.perf_counter()) > 0:
+        if job.lock.acquire(timeout=min(left, _LOOK_EVERY)):
             return
         if progress is not None:
             progress.show(run, time.perf_counter() - started)
     run.stop("time")
 
-# %% ../../nbs/engines/05_driver.ipynb #2455ebad
+# %% ../../nbs/engines/05_driver.ipynb #1676f645
 def drive(
     engine: Callable[[_Record], None],
     run: _Record,
@@ -59,11 +67,11 @@ def drive(
     progress: Progress | None = None,
 ) -> None:
     """Let an engine work on a run until that is decided, time is up, or the user interrupts."""
-    outcome: Future[None] = Future()
-    worker = threading.Thread(target=_work, args=(engine, run, outcome), daemon=True)
+    job = _Job(engine, run)
+    worker = threading.Thread(target=job, daemon=True)
     try:
         worker.start()
-        _watch(run, outcome, started, float("inf") if time_limit is None else time_limit, progress)
+        _watch(job, started, float("inf") if time_limit is None else time_limit, progress)
     except KeyboardInterrupt:
         run.stop("interrupt")
     finally:
@@ -72,7 +80,7 @@ def drive(
             progress.close()
     while worker.is_alive():
         worker.join(_LOOK_EVERY)
-    if outcome.done():
-        outcome.result()
+    if job.error is not None:
+        raise job.error
     if run.is_decided:
         run.stop_reason = "finished"

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sample', 'test_of', 'sample_of']
 
-# %% ../../nbs/engines/08_sample.ipynb #e9717e82
+# %% ../../nbs/engines/08_sample.ipynb #13617a27
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 
 from ..core.features import Positions
 from minmodel.engines.bitsets import (
+    NO_BITS,
     NONE,
     Bits,
+    Word,
     add,
     are_equal,
     assign,
@@ -88,7 +90,7 @@ def _record_split(listing: _Listing, column: int, code: int, count: int) -> int:
     listing.test_columns[count], listing.test_codes[count] = column, code
     return count + 1
 
-# %% ../../nbs/engines/08_sample.ipynb #128d002c
+# %% ../../nbs/engines/08_sample.ipynb #d3492f19
 @helper
 def _sweep_column(listing: _Listing, column: int, count: int) -> int:
     codes, rows, order = listing.columns.codes[column], listing.rows, listing.order
@@ -104,11 +106,27 @@ def _sweep_column(listing: _Listing, column: int, count: int) -> int:
     return count
 
 
+@helper
+def _read_two_levels(listing: _Listing, column: int, count: int) -> int:
+    """A column of two codes has one split, and needs no sorting."""
+    codes, rows = listing.columns.codes[column], listing.rows
+    for word in range(len(listing.swept)):
+        bits = NO_BITS
+        for place in range(64 * word, min(len(rows), 64 * word + 64)):
+            bits |= Word(codes[rows[place]]) << Word(place & 63)
+        listing.swept[word] = bits
+    return _record_split(listing, column, 0, count)
+
+
 @kernel
 def _list_splits(listing: _Listing) -> int:
     count = 0
     for column in range(len(listing.columns.codes)):
-        if not is_raised(listing.stop_flag):
+        if is_raised(listing.stop_flag):
+            break
+        if listing.columns.levels[column] == 2:
+            count = _read_two_levels(listing, column, count)
+        else:
             count = _sweep_column(listing, column, count)
     return count
 
@@ -133,11 +151,12 @@ def _transposed(source: Bits, lines: int, run: Run) -> Bits:
     _transpose(_Transposition(source, target, run.stop_flag))
     return target
 
-# %% ../../nbs/engines/08_sample.ipynb #896d593d
+# %% ../../nbs/engines/08_sample.ipynb #67f7407a
 @dataclass(frozen=True, eq=False)
 class _Ranking(Workspace):
     tests_of: Bits
     labels: Integers
+    by_label: Integers  # the rows, one class after another
     hardness: NDArray[np.float64]
     stop_flag: StopFlag
 
@@ -153,18 +172,27 @@ def _closeness(tests: Bits, others: Bits) -> float:
 
 @kernel
 def _measure_hardness(ranking: _Ranking) -> None:
-    for row in range(len(ranking.labels)):
+    rows, class_start = ranking.by_label, 0
+    for place in range(len(rows)):
         if is_raised(ranking.stop_flag):
             return
-        for other in range(row):
-            if ranking.labels[row] != ranking.labels[other]:
-                closeness = _closeness(ranking.tests_of[row], ranking.tests_of[other])
-                ranking.hardness[row] += closeness
-                ranking.hardness[other] += closeness
+        row, total = rows[place], 0.0
+        if ranking.labels[row] != ranking.labels[rows[class_start]]:
+            class_start = place
+        for earlier in range(class_start):
+            closeness = _closeness(ranking.tests_of[row], ranking.tests_of[rows[earlier]])
+            ranking.hardness[rows[earlier]] += closeness
+            total += closeness
+        ranking.hardness[row] += total
 
-# %% ../../nbs/engines/08_sample.ipynb #04045f87
+# %% ../../nbs/engines/08_sample.ipynb #a482b84c
+def _all_of(count: int) -> Bits:
+    as_bytes = bytearray(((1 << count) - 1).to_bytes(8 * words_for(count), "little"))
+    return np.frombuffer(as_bytes, np.uint64)
+
+
 def _distinct_splits(run: Run, columns: Columns, rows: Integers) -> tuple[Bits, Integers, Integers]:
-    everything = pack(np.ones(len(rows), bool))
+    everything = _all_of(len(rows))
     most = int(np.minimum(columns.levels, len(rows)).sum()) + 1
     if most * (6 * everything.nbytes + 32) > run.memory_limit // 2:
         raise MemoryError
@@ -183,7 +211,7 @@ def _distinct_splits(run: Run, columns: Columns, rows: Integers) -> tuple[Bits, 
     count = _list_splits(listing)
     return listing.sides[:count], listing.test_columns[:count], listing.test_codes[:count]
 
-# %% ../../nbs/engines/08_sample.ipynb #c307988b
+# %% ../../nbs/engines/08_sample.ipynb #d710a0ea
 def sample_of(
     run: Run, columns: Columns, rows: Positions, *, hard_rows_first: bool = True
 ) -> Sample:
@@ -192,11 +220,12 @@ def sample_of(
     sides, test_columns, test_codes = _distinct_splits(run, columns, chosen)
     tests_of = _transposed(sides, len(chosen), run)
     if hard_rows_first:
-        hardness = np.zeros(len(chosen))
-        _measure_hardness(_Ranking(tests_of, columns.labels[chosen], hardness, run.stop_flag))
+        labels, hardness = columns.labels[chosen], np.zeros(len(chosen))
+        by_label = labels.argsort(kind="stable").astype(np.int64, copy=False)
+        _measure_hardness(_Ranking(tests_of, labels, by_label, hardness, run.stop_flag))
         order = (-hardness).argsort(kind="stable")
         chosen, tests_of = chosen[order], tests_of[order]
-    literals_of = np.concatenate([tests_of, ~tests_of & pack(np.ones(len(sides), bool))], axis=1)
+    literals_of = np.concatenate([tests_of, ~tests_of & _all_of(len(sides))], axis=1)
     rows_of = _transposed(literals_of, 64 * literals_of.shape[1], run)
     run.checkpoint()
     accepts = columns.accepts.take(chosen, axis=1)
@@ -210,5 +239,5 @@ def sample_of(
         accepts=pack(accepts),
         labels=columns.labels[chosen],
         flexible=pack(accepts.sum(axis=0) > 1),
-        everything=pack(np.ones(len(chosen), bool)),
+        everything=_all_of(len(chosen)),
     )

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['MOST_PATHS', 'Teller', 'count_rows', 'count_paths', 'count_votes']
 
-# %% ../../nbs/output/15_counting.ipynb #33d5c494
+# %% ../../nbs/output/15_counting.ipynb #8ffabcbd
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from heapq import nlargest
 
 import numpy as np
@@ -27,22 +28,31 @@ from minmodel.output.contents import (
 )
 from .trails import grouped, numbered_paths, path_counts, path_numbers, votes
 
-# %% ../../nbs/output/15_counting.ipynb #762b0557
+# %% ../../nbs/output/15_counting.ipynb #2d162b82
 class Teller:
     """Counts the rows of one instance."""
 
     def __init__(self, instance: Instance, holds: Holds | None = None) -> None:
         self.holds = holds or instance.table.holds  # the features that the models speak of
         self.n_rows = instance.n_rows
-        self.instance, self.firsts = instance, instance.accepts.argmax(axis=0)
-        self.is_weighted = bool((instance.weights != 1).any())
+        self.instance = instance
+        self.is_weighted = instance.is_weighted
+
+    @cached_property
+    def firsts(self) -> Positions:
+        return np.asarray(self.instance.accepts.argmax(axis=0))
 
     def tally(self, rows: Positions, label: int | None) -> Tally:
         """The tally of some rows that were all given one class, or none."""
-        truth, n_right = self.firsts[rows], 0
-        if label is not None:
-            is_right = self.instance.accepts[label][rows]
-            truth[is_right], n_right = label, int(np.count_nonzero(is_right))
+        if label is None:
+            return self._tally_of(rows, self.firsts[rows], 0)
+        is_right = self.instance.accepts[label][rows]
+        n_right = int(np.count_nonzero(is_right))
+        if 0 < n_right == len(rows) and not self.is_weighted:
+            return Tally(n_right, 0, ((label, n_right),))
+        return self._tally_of(rows, np.where(is_right, label, self.firsts[rows]), n_right)
+
+    def _tally_of(self, rows: Positions, truth: Positions, n_right: int) -> Tally:
         counts = np.bincount(truth)
         present = np.flatnonzero(counts)
         by_class = tuple(zip(present.tolist(), counts[present].tolist(), strict=True))

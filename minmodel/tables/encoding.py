@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['EncodedTable', 'encode']
 
-# %% ../../nbs/tables/13_encoding.ipynb #009b3587
+# %% ../../nbs/tables/13_encoding.ipynb #af6a2caa
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 from ..core.errors import InputError
 from ..core.features import FeatureTable, Flags, Positions
 from ..core.instance import Instance
+from ..core.limits import require_classes, require_shape, require_tests
 from .columns import Column
 from .conditions import ColumnTest, Condition
 from .frames import Cells, Frame, SomeRows, as_frame, is_sequence
@@ -34,7 +36,7 @@ from .thresholds import date_threshold, number_threshold
 from .values import Values, read_values
 from .weights import Weights, weigh
 
-# %% ../../nbs/tables/13_encoding.ipynb #25709fcc
+# %% ../../nbs/tables/13_encoding.ipynb #851925e9
 class _RankedColumns:
     """The ranks of all columns of a frame, and the way back to their values."""
 
@@ -43,18 +45,20 @@ class _RankedColumns:
         self.ranks = np.zeros((frame.n_columns, frame.n_rows), np.int32)
         self.has_gaps = np.zeros(frame.n_columns, bool)
         self.nominal = np.zeros(frame.n_columns, bool)
-        self.nominal[list(categorical)] = True
+        for position in categorical:
+            self.nominal[position] = True
         self.blocks = frame.blocks()
         self.others: dict[int, Values] = {}
         for positions, matrix in self.blocks:
-            self._add_block(np.array(positions), matrix)
+            self._add_block(slice(None) if len(matrix) == frame.n_columns else positions, matrix)
         in_blocks = (block.positions for block in self.blocks)
         for position in sorted(set(range(frame.n_columns)).difference(left_out, *in_blocks)):
             self._add_column(position, frame.cells(position))
-        self.ranks[list(left_out)] = 0
+        for position in left_out:
+            self.ranks[position] = 0
         self.levels = self.ranks.max(axis=1).astype(np.int64) + 1  # the gap counts as one
 
-    def _add_block(self, positions: Positions, matrix: NDArray[Any]) -> None:
+    def _add_block(self, positions: list[int] | slice, matrix: NDArray[Any]) -> None:
         self.ranks[positions] = rank_matrix(matrix)
         if matrix.dtype.kind == "f":
             self.has_gaps[positions] = np.isnan(matrix).any(axis=1)
@@ -74,14 +78,15 @@ class _RankedColumns:
 
     def values(self, position: int) -> Values:
         for positions, matrix in self.blocks:
-            if position in positions:
-                return read_values(self.frame.names[position], matrix[positions.index(position)])
+            line = bisect_left(positions, position)
+            if positions[line : line + 1] == [position]:
+                return read_values(self.frame.names[position], matrix[line])
         return self.others[position]
 
     def notes(self) -> list[str]:
         names, n_rows = self.frame.names, self.frame.n_rows
         words = {position for position, values in self.others.items() if values.kind == "text"}
-        all_different = np.flatnonzero(self.levels == n_rows).tolist() if n_rows > 2 else []
+        all_different = (self.levels == n_rows).nonzero()[0].tolist() if n_rows > 2 else []
         return [
             identifier_note(names[position])
             for position in all_different
@@ -92,21 +97,25 @@ class _RankedColumns:
             if self.others[position].mixed
         ]
 
-# %% ../../nbs/tables/13_encoding.ipynb #4f96134c
+# %% ../../nbs/tables/13_encoding.ipynb #12668375
 def _lines(columns: _RankedColumns) -> tuple[FeatureTable, Positions, Flags]:
     """The coded columns; for each, the column that it comes from and whether gaps come first."""
     varies, graded = columns.levels > 1, columns.levels > 2
     twice = columns.has_gaps & graded & ~columns.nominal
-    sources = np.repeat(np.arange(len(varies)), varies.astype(np.intp) + twice)
-    gaps_first = np.zeros(len(sources), bool)
-    gaps_first[1:] = sources[1:] == sources[:-1]
-    levels = columns.levels[sources]
-    codes: Ranks = columns.ranks if varies.all() and not twice.any() else columns.ranks[sources]
-    if twice.any():
+    sources, any_twice = varies.nonzero()[0], np.count_nonzero(twice) > 0
+    if any_twice:
+        sources = sources.repeat(1 + twice[sources])
+    gaps_first, levels = np.zeros(len(sources), bool), columns.levels[sources]
+    is_a_prefix = not any_twice and np.count_nonzero(varies[: len(sources)]) == len(sources)
+    codes: Ranks = columns.ranks[: len(sources)] if is_a_prefix else columns.ranks[sources]
+    if any_twice:
+        gaps_first[1:] = sources[1:] == sources[:-1]
         shifted = codes[gaps_first] + 1
         shifted[shifted == levels[gaps_first, None]] = 0
         codes[gaps_first] = shifted
-    return FeatureTable(codes, levels, ~(columns.nominal & graded)[sources]), sources, gaps_first
+    table = FeatureTable(codes, levels, ~(columns.nominal & graded)[sources])
+    require_tests(table.n_features)
+    return table, sources, gaps_first
 
 # %% ../../nbs/tables/13_encoding.ipynb #7cc9714e
 @dataclass(frozen=True)
@@ -202,8 +211,13 @@ class EncodedTable:
         test = ColumnTest(column, ">" if above else "<=", scale.threshold_above(rank))
         return Condition(test, above)
 
-# %% ../../nbs/tables/13_encoding.ipynb #5e3cdcca
-_MAX_FLAGS = 2**28
+# %% ../../nbs/tables/13_encoding.ipynb #899e74f3
+def _frame_within_limits(X: Any) -> Frame:
+    if len(shape := getattr(X, "shape", ())) == 2 and all(type(size) is int for size in shape):
+        require_shape(*shape)
+    frame = as_frame(X)
+    require_shape(frame.n_rows, frame.n_columns)
+    return frame
 
 
 def _find_all(frame: Frame, labels: Any, purpose: str) -> set[int]:
@@ -237,14 +251,10 @@ def _find_weights(frame: Frame, given: Any, target_position: int | None) -> tupl
 
 def _find_classes(cells: Cells, positions: Positions) -> tuple[tuple[Label, ...], Positions]:
     classes, numbers = number_labels(cells, positions)
-    if len(classes) * len(cells) > _MAX_FLAGS:
-        raise InputError(
-            f"the target has {len(classes)} classes in {len(cells)} rows, which is too many; "
-            "group its values into fewer classes, or choose another target"
-        )
+    require_classes(len(classes), len(cells))
     return classes, numbers
 
-# %% ../../nbs/tables/13_encoding.ipynb #f64e9f49
+# %% ../../nbs/tables/13_encoding.ipynb #70eb4827
 def _rows_that_count(
     frame: Frame, labels: Cells, sample_weight: Any, class_weight: Any
 ) -> tuple[Frame, Cells, Positions, Weights | None]:
@@ -269,7 +279,7 @@ def encode(
     permissive: bool | None = None,  # equal rows list the allowed labels; None asks `X.attrs`
 ) -> EncodedTable:
     """The instance whose features are all the tests of a table."""
-    frame = as_frame(X)
+    frame = _frame_within_limits(X)
     frame.require_distinct_names()
     if frame.n_rows == 0:
         raise InputError("the table has no rows")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Cells', 'is_sequence', 'as_cells', 'Block', 'is_plain', 'Frame', 'SomeRows', 'as_frame']
 
-# %% ../../nbs/tables/05_frames.ipynb #fc3c0fd3
+# %% ../../nbs/tables/05_frames.ipynb #eb3a7b85
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from difflib import get_close_matches
@@ -19,8 +19,9 @@ from pandas.api.extensions import ExtensionArray
 
 from ..core.errors import InputError
 from ..core.features import Positions
+from ..core.limits import require_sparse_shape
 
-# %% ../../nbs/tables/05_frames.ipynb #bafb3fe6
+# %% ../../nbs/tables/05_frames.ipynb #16a4c8f0
 Cells = NDArray[Any] | ExtensionArray
 
 
@@ -50,6 +51,8 @@ def _polars_cells(series: Any) -> Cells:
 
 def as_cells(column: Any) -> Cells:
     """The cells of a series, an array or a list."""
+    if type(column) is np.ndarray and column.ndim == 1:
+        return column
     if isinstance(column, pd.Series | pd.Index):
         return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
     if isinstance(column, ExtensionArray):
@@ -123,7 +126,7 @@ class Frame:
         more = f" and {self.n_columns - 8} more" if self.n_columns > 8 else ""
         return f"the table has {', '.join(map(repr, self.names[:8])) or 'no columns'}{more}"
 
-# %% ../../nbs/tables/05_frames.ipynb #6d2f0611
+# %% ../../nbs/tables/05_frames.ipynb #80146811
 class _MatrixFrame(Frame):
     def cells(self, position: int) -> Cells:
         return as_cells(self.source[:, position])
@@ -134,10 +137,21 @@ class _MatrixFrame(Frame):
 
 
 class _PandasFrame(Frame):
+    def __init__(self, table: pd.DataFrame) -> None:
+        super().__init__(table, table.columns.tolist(), table.shape)
+        # pandas has no public way to ask whether a frame is one array already.
+        is_one_array = getattr(pd.DataFrame, "_can_fast_transpose", 0) and table._can_fast_transpose
+        matrix = table.to_numpy() if is_one_array else None
+        self.lines = matrix.T if matrix is not None and is_plain(matrix.dtype) else None
+
     def cells(self, position: int) -> Cells:
-        return as_cells(self.source.iloc[:, position])
+        return as_cells(
+            self.source.iloc[:, position] if self.lines is None else self.lines[position]
+        )
 
     def blocks(self) -> list[Block]:
+        if self.lines is not None:
+            return [Block(list(range(self.n_columns)), self.lines)]
         groups = _plain_groups(self.source.dtypes.tolist())
         return [Block(group, self._part(group).to_numpy().T) for group in groups]
 
@@ -162,10 +176,7 @@ class SomeRows(Frame):
     def original_row(self, row: int) -> int:
         return int(self.rows[row])
 
-# %% ../../nbs/tables/05_frames.ipynb #73624e54
-_MAX_SPARSE_CELLS = 2**28
-
-
+# %% ../../nbs/tables/05_frames.ipynb #a7d54fda
 def _from_columns(columns: Mapping[Any, Any]) -> Frame:
     for label, column in columns.items():
         if not is_sequence(column):
@@ -227,17 +238,16 @@ def _from_polars(table: Any) -> Frame:
 
 
 def _from_sparse(matrix: Any) -> Frame:
-    if np.prod(matrix.shape, dtype=float) > _MAX_SPARSE_CELLS:
-        raise InputError(f"a sparse matrix of the shape {matrix.shape} is too large to write out")
+    require_sparse_shape(matrix.shape)
     return _from_array(matrix.toarray())
 
-# %% ../../nbs/tables/05_frames.ipynb #4191fd79
+# %% ../../nbs/tables/05_frames.ipynb #f883d460
 def as_frame(table: Any) -> Frame:
     """The frame of a table. The table itself is never changed."""
     if isinstance(table, np.ndarray):
         return _from_array(table)
     if isinstance(table, pd.DataFrame):
-        return _PandasFrame(table, table.columns.tolist(), table.shape)
+        return _PandasFrame(table)
     if hasattr(table, "toarray"):  # one kind of sparse matrix is a mapping too
         return _from_sparse(table)
     if isinstance(table, Mapping):

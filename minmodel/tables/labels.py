@@ -34,7 +34,10 @@ def label_cells(y: Any) -> tuple[Cells, str | None]:
     name = getattr(y, "name", None)
     return as_cells(y), None if name is None else str(name) or None
 
-# %% ../../nbs/tables/11_labels.ipynb #842c8d9a
+# %% ../../nbs/tables/11_labels.ipynb #c5bfd38d
+_FEW = 4096  # labels, on which Python's own set is quicker than NumPy
+
+
 def _plain_label(label: Any) -> Label:
     if isinstance(label, np.generic) and label.dtype.kind in "biufU":
         label = label.item()
@@ -67,10 +70,13 @@ def number_labels(
 ) -> tuple[tuple[Label, ...], Positions]:
     """The classes, and the class number of each row."""
     array = np.asarray(cells) if is_plain(cells.dtype) else as_objects(cells)
-    _require_labels(array, positions)
+    if array.dtype.kind not in "biu":
+        _require_labels(array, positions)
     if is_plain(array.dtype):
-        distinct = np.unique(array)
-        return tuple(map(_plain_label, distinct.tolist())), distinct.searchsorted(array)
+        distinct = sorted(set(array.tolist())) if len(array) < _FEW else np.unique(array).tolist()
+        return tuple(map(_plain_label, distinct)), np.array(distinct, array.dtype).searchsorted(
+            array
+        )
     labels = array.tolist()
     if not set(map(type, labels)) <= {str, int, bool}:
         labels = list(map(_plain_label, labels))

@@ -13,12 +13,31 @@ from numpy.typing import NDArray
 
 from .values import Values
 
-# %% ../../nbs/tables/10_ranks.ipynb #3f9d3cbc
+# %% ../../nbs/tables/10_ranks.ipynb #98ef905a
 Ranks = NDArray[np.int32]
+
+_LONG = 2**15
+
+
+def _order_of(floats: NDArray[Any]) -> NDArray[np.int64]:
+    """As `argsort`, by way of integers whose high bits are a float's, and low bits its place."""
+    places, keys = (1 << len(floats).bit_length()) - 1, floats.astype(np.float64).view(np.int64)
+    keys ^= (keys >> 63) & (2**63 - 1)
+    keys[np.isnan(floats)] = 2**63 - 1
+    keys &= ~places
+    keys |= np.arange(len(floats))
+    keys.sort()
+    is_tied = np.zeros(len(keys) + 1, bool)
+    np.less_equal((keys[1:] ^ keys[:-1]).view(np.uint64), places, out=is_tied[1:-1])
+    unsure = np.flatnonzero(is_tied[1:] | is_tied[:-1])
+    keys &= places
+    keys[unsure] = keys[unsure][floats[keys[unsure]].argsort(kind="stable")]
+    return keys
 
 
 def _by_sorting(matrix: NDArray[Any]) -> Ranks:
-    order = matrix.argsort(axis=1)
+    is_long = matrix.dtype.kind == "f" and matrix.shape[1] >= _LONG
+    order = np.array([_order_of(line) for line in matrix]) if is_long else matrix.argsort(axis=1)
     order += np.arange(0, matrix.size, matrix.shape[1])[:, None]
     rising = matrix.take(order)
     before, after = rising[:, :-1], rising[:, 1:]
@@ -48,14 +67,16 @@ def _rank_lines(matrix: NDArray[Any]) -> Ranks:
             return _by_counting(matrix, least, span)
     return _by_sorting(matrix)
 
-# %% ../../nbs/tables/10_ranks.ipynb #c8be4db8
+# %% ../../nbs/tables/10_ranks.ipynb #8c2dfb48
 _CELLS_AT_ONCE = 2**18
 
 
 def rank_matrix(matrix: NDArray[Any]) -> Ranks:
     """The ranks within each line of a matrix of plain numbers, in which `nan` is a gap."""
-    ranks = np.empty(matrix.shape, np.int32)
     step = max(1, _CELLS_AT_ONCE // matrix.shape[1])
+    if len(matrix) <= step:
+        return _rank_lines(np.ascontiguousarray(matrix))
+    ranks = np.empty(matrix.shape, np.int32)
     for start in range(0, len(matrix), step):
         ranks[start : start + step] = _rank_lines(
             np.ascontiguousarray(matrix[start : start + step])

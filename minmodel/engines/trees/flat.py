@@ -19,7 +19,7 @@ from ..columns import Columns, Integers, answer
 from ..compiling import helper, kernel
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/trees/00_flat.ipynb #f0a62b31
+# %% ../../../nbs/engines/trees/00_flat.ipynb #01bf8824
 LEAF = -1  # in place of a column
 
 
@@ -35,15 +35,29 @@ class FlatTree(Workspace):
     def with_room_for(cls, leaves: int) -> FlatTree:
         return cls(*np.empty((3, 2 * leaves), np.int64))
 
+    @classmethod
+    def of(cls, model: DecisionTree, table: FeatureTable, room: int = 0) -> FlatTree:
+        """The flat form of a model, with room for at least so many leaves."""
+        tree, pending = cls.with_room_for(max(room, model.size)), [0]
+        for place in range(len(model.nodes)):
+            node = model.nodes[pending.pop()]
+            if isinstance(node, Leaf):
+                tree.columns[place], tree.codes[place] = LEAF, node.label
+            else:
+                tree.columns[place], tree.codes[place] = table.locate(node.feature)
+                pending += node.one, node.zero
+        find_ends(tree, 0, len(model.nodes))
+        return tree
+
     def as_model(self, table: FeatureTable) -> DecisionTree:
         count = self.ends[0]
-        codes, ends = self.codes[:count].tolist(), self.ends[:count].tolist()
+        columns, codes, ends = self.columns[:count], self.codes[:count], self.ends[:count].tolist()
+        is_leaf = columns == LEAF
+        numbers = np.where(is_leaf, codes, table.starts[columns] + codes).tolist()
         return DecisionTree(
             tuple(
-                Leaf(codes[node])
-                if column == LEAF
-                else Branch(int(table.starts[column]) + codes[node], node + 1, ends[node + 1])
-                for node, column in enumerate(self.columns[:count].tolist())
+                Leaf(numbers[node]) if leaf else Branch(numbers[node], node + 1, ends[node + 1])
+                for node, leaf in enumerate(is_leaf.tolist())
             )
         )
 

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['GreedyTrees']
 
-# %% ../../../nbs/engines/trees/02_greedy.ipynb #0ff4a65e
+# %% ../../../nbs/engines/trees/02_greedy.ipynb #ecd32e52
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.features import Positions
+from ...core.models import DecisionTree
 from ..bitsets import NONE
 from ..columns import Columns, Integers, SmallIntegers, sort_by_code
 from ..compiling import helper, kernel
@@ -115,20 +116,28 @@ def _look_ahead(garden: _Garden, trial: _Garden) -> None:
         node, kept = node + 1, kept + 1
     find_ends(tree, 0, kept)
 
-# %% ../../../nbs/engines/trees/02_greedy.ipynb #acc0fd35
+# %% ../../../nbs/engines/trees/02_greedy.ipynb #506e1e46
 _EFFORT_PER_CELL = 4
 _LONGEST_SHORTLIST = 1024
 
 
 class GreedyTrees:
-    """Offers a run its first tree when made, and a better one after each pass."""
+    """Offers a run its first tree when made, and a better one after each pass.
+
+    It can also start from a tree that fits the rows, and in which every branch is needed.
+    """
 
     share = 0.4
 
-    def __init__(self, run: Run, columns: Columns, rows: Positions) -> None:
+    def __init__(
+        self, run: Run, columns: Columns, rows: Positions, start: DecisionTree | None = None
+    ) -> None:
         self.rows = np.ascontiguousarray(rows, np.int64)
         self.run, self.splitter, self.width = run, Splitter.of(columns), 1
         self.orders = np.empty((len(columns.codes), len(rows)), np.int32)
+        if start is not None:
+            self.tree = FlatTree.of(start, run.instance.table)
+            return
         self.tree = FlatTree.with_room_for(len(rows))
         garden = self._garden(self.orders, self.tree, 1, stop_flag=np.zeros(1, np.int64))
         _sort_rows(garden)

@@ -20,7 +20,15 @@ from ..columns import Columns, Integers, SmallIntegers, answer
 from ..compiling import helper
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/trees/01_splitting.ipynb #71f9098d
+# %% ../../../nbs/engines/trees/01_splitting.ipynb #1c8a74eb
+def _x_log_x(most: int) -> Integers:
+    counts = np.arange(most + 1)
+    return np.asarray(1e6 * counts * np.log(np.maximum(counts, 1)), np.int64)
+
+
+_SMALL_X_LOG_X = _x_log_x(4096)
+
+
 @dataclass(frozen=True, eq=False)
 class Splitter(Workspace):
     """Scratch for scoring and making splits."""
@@ -38,8 +46,7 @@ class Splitter(Workspace):
         n_classes, n_rows = columns.accepts.shape
         totals, swept = np.zeros((2, n_classes), np.int64)
         scratch = np.empty(n_rows, bool), np.empty(n_rows, np.int32)
-        counts = np.arange(n_rows + 1)
-        x_log_x = (1e6 * counts * np.log(np.maximum(counts, 1))).astype(np.int64)
+        x_log_x = _x_log_x(n_rows) if n_rows >= len(_SMALL_X_LOG_X) else _SMALL_X_LOG_X
         return cls(columns, totals, swept, *scratch, x_log_x, cells_read=np.zeros(1, np.int64))
 
 
@@ -124,7 +131,11 @@ def _forget_rows(
         for place in range(start, stop):
             counts[splitter.columns.labels[order[place]]] = 0
 
-# %% ../../../nbs/engines/trees/01_splitting.ipynb #842e3080
+# %% ../../../nbs/engines/trees/01_splitting.ipynb #572a193e
+_MANY_LEVELS, _MANY_ROWS = 1024, 128
+_HANDICAP = 1 / 16  # of the node's own score, for a side of less than a quarter
+
+
 @helper
 def _sweep_thresholds(
     splitter: Splitter,
@@ -136,7 +147,9 @@ def _sweep_thresholds(
     best: Shortlist,
 ) -> None:
     codes, place = splitter.columns.codes[column], start
-    below, above = 0, class_sum
+    below, above, handicap = 0, class_sum, 0.0
+    if splitter.columns.levels[column] >= _MANY_LEVELS and stop - start > _MANY_ROWS:
+        handicap = _HANDICAP * _side_score(splitter, stop - start, class_sum)
     last_score, last_threshold, was_falling = math.inf, 0, False
     while codes[order[place]] != codes[order[stop - 1]]:
         place, gained, lost = _sweep_stretch(splitter, order, place, stop, column)
@@ -144,6 +157,8 @@ def _sweep_thresholds(
         score = _side_score(splitter, place - start, below) + _side_score(
             splitter, stop - place, above
         )
+        if 4 * min(place - start, stop - place) < stop - start:
+            score += handicap
         if was_falling and score >= last_score:
             _nominate(best, last_score, column, last_threshold)
         was_falling, last_score = score < last_score, score
