@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sketch', 'work_on_sketches']
 
-# %% ../../../nbs/engines/trees/07_sketches.ipynb #c7038d97
+# %% ../../../nbs/engines/trees/07_sketches.ipynb #3f85daf7
 from collections.abc import Callable
 
 import numpy as np
@@ -13,16 +13,15 @@ import numpy as np
 from ...core.checker import rows_at_leaves
 from ...core.features import FeatureTable, Positions
 from ...core.instance import Instance
-from ...core.models import DecisionTree, Leaf
+from ...core.models import DecisionTree
 from ..climbing import insisting_rows, spread
 from ..columns import Columns
 from ..run import Run
 from .flat import FlatTree, wrong_rows
-from .greedy import GreedyTrees
-from .recombining import best_tree, renumbered, shrink
+from .recombining import best_tree, mended, renumbered, shrink
 from .tuning import tune_thresholds
 
-# %% ../../../nbs/engines/trees/07_sketches.ipynb #09562ada
+# %% ../../../nbs/engines/trees/07_sketches.ipynb #af4b9188
 class Sketch:
     """Some rows of an instance, with one feature for each way in which a column can split them."""
 
@@ -44,36 +43,18 @@ class Sketch:
 
     def from_table(self, tree: DecisionTree) -> DecisionTree:
         """A tree of the table, over the nearest features that the sketch has."""
-        features = sorted(tree.features)
+        features = np.array(sorted(tree.features), np.intp)
         nearest = np.maximum(self._lowest.searchsorted(features, side="right") - 1, 0)
-        is_alike = np.array(features) <= 2 * self._readings[nearest] - self._lowest[nearest]
+        is_alike = features <= 2 * self._readings[nearest] - self._lowest[nearest]
         is_alike &= features >= self._lowest[nearest]
-        self._readings[nearest[is_alike]] = np.array(features, np.intp)[is_alike]
-        return renumbered(tree, dict(zip(features, nearest.tolist(), strict=True)))
+        self._readings[nearest[is_alike]] = features[is_alike]
+        return renumbered(tree, dict(zip(features.tolist(), nearest.tolist(), strict=True)))
 
-# %% ../../../nbs/engines/trees/07_sketches.ipynb #48028e66
-def _mended(tree: DecisionTree, run: Run) -> DecisionTree:
-    instance, columns = run.instance, Columns.of(run.instance)
-
-    def mend(position: int, rows: Positions) -> DecisionTree:
-        node, suits_all = tree.nodes[position], instance.accepts[:, rows].all(axis=1)
-        if suits_all.any():
-            return DecisionTree.leaf(int(suits_all.argmax()))
-        if isinstance(node, Leaf):
-            return GreedyTrees(run.aside(), columns, rows).tree.as_model(instance.table)
-        is_one = instance.table.holds(node.feature, rows)
-        if is_one.all() or not is_one.any():
-            return mend(node.one if is_one[0] else node.zero, rows)
-        zero, one = mend(node.zero, rows[~is_one]), mend(node.one, rows[is_one])
-        return DecisionTree.split(node.feature, zero, one)
-
-    return mend(0, np.arange(instance.n_rows))
-
-
+# %% ../../../nbs/engines/trees/07_sketches.ipynb #14148a2c
 def _small_tree(run: Run, sketch: Sketch, last: DecisionTree) -> DecisionTree:
     side = run.aside(sketch.instance)
     side.lower_bound = run.lower_bound
-    side.offer(_mended(sketch.from_table(last), side))
+    side.offer(mended(sketch.from_table(last), side))
     shrink(side)
     return best_tree(side)
 
