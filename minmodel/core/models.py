@@ -127,7 +127,7 @@ class Branch:
 
 Node = Leaf | Branch
 
-# %% ../../nbs/core/05_models.ipynb #c0316cb9
+# %% ../../nbs/core/05_models.ipynb #55e7554b
 @dataclass(frozen=True)
 class DecisionGraph:
     """What trees and diagrams share: nodes, root first, whose arcs lead to later nodes."""
@@ -138,7 +138,11 @@ class DecisionGraph:
         object.__setattr__(self, "nodes", tuple(self.nodes))
         if not self.nodes:
             raise InputError("a tree or diagram needs at least one node")
-        if not all(tail < head < len(self.nodes) for tail, head in self.arcs()):
+        self._require_shape(self.arcs())
+
+    def _require_shape(self, arcs: list[tuple[int, int]]) -> None:
+        count = len(self.nodes)
+        if not all(tail < head < count for tail, head in arcs):
             raise InputError("every arc must lead to a later node")
 
     def arcs(self) -> list[tuple[int, int]]:
@@ -160,14 +164,14 @@ class DecisionGraph:
             node = self.nodes[node.one if example[node.feature] else node.zero]
         return node.label
 
-# %% ../../nbs/core/05_models.ipynb #17e46d0a
+# %% ../../nbs/core/05_models.ipynb #ad651303
 @dataclass(frozen=True)
 class DecisionTree(DecisionGraph):
     """A decision graph in which paths never join."""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if sorted(head for _, head in self.arcs()) != list(range(1, len(self.nodes))):
+    def _require_shape(self, arcs: list[tuple[int, int]]) -> None:
+        super()._require_shape(arcs)
+        if sorted([head for _, head in arcs]) != list(range(1, len(self.nodes))):
             raise InputError("exactly one arc must enter each node of a tree below its root")
 
     @classmethod

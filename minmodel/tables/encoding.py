@@ -36,15 +36,14 @@ from .thresholds import date_threshold, number_threshold
 from .values import Values, read_values
 from .weights import Weights, weigh
 
-# %% ../../nbs/tables/13_encoding.ipynb #851925e9
+# %% ../../nbs/tables/13_encoding.ipynb #6c7f4b24
 class _RankedColumns:
     """The ranks of all columns of a frame, and the way back to their values."""
 
     def __init__(self, frame: Frame, left_out: set[int], categorical: set[int]) -> None:
         self.frame = frame
         self.ranks = np.zeros((frame.n_columns, frame.n_rows), np.int32)
-        self.has_gaps = np.zeros(frame.n_columns, bool)
-        self.nominal = np.zeros(frame.n_columns, bool)
+        self.has_gaps, self.nominal, self.is_bit = np.zeros((3, frame.n_columns), bool)
         for position in categorical:
             self.nominal[position] = True
         self.blocks = frame.blocks()
@@ -59,6 +58,10 @@ class _RankedColumns:
         self.levels = self.ranks.max(axis=1).astype(np.int64) + 1  # the gap counts as one
 
     def _add_block(self, positions: list[int] | slice, matrix: NDArray[Any]) -> None:
+        if matrix.dtype.kind in "iu" and np.bitwise_or.reduce(matrix, axis=None) == 1:
+            self.ranks[positions], self.is_bit[positions] = matrix, True
+            self.ranks[self.is_bit & self.ranks.all(axis=1)] = 0
+            return
         self.ranks[positions] = rank_matrix(matrix)
         if matrix.dtype.kind == "f":
             self.has_gaps[positions] = np.isnan(matrix).any(axis=1)
@@ -117,7 +120,7 @@ def _lines(columns: _RankedColumns) -> tuple[FeatureTable, Positions, Flags]:
     require_tests(table.n_features)
     return table, sources, gaps_first
 
-# %% ../../nbs/tables/13_encoding.ipynb #7cc9714e
+# %% ../../nbs/tables/13_encoding.ipynb #680a4287
 @dataclass(frozen=True)
 class _Scale:
     """A column and its distinct values, lowest first."""
@@ -140,7 +143,7 @@ class _Scale:
 
     def threshold_above(self, rank: int) -> Decimal | str:
         if self.column.zero_one:
-            return Decimal("0.5")
+            return _HALF
         lower, higher = self.value(rank), self.value(rank + 1)
         if self.column.kind == "ordered":
             return str(lower)
@@ -149,15 +152,22 @@ class _Scale:
         return number_threshold(lower, higher)
 
 
+_BITS, _HALF = np.arange(2), Decimal("0.5")
+
+
 def _scale(columns: _RankedColumns, position: int) -> _Scale:
-    frame, values = columns.frame, columns.values(position)
-    has_gaps = bool(columns.has_gaps[position])
+    name, labels = columns.frame.names[position], columns.frame.labels
+    renamed = labels is not None and not isinstance(labels[position], str)
+    if columns.is_bit[position] and not columns.nominal[position]:
+        column = Column(name, "number", position=position, zero_one=True, renamed=renamed)
+        return _Scale(column, _BITS, 0)
+    values, has_gaps = columns.values(position), bool(columns.has_gaps[position])
     distinct = np.empty(columns.levels[position], values.data.dtype)
     distinct[columns.ranks[position]] = values.data
     distinct = distinct[:-1] if has_gaps else distinct
     is_quantity = values.kind == "number" and not (values.duration or columns.nominal[position])
     column = Column(
-        frame.names[position],
+        name,
         values.kind,
         position=position,
         has_gaps=has_gaps,
@@ -165,7 +175,7 @@ def _scale(columns: _RankedColumns, position: int) -> _Scale:
         zoned=values.zoned,
         duration=values.duration,
         zero_one=is_quantity and distinct[:3].tolist() == [0, 1],
-        renamed=frame.labels is not None and not isinstance(frame.labels[position], str),
+        renamed=renamed,
     )
     return _Scale(column, distinct, values.decimals)
 
