@@ -40,8 +40,8 @@ class _Job:
             self.error = error
         self.lock.release()
 
-# %% ../../nbs/engines/05_driver.ipynb #a1bc5ff0
-_SECONDS_PER_PART = 5e-5
+# %% ../../nbs/engines/05_driver.ipynb #077289e1
+_SECONDS_PER_PART = 1e-4
 
 
 def _seconds_to_finish(run: Stoppable) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 
 from .scalars import WIDE, exact
 
-# %% ../../nbs/tables/08_thresholds.ipynb #554d787f
+# %% ../../nbs/tables/08_thresholds.ipynb #4b7e7fa0
 def _length(number: Decimal) -> tuple[int, int]:
     _, digits, exponent = number.normalize().as_tuple()
     return max(0, -int(exponent)), len(digits) if number else 0
@@ -26,6 +26,10 @@ def _shortest_between(low: Decimal, high: Decimal) -> Decimal:
         steps = middle.scaleb(-exponent).to_integral_value(ROUND_FLOOR)
         around = steps.scaleb(exponent), (steps + 1).scaleb(exponent)
         candidates += [each for each in around if low < each < high]
+        if candidates and exponent <= 0:
+            break  # any others have more places
+    if len(candidates) == 1:
+        return candidates[0]
     return min(candidates, key=lambda each: (_length(each), abs(each - middle)), default=low)
 
 # %% ../../nbs/tables/08_thresholds.ipynb #3f8d00c1

@@ -114,7 +114,7 @@ def _read_objects(objects: NDArray[np.object_], as_words: bool = False) -> Value
             return Values("number", _spread(lengths, gaps), gaps, duration=True)
     return Values("text", _spread(_texts(cells, types), gaps), gaps, mixed=len(sorts) > 1)
 
-# %% ../../nbs/tables/07_values.ipynb #7dcad3b0
+# %% ../../nbs/tables/07_values.ipynb #9abe1cb6
 def _read_plain(data: NDArray[Any], gaps: Flags) -> Values:
     return Values("boolean" if data.dtype.kind == "b" else "number", data, gaps)
 
@@ -139,6 +139,7 @@ def _read_ordered(cells: Any) -> Values:
 def _read(cells: Any) -> Values:
     dtype = cells.dtype
     if is_plain(dtype):
+        cells = np.ascontiguousarray(cells)  # a column of a matrix is slow to pick rows from
         return _read_plain(cells, cells != cells)
     if isinstance(dtype, np.dtype) and dtype.kind in "mM":
         return _read_times(cells)

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['first_rows', 'search_all_rows', 'find_smallest', 'warm_up']
 
-# %% ../../../nbs/engines/trees/08_engine.ipynb #fa114998
-from contextlib import suppress
+# %% ../../../nbs/engines/trees/08_engine.ipynb #a9aa670b
 from functools import cache, partial
 
 import numpy as np
@@ -23,7 +22,7 @@ from minmodel.engines.climbing import (
 )
 from ..columns import Columns
 from ..compiling import announcing
-from ..run import Run, Stopped, is_raised
+from ..run import Run, is_raised
 from ..sharing import shared
 from .exact import ExactTrees, tree_recipe
 from .greedy import GreedyTrees
@@ -62,7 +61,7 @@ def search_all_rows(run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
     with shared(run, recipe) as search_on:
         climb(run, search_on, first_rows(instance, rows, shortcuts.always_lazy), aides)
 
-# %% ../../../nbs/engines/trees/08_engine.ipynb #5176d6e8
+# %% ../../../nbs/engines/trees/08_engine.ipynb #61aa9563
 _LONG, _LONG_WITH_THRESHOLDS, _MANY_LEVELS = 2**16, 2**11, 2**8
 
 
@@ -70,8 +69,7 @@ def find_smallest(run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
     """Find a smallest tree for a run's instance, and prove it."""
     n_rows, levels = run.instance.n_rows, run.instance.table.levels
     if n_rows >= _LONG or (n_rows >= _LONG_WITH_THRESHOLDS and levels.max() >= _MANY_LEVELS):
-        with suppress(Stopped):
-            work_on_sketches(run, partial(search_all_rows, shortcuts=shortcuts))
+        work_on_sketches(run, partial(search_all_rows, shortcuts=shortcuts))
         if run.is_decided or (run.model is not None and is_raised(run.stop_flag)):
             return
     search_all_rows(run, shortcuts)

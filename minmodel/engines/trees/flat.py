@@ -19,7 +19,7 @@ from ..columns import Columns, Integers, answer
 from ..compiling import helper, kernel
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/trees/00_flat.ipynb #01bf8824
+# %% ../../../nbs/engines/trees/00_flat.ipynb #5c74c2fc
 LEAF = -1  # in place of a column
 
 
@@ -36,9 +36,8 @@ class FlatTree(Workspace):
         return cls(*np.empty((3, 2 * leaves), np.int64))
 
     @classmethod
-    def of(cls, model: DecisionTree, table: FeatureTable, room: int = 0) -> FlatTree:
-        """The flat form of a model, with room for at least so many leaves."""
-        tree, pending = cls.with_room_for(max(room, model.size)), [0]
+    def of(cls, model: DecisionTree, table: FeatureTable) -> FlatTree:
+        tree, pending = cls.with_room_for(model.size), [0]
         for place in range(len(model.nodes)):
             node = model.nodes[pending.pop()]
             if isinstance(node, Leaf):

@@ -21,7 +21,7 @@ from .flat import LEAF, FlatTree, find_ends
 from .splitting import Shortlist, Splitter, rank_splits, split_node
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/trees/02_greedy.ipynb #daeee88a
+# %% ../../../nbs/engines/trees/02_greedy.ipynb #4c32291e
 @dataclass(frozen=True, eq=False)
 class _Garden(Workspace):
     splitter: Splitter
@@ -36,6 +36,8 @@ class _Garden(Workspace):
 @kernel
 def _sort_rows(garden: _Garden) -> None:
     for column in range(len(garden.orders)):
+        if is_raised(garden.stop_flag):
+            return
         order = garden.orders[column]
         sort_by_code(garden.splitter.columns, column, garden.rows, order)
         for place in range(len(order)):
@@ -116,7 +118,7 @@ def _look_ahead(garden: _Garden, trial: _Garden) -> None:
         node, kept = node + 1, kept + 1
     find_ends(tree, 0, kept)
 
-# %% ../../../nbs/engines/trees/02_greedy.ipynb #506e1e46
+# %% ../../../nbs/engines/trees/02_greedy.ipynb #ebec4c39
 _EFFORT_PER_CELL = 4
 _LONGEST_SHORTLIST = 1024
 
@@ -142,7 +144,7 @@ class GreedyTrees:
         garden = self._garden(self.orders, self.tree, 1, stop_flag=np.zeros(1, np.int64))
         _sort_rows(garden)
         _grow(garden, 0, len(rows), NONE, 0, 2 * len(rows))
-        run.offer(self.tree.as_model(run.instance.table))
+        self._offer()
 
     @property
     def effort(self) -> int:
@@ -155,8 +157,12 @@ class GreedyTrees:
         spare_tree = FlatTree.with_room_for(len(self.rows))
         _sort_rows(garden)
         _look_ahead(garden, self._garden(np.empty_like(self.orders), spare_tree, 1, flag))
-        run.offer(self.tree.as_model(run.instance.table))
+        self._offer()
         return self.width < min(2 * run.instance.n_features, _LONGEST_SHORTLIST)
+
+    def _offer(self) -> None:
+        if (self.tree.ends[0] + 1) // 2 < self.run.ceiling:
+            self.run.offer(self.tree.as_model(self.run.instance.table))
 
     def _garden(
         self, orders: SmallIntegers, tree: FlatTree, width: int, stop_flag: StopFlag

@@ -90,17 +90,19 @@ def recombine(run: Run) -> None:
     if side.model is not None:
         run.offer(renumbered(best_tree(side), features))
 
-# %% ../../../nbs/engines/trees/07_recombining.ipynb #40e15fb8
+# %% ../../../nbs/engines/trees/07_recombining.ipynb #5ce14af4
 def mended(tree: DecisionTree, run: Run) -> DecisionTree:
     """A tree like this one that fits a run's instance."""
-    instance, columns = run.instance, Columns.of(run.instance)
+    instance = run.instance
 
     def mend(position: int, rows: Positions) -> DecisionTree:
         node, suits_all = tree.nodes[position], instance.accepts[:, rows].all(axis=1)
         if suits_all.any():
             return DecisionTree.leaf(int(suits_all.argmax()))
         if isinstance(node, Leaf):
-            return GreedyTrees(run.aside(), columns, rows).tree.as_model(instance.table)
+            side = run.aside(instance.take(rows))
+            GreedyTrees(side, Columns.of(side.instance), np.arange(len(rows)))
+            return best_tree(side)
         is_one = instance.table.holds(node.feature, rows)
         if is_one.all() or not is_one.any():
             return mend(node.one if is_one[0] else node.zero, rows)
@@ -141,11 +143,11 @@ def regrow(tree: DecisionTree, run: Run) -> DecisionTree:
         top = DecisionTree.split(feature, top, top)
     return mended(top, run) if top.size > 1 else tree
 
-# %% ../../../nbs/engines/trees/07_recombining.ipynb #ec1e9bd3
+# %% ../../../nbs/engines/trees/07_recombining.ipynb #57cbaec3
 _REGROWTHS, _SMALL, _MOST_LEAVES = 3, 32, 96
 
 
-def shrink(run: Run) -> None:
+def shrink(run: Run, recombining: bool = True) -> None:
     """Make a run's best tree smaller, with little effort."""
     tree = best_tree(run)
     for _ in range(_REGROWTHS):
@@ -156,7 +158,7 @@ def shrink(run: Run) -> None:
     recombined = _MOST_LEAVES + 1
     while run.ceiling <= _MOST_LEAVES and not run.is_decided:
         GreedyTrees(run, columns, rows, start=best_tree(run)).improve()
-        if run.ceiling == recombined:
+        if run.ceiling == recombined or not recombining:
             return
         recombined = run.ceiling
         recombine(run)

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Sketch', 'work_on_sketches']
 
-# %% ../../../nbs/engines/trees/07_sketches.ipynb #3f85daf7
-from collections.abc import Callable
+# %% ../../../nbs/engines/trees/07_sketches.ipynb #4830b2f4
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from ...core.instance import Instance
 from ...core.models import DecisionTree
 from ..climbing import insisting_rows, spread
 from ..columns import Columns
-from ..run import Run
+from ..run import Run, Stopped
 from .flat import FlatTree, wrong_rows
 from .recombining import best_tree, mended, renumbered, shrink
 from .tuning import tune_thresholds
@@ -50,12 +51,15 @@ class Sketch:
         self._readings[nearest[is_alike]] = features[is_alike]
         return renumbered(tree, dict(zip(features.tolist(), nearest.tolist(), strict=True)))
 
-# %% ../../../nbs/engines/trees/07_sketches.ipynb #14148a2c
+# %% ../../../nbs/engines/trees/07_sketches.ipynb #6868e374
+_WITHIN_REACH = 20  # leaves; beyond that, the exact search would spend its effort in vain
+
+
 def _small_tree(run: Run, sketch: Sketch, last: DecisionTree) -> DecisionTree:
     side = run.aside(sketch.instance)
     side.lower_bound = run.lower_bound
     side.offer(mended(sketch.from_table(last), side))
-    shrink(side)
+    shrink(side, recombining=last.size <= _WITHIN_REACH)
     return best_tree(side)
 
 # %% ../../../nbs/engines/trees/07_sketches.ipynb #06546eaf
@@ -74,42 +78,35 @@ class _SketchRun(Run):
         super().raise_bound(bound, core)
         self.whole.raise_bound(bound, self.rows[core])
 
-# %% ../../../nbs/engines/trees/07_sketches.ipynb #9152117a
-_FIRST_ROWS, _MOST_ROWS = 1024, 16_384
-_ROWS_PER_LEAF, _MOST_LEAVES = 16, 128
-_ROWS_ADDED, _ROUNDS = 64, 24
+# %% ../../../nbs/engines/trees/07_sketches.ipynb #0f043ed6
+_ROWS_ADDED = 64
 
 
 def _tried_on_all_rows(
     run: Run, columns: Columns, tree: DecisionTree, known: Positions
 ) -> tuple[DecisionTree, Positions]:
     """Tune a tree that fits the known rows, and offer it if it fits. Gives it, and rows to add."""
-    flat = FlatTree.of(tree, run.instance.table)
+    table, flat = run.instance.table, FlatTree.of(tree, run.instance.table)
     wrong = wrong_rows(flat, columns)
     errors = tune_thresholds(flat, columns, len(wrong), run.stop_flag)
-    tuned = flat.as_model(run.instance.table)
-    if not errors:
-        run.offer(tuned)
-        return tuned, _rows_of_each_leaf(tuned, run.instance)
-    news = np.setdiff1d(wrong_rows(flat, columns), known, assume_unique=True)
-    return tuned, spread(news if len(news) else wrong, _ROWS_ADDED)
+    tuned = flat.as_model(table)
+    if errors:
+        unknown = np.setdiff1d(wrong_rows(flat, columns), known, assume_unique=True)
+        return tuned, spread(unknown if len(unknown) else wrong, _ROWS_ADDED)
+    run.offer(tuned)
+    leaves = rows_at_leaves(tuned, table.holds, table.n_rows)
+    return tuned, np.concatenate([spread(rows, _ROWS_ADDED) for _, _, rows in leaves if len(rows)])
+
+# %% ../../../nbs/engines/trees/07_sketches.ipynb #0687b667
+_FIRST_ROWS, _MOST_ROWS = 1024, 16_384
+_ROWS_PER_LEAF, _MOST_LEAVES, _ROUNDS = 16, 128, 32
 
 
-def _rows_of_each_leaf(tree: DecisionTree, instance: Instance) -> Positions:
-    leaves = rows_at_leaves(tree, instance.table.holds, instance.n_rows)
-    return np.concatenate([spread(rows, _ROWS_ADDED) for _, _, rows in leaves if len(rows)])
-
-
-def work_on_sketches(run: Run, search: Callable[[Run], None]) -> None:
-    """Decide a run with an exact engine that sees only sketches, unless they prove useless."""
+def _rounds(run: Run, search: Callable[[Run], None]) -> Iterator[DecisionTree]:
+    """Yields each tree that was tuned on all rows."""
     instance, columns = run.instance, Columns.of(run.instance)
-    everything, insisting = np.arange(instance.n_rows), insisting_rows(instance)
-    run.raise_bound(len(insisting), insisting)
-    rows, added, n_spread = (
-        np.union1d(run.core, insisting),
-        spread(everything, _FIRST_ROWS),
-        _FIRST_ROWS,
-    )
+    everything, n_spread = np.arange(instance.n_rows), _FIRST_ROWS
+    rows, added = np.union1d(run.core, insisting_rows(instance)), spread(everything, n_spread)
     last, rounds = DecisionTree.leaf(0), 0
     while not run.is_decided and (rounds < _ROUNDS or run.ceiling <= _MOST_LEAVES):
         run.checkpoint()
@@ -128,3 +125,15 @@ def work_on_sketches(run: Run, search: Callable[[Run], None]) -> None:
                 return
             tree = best_tree(exact)
         last, added = _tried_on_all_rows(run, columns, sketch.for_table(tree), rows)
+        yield last
+
+# %% ../../../nbs/engines/trees/07_sketches.ipynb #dff9cb7c
+def work_on_sketches(run: Run, search: Callable[[Run], None]) -> None:
+    """Work on a run with an engine that sees only sketches, for as long as they are of use."""
+    insisting, nearly_right = insisting_rows(run.instance), None
+    run.raise_bound(len(insisting), insisting)
+    with suppress(Stopped):
+        for tree in _rounds(run, search):
+            nearly_right = tree
+    if nearly_right is not None and run.model is None and not run.is_decided:
+        run.offer(mended(nearly_right, run))

@@ -131,7 +131,8 @@ def _forget_rows(
         for place in range(start, stop):
             counts[splitter.columns.labels[order[place]]] = 0
 
-# %% ../../../nbs/engines/trees/01_splitting.ipynb #572a193e
+# %% ../../../nbs/engines/trees/01_splitting.ipynb #6014b696
+_CELLS_PER_SCORE = 2  # what its two roots cost
 _MANY_LEVELS, _MANY_ROWS = 1024, 128
 _HANDICAP = 1 / 16  # of the node's own score, for a side of less than a quarter
 
@@ -159,6 +160,7 @@ def _sweep_thresholds(
         )
         if 4 * min(place - start, stop - place) < stop - start:
             score += handicap
+        splitter.cells_read[0] += _CELLS_PER_SCORE
         if was_falling and score >= last_score:
             _nominate(best, last_score, column, last_threshold)
         was_falling, last_score = score < last_score, score
@@ -190,7 +192,7 @@ def _sweep_values(
         _forget_rows(splitter, splitter.swept, order, begin, end)
         begin = end
 
-# %% ../../../nbs/engines/trees/01_splitting.ipynb #dee62c89
+# %% ../../../nbs/engines/trees/01_splitting.ipynb #a16804d2
 @helper
 def rank_splits(
     splitter: Splitter, orders: SmallIntegers, start: int, stop: int, best: Shortlist
@@ -203,7 +205,7 @@ def rank_splits(
         splitter.totals[label] += 1
     is_mixed = bool(class_sum < x_log_x[stop - start])
     if is_mixed:
-        splitter.cells_read[0] += (stop - start + 4) * len(orders)
+        splitter.cells_read[0] += (stop - start + 2) * len(orders)
         for place in range(len(best.scores)):
             best.scores[place] = math.inf
         for column in range(len(orders)):
