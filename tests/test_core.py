@@ -42,6 +42,15 @@ def test_delta_and_support_sets_follow_their_definitions():
 
 
 def test_rows_are_never_merged_on_their_fingerprints_alone(monkeypatch):
+    monkeypatch.setattr(clashes, "_FEW_CELLS", 0)
     monkeypatch.setattr(clashes, "_fingerprints", lambda table: np.zeros(table.n_rows))
     table = Instance.parse("01:0 10:1 01:1 11:0").table
     assert clashes.first_equal_rows(table).tolist() == [0, 1, 0, 3]
+
+
+@pytest.mark.parametrize("n_rows", [3, 200])
+def test_fingerprints_and_the_dictionary_find_the_same_equal_rows(n_rows, monkeypatch):
+    table = Instance(np.random.default_rng(0).integers(2, size=(n_rows, 7)), [0] * n_rows).table
+    by_dictionary = clashes.first_equal_rows(table).tolist()
+    monkeypatch.setattr(clashes, "_FEW_CELLS", 0)
+    assert clashes.first_equal_rows(table).tolist() == by_dictionary

@@ -13,7 +13,16 @@ import numpy as np
 from .features import FeatureTable, Flags, Positions
 from .instance import Instance
 
-# %% ../../nbs/core/03_clashes.ipynb #b537c8dc
+# %% ../../nbs/core/03_clashes.ipynb #b30301f4
+_FEW_CELLS = 2**14
+
+
+def _by_dictionary(table: FeatureTable) -> Positions:
+    rows, first_of = np.ascontiguousarray(table.codes.T), dict[bytes, int]()
+    as_bytes = rows.view(f"V{rows[0].nbytes}").ravel().tolist()
+    return np.array([first_of.setdefault(row, at) for at, row in enumerate(as_bytes)], np.intp)
+
+
 def _fingerprints(table: FeatureTable) -> np.ndarray:
     factors = np.full(len(table.codes), 0x9E3779B97F4A7C15, np.uint64).cumprod()
     factors ^= factors >> np.uint64(29)
@@ -22,6 +31,8 @@ def _fingerprints(table: FeatureTable) -> np.ndarray:
 
 def first_equal_rows(table: FeatureTable) -> Positions:
     """For each row, the position of the first row that equals it."""
+    if 0 < table.codes.size <= _FEW_CELLS:
+        return _by_dictionary(table)
     fingerprints = _fingerprints(table)
     rising = np.sort(fingerprints)
     if not np.count_nonzero(rising[1:] == rising[:-1]):

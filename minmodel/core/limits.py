@@ -18,10 +18,12 @@ MOST_TESTS = 1_000_000_000
 MOST_CLASSES = 2**14
 MOST_CLASSES_TIMES_ROWS = 2**28
 
-# %% ../../nbs/core/09_limits.ipynb #6f8afab4
+# %% ../../nbs/core/09_limits.ipynb #81856d5e
 def _require(count: int, most: int, what: str, advice: str) -> None:
     if count > most:
-        raise InputError(f"the table has {count:,} {what}, and the limit is {most:,}; {advice}")
+        raise InputError(
+            f"the table is too large: it has {count:,} {what}, and the limit is {most:,}; {advice}"
+        )
 
 
 def require_shape(n_rows: int, n_columns: int) -> None:

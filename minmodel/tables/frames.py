@@ -64,7 +64,7 @@ def as_cells(column: Any) -> Cells:
         return column
     return _polars_cells(column) if _is_polars(column) else np.fromiter(column, object)
 
-# %% ../../nbs/tables/05_frames.ipynb #701cf15f
+# %% ../../nbs/tables/05_frames.ipynb #fd88c67e
 class Block(NamedTuple):
     """Columns of one plain type: Booleans, integers or floats."""
 
@@ -85,7 +85,12 @@ def _plain_groups(dtypes: list[Any]) -> list[list[int]]:
         groups.setdefault(dtype, []).append(position)
     return [positions for dtype, positions in groups.items() if is_plain(dtype)]
 
-# %% ../../nbs/tables/05_frames.ipynb #8bb792b9
+
+def _blocks_of(columns: list[Cells]) -> list[Block]:
+    groups = _plain_groups([cells.dtype for cells in columns])
+    return [Block(group, np.array([columns[each] for each in group])) for group in groups]
+
+# %% ../../nbs/tables/05_frames.ipynb #4bb1e5ec
 class Frame:
     """A table's names and cells. This class holds a list of columns; the two below do better."""
 
@@ -99,8 +104,7 @@ class Frame:
         return as_cells(self.source[position])
 
     def blocks(self) -> list[Block]:
-        groups = _plain_groups([cells.dtype for cells in self.source])
-        return [Block(group, np.array([self.source[each] for each in group])) for group in groups]
+        return _blocks_of(self.source)
 
     def original_row(self, row: int) -> int:
         return row
@@ -126,7 +130,7 @@ class Frame:
         more = f" and {self.n_columns - 8} more" if self.n_columns > 8 else ""
         return f"the table has {', '.join(map(repr, self.names[:8])) or 'no columns'}{more}"
 
-# %% ../../nbs/tables/05_frames.ipynb #80146811
+# %% ../../nbs/tables/05_frames.ipynb #fa88fb49
 class _MatrixFrame(Frame):
     def cells(self, position: int) -> Cells:
         return as_cells(self.source[:, position])
@@ -136,13 +140,17 @@ class _MatrixFrame(Frame):
         return [everything] if is_plain(self.source.dtype) else []
 
 
+_NARROW = 32  # columns; up to here, taking them all out is quicker than asking pandas to group them
+
+
 class _PandasFrame(Frame):
     def __init__(self, table: pd.DataFrame) -> None:
         super().__init__(table, table.columns.tolist(), table.shape)
+        self.lines: NDArray[Any] | list[Cells] | None = None
         # pandas has no public way to ask whether a frame is one array already.
-        is_one_array = getattr(pd.DataFrame, "_can_fast_transpose", 0) and table._can_fast_transpose
-        matrix = table.to_numpy() if is_one_array else None
-        self.lines = matrix.T if matrix is not None and is_plain(matrix.dtype) else None
+        is_one_array = hasattr(pd.DataFrame, "_can_fast_transpose") and table._can_fast_transpose
+        if is_one_array and is_plain((matrix := table.to_numpy()).dtype):
+            self.lines = matrix.T
 
     def cells(self, position: int) -> Cells:
         return as_cells(
@@ -150,14 +158,13 @@ class _PandasFrame(Frame):
         )
 
     def blocks(self) -> list[Block]:
-        if self.lines is not None:
+        if isinstance(self.lines, np.ndarray):
             return [Block(list(range(self.n_columns)), self.lines)]
+        if self.n_columns <= _NARROW:
+            self.lines = [as_cells(series) for _, series in self.source.items()]
+            return _blocks_of(self.lines)
         groups = _plain_groups(self.source.dtypes.tolist())
-        return [Block(group, self._part(group).to_numpy().T) for group in groups]
-
-    def _part(self, positions: list[int]) -> Any:
-        whole = len(positions) == self.n_columns
-        return self.source if whole else self.source.take(positions, axis=1)
+        return [Block(group, self.source.take(group, axis=1).to_numpy().T) for group in groups]
 
 # %% ../../nbs/tables/05_frames.ipynb #9967c1fa
 class SomeRows(Frame):

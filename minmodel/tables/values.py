@@ -114,7 +114,7 @@ def _read_objects(objects: NDArray[np.object_], as_words: bool = False) -> Value
             return Values("number", _spread(lengths, gaps), gaps, duration=True)
     return Values("text", _spread(_texts(cells, types), gaps), gaps, mixed=len(sorts) > 1)
 
-# %% ../../nbs/tables/07_values.ipynb #9abe1cb6
+# %% ../../nbs/tables/07_values.ipynb #63279131
 def _read_plain(data: NDArray[Any], gaps: Flags) -> Values:
     return Values("boolean" if data.dtype.kind == "b" else "number", data, gaps)
 
@@ -136,6 +136,12 @@ def _read_ordered(cells: Any) -> Values:
     return Values("ordered", cells.codes, cells.codes < 0, categories=categories)
 
 
+def _read_strings(cells: Any) -> Values:
+    data, gaps = np.array(cells, object), np.asarray(cells.isna())
+    data[gaps] = ""
+    return Values("text", data, gaps)
+
+
 def _read(cells: Any) -> Values:
     dtype = cells.dtype
     if is_plain(dtype):
@@ -147,6 +153,8 @@ def _read(cells: Any) -> Values:
         return _read_times(cells.tz_convert(None).to_numpy(), zoned=True)
     if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
         return _read_ordered(cells)
+    if isinstance(dtype, pd.StringDtype):
+        return _read_strings(cells)
     if is_plain(getattr(dtype, "numpy_dtype", None)):
         data = cells.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0).item())
         return _read_plain(data, np.asarray(cells.isna()) | (data != data))
