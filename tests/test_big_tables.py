@@ -120,6 +120,16 @@ def test_sketches_give_up_on_noise_and_greed_does_not_peel_it():
     assert run.lower_bound == 2
 
 
+def test_the_engine_goes_on_from_the_mended_tree_when_the_rounds_run_out(monkeypatch):
+    monkeypatch.setattr(sketches, "_ROUNDS", 1)
+    X = np.random.default_rng(0).random((5000, 3))
+    y = X[:, 0] > 0.5
+    y[X[:, 1].argmax()] ^= True
+    run = run_on(X, y)
+    assert sketches.work_on_sketches(run, without_a_proof) is run.model is not None
+    assert minmodel.fit(X, y, time_limit=None).size == 3
+
+
 def test_the_driver_leaves_time_to_name_a_huge_model():
     def engine(run):
         run.model, run.ceiling = DecisionTree.leaf(0), 10**9

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['Engine', 'drive']
 
-# %% ../../nbs/engines/05_driver.ipynb #88701670
+# %% ../../nbs/engines/05_driver.ipynb #aeb3d3cb
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from .progress import Progress
@@ -20,12 +21,12 @@ Engine = Callable[[Run], None]
 _Record = TypeVar("_Record", bound=Stoppable)
 _LOOK_EVERY = 0.1  # seconds
 
-# %% ../../nbs/engines/05_driver.ipynb #38a489c1
+# %% ../../nbs/engines/05_driver.ipynb #b9c1f3d8
 class _Job:
     """An engine at work on a run. Its lock is held until the work is over."""
 
     def __init__(self, engine: Callable[[_Record], None], run: _Record) -> None:
-        self.work, self.run, self.lock = lambda: engine(run), run, threading.Lock()
+        self.work, self.run, self.lock = partial(engine, run), run, threading.Lock()
         self.error: BaseException | None = None
         self.lock.acquire()
 
@@ -40,12 +41,13 @@ class _Job:
             self.error = error
         self.lock.release()
 
-# %% ../../nbs/engines/05_driver.ipynb #077289e1
-_SECONDS_PER_PART = 1e-4
+# %% ../../nbs/engines/05_driver.ipynb #1418d18d
+_SECONDS_PER_PART, _QUICKLY_NAMED = 1e-4, 2500
 
 
 def _seconds_to_finish(run: Stoppable) -> float:
-    return _SECONDS_PER_PART * run.ceiling if isinstance(run, Run) and run.model else 0
+    size = run.ceiling if isinstance(run, Run) and run.model else 0
+    return _SECONDS_PER_PART * max(0, size - _QUICKLY_NAMED)
 
 
 def _watch(job: _Job, started: float, time_limit: float, progress: Progress | None) -> None:

@@ -31,7 +31,7 @@ from minmodel.engines.trees.search import (
 )
 from .sketches import work_on_sketches
 
-# %% ../../../nbs/engines/trees/08_engine.ipynb #105efe14
+# %% ../../../nbs/engines/trees/08_engine.ipynb #ec812ce5
 _EAGER_BITS = 2**19
 _FIRST_LAZY_ROWS = 16
 _ALL_SHORTCUTS = Shortcuts()
@@ -44,8 +44,10 @@ def first_rows(instance: Instance, rows: Positions, always_lazy: bool = False) -
     return rows
 
 
-def search_all_rows(run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
-    """The engine, without sketches."""
+def search_all_rows(
+    run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS, start: DecisionTree | None = None
+) -> None:
+    """The engine without sketches. Its heuristic may be given a tree to start from."""
     instance = run.instance
     suits_all = instance.accepts.all(axis=1)
     if suits_all.any():
@@ -53,7 +55,7 @@ def search_all_rows(run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
         return
     columns = Columns.of(instance)
     rows = np.flatnonzero(~instance.accepts.all(axis=0))  # the others are right in any leaf
-    heuristic = GreedyTrees(run, columns, rows)
+    heuristic = GreedyTrees(run, columns, rows, start)
     insisting = insisting_rows(instance)
     run.raise_bound(len(insisting), insisting)
     recipe = partial(tree_recipe, instance, run.ceiling - 1, shortcuts)
@@ -61,18 +63,18 @@ def search_all_rows(run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
     with shared(run, recipe) as search_on:
         climb(run, search_on, first_rows(instance, rows, shortcuts.always_lazy), aides)
 
-# %% ../../../nbs/engines/trees/08_engine.ipynb #61aa9563
+# %% ../../../nbs/engines/trees/08_engine.ipynb #bd0e45e0
 _LONG, _LONG_WITH_THRESHOLDS, _MANY_LEVELS = 2**16, 2**11, 2**8
 
 
 def find_smallest(run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
     """Find a smallest tree for a run's instance, and prove it."""
-    n_rows, levels = run.instance.n_rows, run.instance.table.levels
+    n_rows, levels, start = run.instance.n_rows, run.instance.table.levels, None
     if n_rows >= _LONG or (n_rows >= _LONG_WITH_THRESHOLDS and levels.max() >= _MANY_LEVELS):
-        work_on_sketches(run, partial(search_all_rows, shortcuts=shortcuts))
+        start = work_on_sketches(run, partial(search_all_rows, shortcuts=shortcuts))
         if run.is_decided or (run.model is not None and is_raised(run.stop_flag)):
             return
-    search_all_rows(run, shortcuts)
+    search_all_rows(run, shortcuts, start)
 
 # %% ../../../nbs/engines/trees/08_engine.ipynb #5c7016c8
 @cache

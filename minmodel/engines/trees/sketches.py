@@ -127,13 +127,18 @@ def _rounds(run: Run, search: Callable[[Run], None]) -> Iterator[DecisionTree]:
         last, added = _tried_on_all_rows(run, columns, sketch.for_table(tree), rows)
         yield last
 
-# %% ../../../nbs/engines/trees/07_sketches.ipynb #dff9cb7c
-def work_on_sketches(run: Run, search: Callable[[Run], None]) -> None:
-    """Work on a run with an engine that sees only sketches, for as long as they are of use."""
+# %% ../../../nbs/engines/trees/07_sketches.ipynb #9b94d3f5
+def work_on_sketches(run: Run, search: Callable[[Run], None]) -> DecisionTree | None:
+    """Work on a run with an engine that sees only sketches, for as long as they are of use.
+
+    Gives the mended tree, if it came to that.
+    """
     insisting, nearly_right = insisting_rows(run.instance), None
     run.raise_bound(len(insisting), insisting)
     with suppress(Stopped):
         for tree in _rounds(run, search):
             nearly_right = tree
-    if nearly_right is not None and run.model is None and not run.is_decided:
-        run.offer(mended(nearly_right, run))
+    if nearly_right is None or run.model is not None or run.is_decided:
+        return None
+    run.offer(tree := mended(nearly_right, run))
+    return tree

@@ -131,8 +131,8 @@ def _forget_rows(
         for place in range(start, stop):
             counts[splitter.columns.labels[order[place]]] = 0
 
-# %% ../../../nbs/engines/trees/01_splitting.ipynb #6014b696
-_CELLS_PER_SCORE = 2  # what its two roots cost
+# %% ../../../nbs/engines/trees/01_splitting.ipynb #47ed5986
+_CELLS_PER_SCORE = 2  # scoring a threshold costs as much as reading so many cells
 _MANY_LEVELS, _MANY_ROWS = 1024, 128
 _HANDICAP = 1 / 16  # of the node's own score, for a side of less than a quarter
 
