@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['GreedyTrees']
 
-# %% ../../../nbs/engines/trees/02_greedy.ipynb #0ff4a65e
+# %% ../../../nbs/engines/trees/02_greedy.ipynb #ecd32e52
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.features import Positions
+from ...core.models import DecisionTree
 from ..bitsets import NONE
 from ..columns import Columns, Integers, SmallIntegers, sort_by_code
 from ..compiling import helper, kernel
@@ -20,7 +21,7 @@ from .flat import LEAF, FlatTree, find_ends
 from .splitting import Shortlist, Splitter, rank_splits, split_node
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/trees/02_greedy.ipynb #daeee88a
+# %% ../../../nbs/engines/trees/02_greedy.ipynb #4c32291e
 @dataclass(frozen=True, eq=False)
 class _Garden(Workspace):
     splitter: Splitter
@@ -35,6 +36,8 @@ class _Garden(Workspace):
 @kernel
 def _sort_rows(garden: _Garden) -> None:
     for column in range(len(garden.orders)):
+        if is_raised(garden.stop_flag):
+            return
         order = garden.orders[column]
         sort_by_code(garden.splitter.columns, column, garden.rows, order)
         for place in range(len(order)):
@@ -115,25 +118,33 @@ def _look_ahead(garden: _Garden, trial: _Garden) -> None:
         node, kept = node + 1, kept + 1
     find_ends(tree, 0, kept)
 
-# %% ../../../nbs/engines/trees/02_greedy.ipynb #acc0fd35
+# %% ../../../nbs/engines/trees/02_greedy.ipynb #ebec4c39
 _EFFORT_PER_CELL = 4
 _LONGEST_SHORTLIST = 1024
 
 
 class GreedyTrees:
-    """Offers a run its first tree when made, and a better one after each pass."""
+    """Offers a run its first tree when made, and a better one after each pass.
+
+    It can also start from a tree that fits the rows, and in which every branch is needed.
+    """
 
     share = 0.4
 
-    def __init__(self, run: Run, columns: Columns, rows: Positions) -> None:
+    def __init__(
+        self, run: Run, columns: Columns, rows: Positions, start: DecisionTree | None = None
+    ) -> None:
         self.rows = np.ascontiguousarray(rows, np.int64)
         self.run, self.splitter, self.width = run, Splitter.of(columns), 1
         self.orders = np.empty((len(columns.codes), len(rows)), np.int32)
+        if start is not None:
+            self.tree = FlatTree.of(start, run.instance.table)
+            return
         self.tree = FlatTree.with_room_for(len(rows))
         garden = self._garden(self.orders, self.tree, 1, stop_flag=np.zeros(1, np.int64))
         _sort_rows(garden)
         _grow(garden, 0, len(rows), NONE, 0, 2 * len(rows))
-        run.offer(self.tree.as_model(run.instance.table))
+        self._offer()
 
     @property
     def effort(self) -> int:
@@ -146,8 +157,12 @@ class GreedyTrees:
         spare_tree = FlatTree.with_room_for(len(self.rows))
         _sort_rows(garden)
         _look_ahead(garden, self._garden(np.empty_like(self.orders), spare_tree, 1, flag))
-        run.offer(self.tree.as_model(run.instance.table))
+        self._offer()
         return self.width < min(2 * run.instance.n_features, _LONGEST_SHORTLIST)
+
+    def _offer(self) -> None:
+        if (self.tree.ends[0] + 1) // 2 < self.run.ceiling:
+            self.run.offer(self.tree.as_model(self.run.instance.table))
 
     def _garden(
         self, orders: SmallIntegers, tree: FlatTree, width: int, stop_flag: StopFlag
