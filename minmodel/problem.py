@@ -35,7 +35,7 @@ from .question import Question
 from .result import Result
 from .tables.encoding import EncodedTable
 
-# %% ../nbs/02_problem.ipynb #af460a12
+# %% ../nbs/02_problem.ipynb #42bca11e
 class Problem:
     """An encoded table, ready for any search."""
 
@@ -51,7 +51,7 @@ class Problem:
     def _clash_note(self) -> str:
         forced = self.costs.as_errors(0)
         errors = f"{forced:,} error{'s' * (forced != 1)}"
-        weighted = "" if (self.encoded.instance.weights == 1).all() else ", by weight"
+        weighted = ", by weight" if self.encoded.instance.is_weighted else ""
         return (
             f"{sum(map(len, self.clashes)):,} rows clash: each has a twin with the same values and "
             f"another label. Any model makes at least {errors}{weighted}."
@@ -60,9 +60,11 @@ class Problem:
     def checked(self, model: BooleanModel, cost: int, family: str, goal: Goal) -> float:
         """The errors of a model, once the checker agrees with the search."""
         rows, claimed = self.encoded.instance, self.costs.forced + cost
+        if rows.is_weighted:
+            rows = Instance(rows.table, rows.accepts, weights=self.costs.weights)
         counted = check(
             model,
-            Instance(rows.table, rows.accepts, weights=self.costs.weights),
+            rows,
             family=family,
             max_size=goal.max_size,
             max_errors=claimed,

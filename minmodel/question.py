@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['is_number', 'has_rules', 'Question']
 
-# %% ../nbs/01_question.ipynb #7e5f0e9f
+# %% ../nbs/01_question.ipynb #e0689f2e
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -60,7 +60,7 @@ _LEGAL: dict[str, tuple[Any, str]] = {
     "memory_limit": (bytes_in, "1 MiB or more, in bytes or with a unit, such as '256MiB'"),
 }
 
-# %% ../nbs/01_question.ipynb #a556150d
+# %% ../nbs/01_question.ipynb #b9997a7e
 def has_rules(family: str) -> bool:
     return family in ("set", "list")
 
@@ -109,7 +109,7 @@ class Question:
                 'or take max_errors above 0, max_depth or max_rule_length; use the method "engine"'
             )
 
-    @property
+    @cached_property
     def goal(self) -> Goal:
         errors = self.max_errors
         if errors is not None:

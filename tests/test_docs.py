@@ -106,7 +106,7 @@ def follow(command, config):
         run_minmodel(words)
     elif words[0] in ("printf", "head"):
         subprocess.run(command, shell=True, check=True)
-    elif command.startswith("python -m benchmarks."):
+    elif command.startswith(("python -m benchmarks.", "python -m checks.")):
         parse_benchmark(words)
     elif words[:2] == ["pip", "install"]:
         check_pip(words)
