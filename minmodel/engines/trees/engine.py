@@ -26,6 +26,7 @@ from ..run import Run
 from ..sharing import shared
 from .exact import ExactTrees, tree_recipe
 from .greedy import GreedyTrees
+from .improving import ImprovedTrees, improvers
 from minmodel.engines.trees.search import (
     Shortcuts,
 )
@@ -56,7 +57,8 @@ def find_smallest(run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
     insisting = insisting_rows(instance)
     run.raise_bound(len(insisting), insisting)
     recipe = partial(tree_recipe, instance, run.ceiling - 1, shortcuts)
-    aides: list[Aide] = [heuristic, support_bound.SupportBound(run, overhead=1)]
+    aides: list[Aide] = improvers(run, columns, rows, look_ahead=heuristic)
+    aides.append(support_bound.SupportBound(run, overhead=1))
     with shared(run, recipe) as search_on:
         climb(run, search_on, first_rows(instance, rows, shortcuts.always_lazy), aides)
 
@@ -69,4 +71,5 @@ def warm_up() -> None:
     with announcing("the tree engine"):
         support_bound.warm_up()
         GreedyTrees(run, columns, np.arange(4)).improve()
+        ImprovedTrees(run, columns, np.arange(4)).improve()
         ExactTrees(run, columns, np.arange(3), _ALL_SHORTCUTS).decide(3, allowance=10**6)
