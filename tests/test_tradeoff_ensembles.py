@@ -30,7 +30,7 @@ from minmodel.engines.tradeoff.ensembles.members import Board
 from minmodel.engines.tradeoff.ensembles.pools import Pools
 from minmodel.engines.tradeoff.ensembles.refitting import Refitting
 from minmodel.engines.tradeoff.ensembles.shapes import Shapes, Shortcuts
-from minmodel.engines.tradeoff.ensembles.supports import good_supports
+from minmodel.engines.tradeoff.ensembles.supports import Supports
 from minmodel.engines.tradeoff.ledger import ANY_SIZE, NEVER, Ledger, Staircases, Target
 from minmodel.engines.tradeoff.team import enter_constant, work_through
 
@@ -313,9 +313,9 @@ def test_good_supports_are_those_whose_lookup_table_beats_the_floor(length):
 
     earned = {support: earnings(support) for support in combinations(range(9), length)}
     floor = sorted(earned.values())[len(earned) // 2]
-    found = [
-        support for _, support in good_supports(tests, gains, length, lambda: floor) if support
-    ]
+    supports = Supports(tests, gains, length)
+    steps = (step for head in supports.heads for step in supports.good_ones(head, lambda: floor))
+    found = [support for _, support in steps if support]
     assert found == [support for support in earned if earned[support] > floor]
 
 

@@ -88,10 +88,11 @@ def assert_entries_are_true(ledger):
         assert ledger.lower(size) <= cost
 
 
-def proved(costs, goal, every_size=False, memory=2**26, **switches):
+def proved(costs, goal, every_size=False, memory=2**26, crew=None, **switches):
     """The ledger after the prover has worked alone."""
     ledger = new_ledger(costs, goal, every_size)
-    work_through(ledger, Team([TreeProver(ledger, memory, Shortcuts(**switches))]))
+    ledger.memory_limit, ledger.crew = memory, crew
+    work_through(ledger, Team([TreeProver(ledger, Shortcuts(**switches))]))
     assert_entries_are_true(ledger)
     return ledger
 
@@ -160,12 +161,13 @@ def test_the_optimum_stays_without_any_shortcut_on_many_thresholds(weighting):
 
 def test_little_memory_costs_only_time():
     costs, goal = noisy_costs(3, 200, [6, 4, 3, 2, 2, 2]), Goal("errors", max_size=7)
-    assert proved(costs, goal, memory=120_000).answer(7)[:2] == proved(costs, goal).answer(7)[:2]
+    assert proved(costs, goal, memory=240_000).answer(7)[:2] == proved(costs, goal).answer(7)[:2]
 
 
 def test_a_prover_without_memory_steps_aside():
     ledger = new_ledger(noisy_costs(0, 500, [400, 400, 400]), Goal("errors", max_size=6))
-    prover, target = TreeProver(ledger, 10_000, Shortcuts()), Target(6, NEVER)
+    ledger.memory_limit = 20_000
+    prover, target = TreeProver(ledger, Shortcuts()), Target(6, NEVER)
     prover.work(target, 10**6)
     assert prover.share(target) == ledger.lower(6) == 0
 
@@ -173,7 +175,7 @@ def test_a_prover_without_memory_steps_aside():
 def test_a_paused_prover_claims_nothing_and_goes_on():
     costs, goal = noisy_costs(2, 400, [8, 8, 6, 4, 2, 2]), Goal("errors", max_size=7)
     ledger, turns = new_ledger(costs, goal), 0
-    prover = TreeProver(ledger, 2**26, Shortcuts())
+    prover = TreeProver(ledger, Shortcuts())
     while ledger.lower(7) == 0:
         turns += 1
         prover.work(Target(7, ledger.upper(7)), allowance=20_000 * turns)

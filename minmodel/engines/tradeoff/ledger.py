@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['NEVER', 'ANY_SIZE', 'Entry', 'Target', 'Agenda', 'Staircases', 'Ledger']
 
-# %% ../../../nbs/engines/tradeoff/00_ledger.ipynb #70ca5fe1
+# %% ../../../nbs/engines/tradeoff/00_ledger.ipynb #34569b99
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from ...core.costs import Costs
@@ -77,13 +78,14 @@ class Staircases(Stoppable):
         """No smaller model costs so little."""
         return 1 + max((size for size, bound in self.proofs if bound > cost), default=0)
 
-# %% ../../../nbs/engines/tradeoff/00_ledger.ipynb #92b36042
+# %% ../../../nbs/engines/tradeoff/00_ledger.ipynb #7b5c0f34
 class Ledger(Staircases):
     """What is known about a goal. With `every_size`, the goal is asked for each size cap."""
 
     def __init__(self, costs: Costs, goal: Goal, every_size: bool = False) -> None:
         super().__init__()
         self.costs, self.goal, self.every_size = costs, goal, every_size
+        self.shifts = ExitStack()  # of the crew, which end when the team's work does
         self.max_size = min(goal.max_size or ANY_SIZE, ANY_SIZE)
         if goal.max_errors is not None:
             self.max_cost = costs.allowed_by(goal.max_errors)

@@ -83,9 +83,14 @@ class _Account:
         self.effort += effort
         self.turns += 1
 
-# %% ../../../nbs/engines/tradeoff/01_team.ipynb #60b29456
+# %% ../../../nbs/engines/tradeoff/01_team.ipynb #acfd1e34
 def work_through(ledger: Ledger, team: Team) -> None:
     """Work on a ledger until its goal is decided."""
+    with ledger.shifts:
+        _take_turns(ledger, team)
+
+
+def _take_turns(ledger: Ledger, team: Team) -> None:
     accounts = [_Account(worker, proves=False) for worker in team.finders]
     accounts += [_Account(worker, proves=True) for worker in team.provers]
     accounts += [_Account(worker, proves=False, clock=_BOUNDERS_WAIT) for worker in team.bounders]

@@ -92,7 +92,7 @@ class _Trees:
         dropping.offer_if_allowed(self.ledger, self.family, diagram)
         return 200_000 + 50_000 * entry.size + 60 * min(entry.size, 16) * costs.instance.n_rows
 
-# %% ../../../../nbs/engines/tradeoff/diagrams/08_engine.ipynb #dfe0ac23
+# %% ../../../../nbs/engines/tradeoff/diagrams/08_engine.ipynb #2dd62a3e
 class _Role(NamedTuple):
     """A worker made of two functions."""
 
@@ -113,7 +113,9 @@ def team(ledger: Ledger, family: str) -> Team:
 
     def tree_proofs_share(target: Target) -> float:
         vertices = exact.vertices_for(target)
-        applies = (vertices <= 2 or vertices == exact.any_tree) and not exact.is_in_reach(target)
+        applies = (vertices <= 2 or vertices == exact.explorer.any_tree) and not exact.is_in_reach(
+            target
+        )
         return float(applies and bool(grove.able(grove.team.provers, target)))
 
     def prove_by_trees(target: Target, allowance: int) -> int:

@@ -27,13 +27,14 @@ from .supports import cube
 from ..ledger import Ledger, Target
 from ..team import Team, Worker, enter_constant
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/12_engine.ipynb #55afbf91
+# %% ../../../../nbs/engines/tradeoff/ensembles/12_engine.ipynb #d8198669
 class _Singles(Ledger):
     """The ledger of the single models, which shares its news with the main one."""
 
     def __init__(self, main: Ledger, shapes: Shapes, shortcuts: Shortcuts) -> None:
         super().__init__(main.costs, main.goal, main.every_size)
         self.main, self.stop_flag, self.memory_limit = main, main.stop_flag, main.memory_limit // 2
+        self.crew, self.shifts = main.crew, main.shifts
         self.committees = Committees(main, self, shapes, shortcuts)
         enter_constant(self, shapes.family, ensemble=False)
 

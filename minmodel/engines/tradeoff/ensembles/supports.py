@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Support', 'good_supports', 'cube', 'gains_on_cube']
+__all__ = ['Support', 'Supports', 'cube', 'gains_on_cube']
 
 # %% ../../../../nbs/engines/tradeoff/ensembles/05_supports.ipynb #eea2b481
 from collections.abc import Callable, Iterator
@@ -126,19 +126,34 @@ def _extend_stem(scan: _Scan, first: int, floor: int) -> int:
             return test
     return n_tests - 1
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/05_supports.ipynb #fc33724b
+# %% ../../../../nbs/engines/tradeoff/ensembles/05_supports.ipynb #17095824
 Support = tuple[int, ...]
+_MANY_TESTS = 200
 
 
-def good_supports(
-    tests: Flags, gains: Counts, count: int, floor: Callable[[], int]
-) -> Iterator[tuple[int, Support | None]]:
-    """Efforts, and among them each support of so many tests whose lookup table beats the floor."""
-    scan = _Scan.of(tests, gains, count)
-    for stem in combinations(range(len(tests) - 2), count - 2):
+class Supports:
+    """The supports of some length, sorted by their **heads**: the first one or two tests."""
+
+    def __init__(self, tests: Flags, gains: Counts, length: int) -> None:
+        self.scan, self.n_tests = _Scan.of(tests, gains, length), len(tests)
+        self.head_length = min(length - 2, 1 if len(tests) > _MANY_TESTS else 2)
+        self.heads = list(combinations(range(len(tests) - 2), self.head_length))
+
+    def good_ones(
+        self, head: Support, floor: Callable[[], int]
+    ) -> Iterator[tuple[int, Support | None]]:
+        """Efforts, and among them each support with this head whose lookup table beats the floor."""
+        later = range(head[-1] + 1 if head else 0, self.n_tests - 2)
+        for tail in combinations(later, len(self.scan.stem) - len(head)):
+            yield from self._with_stem((*head, *tail), floor)
+
+    def _with_stem(
+        self, stem: Support, floor: Callable[[], int]
+    ) -> Iterator[tuple[int, Support | None]]:
+        scan = self.scan
         scan.stem[:], test = stem, stem[-1] if stem else -1
         _enter_stem(scan, test + 1)
-        while (test := _extend_stem(scan, test + 1, floor())) < len(tests) - 1:
+        while (test := _extend_stem(scan, test + 1, floor())) < self.n_tests - 1:
             for last in np.flatnonzero(scan.earnings > floor()).tolist():
                 if last > test and scan.earnings[last] > floor():
                     yield 0, (*stem, test, last)

@@ -6,10 +6,9 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['search_lists']
+__all__ = ['ListRoots']
 
-# %% ../../../../nbs/engines/tradeoff/rules/04_lists.ipynb #be87172b
-from collections.abc import Iterator
+# %% ../../../../nbs/engines/tradeoff/rules/04_lists.ipynb #80743ef1
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +30,8 @@ from minmodel.engines.tradeoff.rules.questions import (
     PAID,
     TURN,
     Question,
+    confine,
+    is_wanted,
     order_early_rule,
     order_last_rule,
     sum_of_largest,
@@ -154,7 +155,7 @@ def _descend(search: _ListSearch, level: int) -> bool:
     child[PAID], child[HELPED] = node[PAID] + order[BAD], node[HELPED] + order[GOOD]
     return _open(search, level + 1)
 
-# %% ../../../../nbs/engines/tradeoff/rules/04_lists.ipynb #36ab07f0
+# %% ../../../../nbs/engines/tradeoff/rules/04_lists.ipynb #ea1f4642
 @helper
 def _is_repeat(question: Question, level: int, length: int, label: int, default: int) -> bool:
     if not question.walk.shortcuts.symmetry:
@@ -218,17 +219,21 @@ def _try_turn(search: _ListSearch, level: int, length: int, label: int, default:
 
 @helper
 def _next_turn(search: _ListSearch, level: int) -> bool:
-    node, classes = search.question.nodes[level], search.question.walk.blocks.n_classes
+    question = search.question
+    node, classes = question.nodes[level], question.walk.blocks.n_classes
     early = max(0, node[_BUDGET] - 3)  # lengths that leave room for another rule
     while node[_BUDGET] > 1 and node[TURN] + 1 < (early + classes) * classes:
         node[TURN] += 1
         step, label = node[TURN] // classes, node[TURN] % classes
         length = step + 1 if step < early else node[_BUDGET] - 1
-        if _try_turn(search, level, length, label, max(step - early, NONE)):
+        if is_wanted(question, level, node[TURN]) and _try_turn(
+            search, level, length, label, max(step - early, NONE)
+        ):
+            confine(question, level)
             return True
     return False
 
-# %% ../../../../nbs/engines/tradeoff/rules/04_lists.ipynb #fb7dc4e4
+# %% ../../../../nbs/engines/tradeoff/rules/04_lists.ipynb #a03bb9cd
 @kernel
 def _advance(search: _ListSearch) -> int:
     question, state = search.question, search.question.state
@@ -244,7 +249,7 @@ def _advance(search: _ListSearch) -> int:
         elif event == FOUND and take_last_rule(question, node, _cost_of_default(question, level)):
             return FOUND
         elif event == EXHAUSTED and not _next_turn(search, level):
-            if node[_BUDGET] >= _LEAST_BUDGET_KEPT:
+            if level and node[_BUDGET] >= _LEAST_BUDGET_KEPT:
                 _remember(
                     search.facts, search.left[level], node[_BUDGET], state[BELOW] - node[PAID]
                 )
@@ -252,11 +257,18 @@ def _advance(search: _ListSearch) -> int:
     return EXHAUSTED
 
 
-def search_lists(question: Question, memory: int) -> Iterator[int]:
-    """Answer a question. Yields FOUND at each better list, and PAUSED when the walk says so."""
-    everything, size = question.walk.blocks.everything, question.size
-    facts = _Facts.within(memory, len(everything), size)
-    search = _ListSearch(question, np.tile(everything, (size, 1)), facts)
-    question.nodes[0, [_BUDGET, _WORST]] = size - 1, NONE
-    while (event := _advance(search)) != EXHAUSTED:
-        yield event
+class ListRoots:
+    """The search for lists, which has one root."""
+
+    def __init__(self, question: Question, memory: int) -> None:
+        blocks, size = question.walk.blocks, question.size
+        facts = _Facts.within(memory, len(blocks.everything), size)
+        self.search = _ListSearch(question, np.tile(blocks.everything, (size, 1)), facts)
+        self.count, self.turns = 1, (max(0, size - 4) + blocks.n_classes) * blocks.n_classes
+
+    def enter(self, root: int) -> None:
+        question = self.search.question
+        question.state[LEVEL], question.nodes[0, [_BUDGET, _WORST]] = 0, (question.size - 1, NONE)
+
+    def advance(self) -> int:
+        return _advance(self.search)

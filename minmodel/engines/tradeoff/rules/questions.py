@@ -6,11 +6,13 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['BELOW', 'LEVEL', 'DEFAULT', 'BASE', 'LABEL', 'PAID', 'HELPED', 'TURN', 'OWN_FIELDS', 'Question', 'order_early_rule',
-           'order_last_rule', 'take_last_rule', 'sum_of_largest']
+__all__ = ['BELOW', 'LEVEL', 'DEFAULT', 'FROM', 'TO', 'BASE', 'LABEL', 'PAID', 'HELPED', 'TURN', 'OWN_FIELDS', 'Question',
+           'is_wanted', 'confine', 'Roots', 'order_early_rule', 'order_last_rule', 'take_last_rule', 'sum_of_largest']
 
-# %% ../../../../nbs/engines/tradeoff/rules/03_questions.ipynb #66734b56
+# %% ../../../../nbs/engines/tradeoff/rules/03_questions.ipynb #609c57fe
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -23,6 +25,7 @@ from .blocks import BlockTable, model_of
 from minmodel.engines.tradeoff.rules.terms import (
     BAD,
     DOMINANCE_FROM,
+    END,
     GOOD,
     LEAST_GOOD,
     LENGTH,
@@ -35,8 +38,8 @@ from minmodel.engines.tradeoff.rules.terms import (
 )
 from ...workspace import Workspace
 
-# %% ../../../../nbs/engines/tradeoff/rules/03_questions.ipynb #a6e2263e
-BELOW, LEVEL, DEFAULT = range(3)  # the state
+# %% ../../../../nbs/engines/tradeoff/rules/03_questions.ipynb #cc2b05c2
+BELOW, LEVEL, DEFAULT, FROM, TO = range(5)  # the state
 BASE, LABEL, PAID, HELPED, TURN, OWN_FIELDS = range(6)  # a node; a search adds two of its own
 
 
@@ -54,16 +57,22 @@ class Question(Workspace):
 
     @classmethod
     def of(
-        cls, ledger: Ledger, table: BlockTable, shortcuts: Shortcuts, size: int, below: int
+        cls,
+        ledger: Ledger,
+        table: BlockTable,
+        shortcuts: Shortcuts,
+        bounds: Sequence[int],
+        below: int,
     ) -> Question:
-        blocks, memory = table.blocks, ledger.memory_limit // 8
+        """The question for the first size that has no bound."""
+        blocks, memory, size = table.blocks, ledger.memory_limit // 8, len(bounds)
         pieces = len(blocks.words) * (blocks.n_classes if table.family == "set" else 1)
         walk = Walk.of(blocks, shortcuts, size, pieces, memory, ledger.stop_flag)
         longest = min(size, ledger.goal.max_rule_length or size, len(table.features))
-        bounds = np.array([ledger.lower(smaller) for smaller in range(size)], np.int64)
-        state, nodes = np.array([below, 0, 0], np.int64), np.zeros((size, OWN_FIELDS + 2), np.int64)
+        state = np.array([below, 0, 0, 0, PLENTY], np.int64)
+        nodes = np.zeros((size, OWN_FIELDS + 2), np.int64)
         gains = np.zeros((size, blocks.n_classes), np.int64)
-        return cls(walk, size, longest, bounds, state, nodes, gains)
+        return cls(walk, size, longest, np.array(bounds, np.int64), state, nodes, gains)
 
     def model(self, table: BlockTable) -> BooleanModel:
         """The model that a search has just found."""
@@ -73,6 +82,35 @@ class Question(Workspace):
             for base, label in self.nodes[: self.state[LEVEL] + 1, [BASE, LABEL]]
         ]
         return model_of(table.family, rules, int(self.state[DEFAULT]))
+
+# %% ../../../../nbs/engines/tradeoff/rules/03_questions.ipynb #40747aca
+@helper
+def is_wanted(question: Question, level: int, turn: int) -> bool:
+    group, state = len(question.walk.blocks.rows_of), question.state
+    return bool(level > 0 or (state[FROM] < (turn + 1) * group and turn * group < state[TO]))
+
+
+@helper
+def confine(question: Question, level: int) -> None:
+    """Leave out the unwanted branches of the turn that has just started."""
+    if level == 0:
+        walk = question.walk
+        earlier = question.nodes[0][TURN] * len(walk.blocks.rows_of)
+        walk.cursors[0] = max(0, question.state[FROM] - earlier)
+        walk.clock[END] = question.state[TO] - earlier
+
+
+class Roots(Protocol):
+    """A search from one or more **roots**, each with so many turns."""
+
+    count: int
+    turns: int
+
+    def enter(self, root: int) -> None:
+        """Make the next call of `advance` start at a root."""
+
+    def advance(self) -> int:
+        """FOUND at each better model, PAUSED when the walk says so, and at last EXHAUSTED."""
 
 # %% ../../../../nbs/engines/tradeoff/rules/03_questions.ipynb #4c60ea0a
 @helper

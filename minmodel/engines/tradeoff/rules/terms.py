@@ -7,8 +7,8 @@ from __future__ import annotations
 
 # %% auto #0
 __all__ = ['LENGTH', 'LEAST_GOOD', 'MOST_BAD', 'NEED', 'MARGIN', 'DOMINANCE_FROM', 'GOOD', 'BAD', 'FOUND', 'EXHAUSTED', 'PAUSED',
-           'EFFORT', 'PAUSE_AT', 'PLENTY', 'NO_DOMINANCE', 'Shortcuts', 'Walk', 'must_pause', 'cover_of', 'start_walk',
-           'next_term']
+           'EFFORT', 'PAUSE_AT', 'END', 'PLENTY', 'NO_DOMINANCE', 'Shortcuts', 'Walk', 'must_pause', 'cover_of',
+           'start_walk', 'next_term']
 
 # %% ../../../../nbs/engines/tradeoff/rules/02_terms.ipynb #159a66b3
 from dataclasses import dataclass
@@ -38,10 +38,10 @@ class Shortcuts(Workspace):
     similarity: bool = True  # lists: bound the rows left by others refuted lately
     seeds: bool = True  # sets: if no error is allowed, branch on a row to be covered
 
-# %% ../../../../nbs/engines/tradeoff/rules/02_terms.ipynb #3453e18d
+# %% ../../../../nbs/engines/tradeoff/rules/02_terms.ipynb #4130f870
 LENGTH, LEAST_GOOD, MOST_BAD, NEED, MARGIN, DOMINANCE_FROM, GOOD, BAD, _DEPTH = range(9)
 FOUND, EXHAUSTED, PAUSED = range(3)
-EFFORT, PAUSE_AT = range(2)
+EFFORT, PAUSE_AT, END = range(3)
 PLENTY = 2**60  # more than any weight
 
 
@@ -61,7 +61,7 @@ class Walk(Workspace):
     chosen: Integers  # per depth, a literal
     orders: Integers  # per base; GOOD and BAD are those of the term last found
     scratch: Counts
-    clock: Integers  # EFFORT and PAUSE_AT
+    clock: Integers  # EFFORT, PAUSE_AT, and the candidate at which depth 0 is to END
     stop_flag: StopFlag
 
     @classmethod
@@ -83,7 +83,7 @@ class Walk(Workspace):
         counts, cursors, chosen = np.zeros((3, depths), np.int64)
         orders, scratch = np.zeros((depths, _DEPTH + 1), np.int64), np.zeros(width, np.int64)
         frames = candidates, kept_good, kept_bad, counts, cursors, chosen
-        clock = np.zeros(2, np.int64)
+        clock = np.array([0, 0, PLENTY], np.int64)
         return cls(blocks, shortcuts, good, bad, *frames, orders, scratch, clock, stop_flag)
 
 
@@ -250,7 +250,7 @@ def _follow(walk: Walk, order: Integers, depth: int, leader: int, left: int) -> 
     _enter(walk, order, depth + 1, count, left - 1)
     return True
 
-# %% ../../../../nbs/engines/tradeoff/rules/02_terms.ipynb #315271fa
+# %% ../../../../nbs/engines/tradeoff/rules/02_terms.ipynb #32ced466
 @kernel
 def next_term(walk: Walk, base: int) -> int:
     """Go on to the next term of the walk at a base: FOUND, EXHAUSTED or PAUSED."""
@@ -261,7 +261,7 @@ def next_term(walk: Walk, base: int) -> int:
         depth = order[_DEPTH]
         left = base + order[LENGTH] - depth
         leader = _next_leader(walk, order, depth, left)
-        if leader == NONE:
+        if leader == NONE or (depth == 0 and leader >= walk.clock[END]):
             order[_DEPTH] -= 1
             continue
         walk.chosen[depth] = walk.candidates[depth][leader]

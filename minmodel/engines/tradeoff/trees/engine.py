@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['StumpProver', 'team', 'warm_up']
 
-# %% ../../../../nbs/engines/tradeoff/trees/12_engine.ipynb #a69e4bc4
+# %% ../../../../nbs/engines/tradeoff/trees/12_engine.ipynb #f4968372
 from functools import cache
 
 from ....core.costs import Costs
@@ -16,8 +16,9 @@ from ...bitsets import NONE
 from .. import dropping
 from ..ledger import ANY_SIZE, Ledger, Target
 from ..team import Team, enter_constant
+from .facts import Lessons, learn_facts
 from .finder import TreeFinder
-from .prover import TreeProver
+from .prover import TreeExplorer, TreeProver
 from .scout import Scout
 from .search import Shortcuts
 from .sweeps import COLUMN, STUMP, Sweeper, sweep
@@ -47,12 +48,12 @@ class StumpProver:
         ledger.raise_bound(ANY_SIZE if ledger.goal.max_depth == 1 else 2, ledger.upper(2))
         return int(sweeper.spent[0])
 
-# %% ../../../../nbs/engines/tradeoff/trees/12_engine.ipynb #08b1d5b3
+# %% ../../../../nbs/engines/tradeoff/trees/12_engine.ipynb #45f44161
 _ALL_SHORTCUTS = Shortcuts()
 
 
 def team(ledger: Ledger, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> Team:
-    prover = TreeProver(ledger, ledger.memory_limit * 5 // 8, shortcuts)
+    prover = TreeProver(ledger, shortcuts)
 
     def finders_share(target: Target) -> float:
         return 0.1 if prover.is_within_reach(target) else 4
@@ -70,3 +71,5 @@ def warm_up(family: str) -> None:
     workers = team(ledger, family)
     for worker in (workers.finders[0], *workers.provers):
         worker.work(Target(3, below=2), allowance=10**6)
+    facts = TreeExplorer(ledger, _ALL_SHORTCUTS).search_for(depth=2).facts
+    learn_facts(facts, Lessons.since(facts, 0))

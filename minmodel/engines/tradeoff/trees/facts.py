@@ -6,17 +6,17 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['LEAVES', 'DEPTH', 'BOUND', 'IS_EXACT', 'NO_FACT', 'Facts', 'find_fact', 'write_fact', 'bound_from', 'Hints',
-           'hint_line', 'hinted_fact', 'leave_hint']
+__all__ = ['LEAVES', 'DEPTH', 'BOUND', 'IS_EXACT', 'NO_FACT', 'Facts', 'find_fact', 'write_fact', 'Lessons', 'learn_facts',
+           'bound_from', 'Hints', 'hint_line', 'hinted_fact', 'leave_hint']
 
-# %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #646b5afe
+# %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #50dcec12
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...bitsets import Bits, are_equal, assign, digest, popcount
 from ...columns import Integers, SmallIntegers
-from ...compiling import helper, inlined
+from ...compiling import helper, inlined, kernel
 from .splits import Splits
 from ...workspace import Workspace
 
@@ -75,6 +75,30 @@ def write_fact(facts: Facts, rows: Bits, leaves: int, depth: int, bound: int, ex
     claim = facts.claims[fact]
     claim[LEAVES], claim[DEPTH], claim[BOUND], claim[IS_EXACT] = leaves, depth, bound, exact
     return fact
+
+# %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #88b9ced4
+_MOST_BYTES_TOLD = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons(Workspace):
+    rows: Bits
+    claims: Integers
+
+    @classmethod
+    def since(cls, facts: Facts, told: int) -> Lessons:
+        """The newest of the facts that came after so many."""
+        most = min(facts.ring_length, _MOST_BYTES_TOLD // (facts.rows[0].nbytes + 32))
+        numbers = np.arange(max(told, facts.written[-1] - most), facts.written[-1])
+        new = 1 + (_RINGS - 1) * facts.ring_length + numbers % facts.ring_length
+        return cls(facts.rows[new], facts.claims[new])
+
+
+@kernel
+def learn_facts(facts: Facts, lessons: Lessons) -> None:
+    for lesson in range(len(lessons.rows)):
+        claim, rows = lessons.claims[lesson], lessons.rows[lesson]
+        write_fact(facts, rows, claim[LEAVES], claim[DEPTH], claim[BOUND], claim[IS_EXACT] != 0)
 
 # %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #2c63eaad
 @inlined

@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['SPENT', 'PAUSE_AT', 'ROOT', 'SHARE', 'REST', 'SIDE_COST', 'ROOT_COST', 'UNFINISHED', 'Shortcuts', 'TreeSearch',
-           'solve']
+__all__ = ['SPENT', 'PAUSE_AT', 'ROOT', 'SHARE', 'REST', 'SIDE_COST', 'ROOT_COST', 'FROM', 'TO', 'FLOOR', 'UNFINISHED',
+           'Shortcuts', 'TreeSearch', 'first_question', 'solve']
 
 # %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #35412a0c
 from dataclasses import dataclass
@@ -57,8 +57,8 @@ class Shortcuts(Workspace):
     one_leaf_fewer: bool = True
     all_leaves: bool = True
 
-# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #181355ce
-SPENT, PAUSE_AT, ROOT, SHARE, REST, SIDE_COST, ROOT_COST = range(7)  # the state
+# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #fc7ebfc7
+SPENT, PAUSE_AT, ROOT, SHARE, REST, SIDE_COST, ROOT_COST, FROM, TO, FLOOR = range(10)  # the state
 UNFINISHED = -2
 
 
@@ -119,7 +119,7 @@ class TreeSearch(Workspace):
             bases,
             leaf_costs,
             stump_costs,
-            np.zeros(7, np.int64),
+            np.array([0] * FROM + [0, NEVER, NONE], np.int64),
             stop_flag,
         )
 
@@ -260,7 +260,7 @@ def _floor(search: TreeSearch, level: int, literal: int, leaves: int, fewer: int
 def _is_floor_exact(search: TreeSearch, leaves: int) -> bool:
     return leaves == 1 or (leaves == 2 and search.scale == 1)
 
-# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #a880ce19
+# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #5aaa205d
 _MOST_FOR_ONE_FEWER = 16
 
 
@@ -270,12 +270,12 @@ def _most_leaves(depth: int) -> int:
 
 
 @helper
-def _first_question(search: TreeSearch, level: int, leaves: int, depth: int) -> int:
+def first_question(shortcuts: Shortcuts, level: int, leaves: int, depth: int) -> int:
     """The leaves of an easier question about the same rows, or 0 if none is worth asking."""
     most = _most_leaves(depth)
     if 2 * leaves > most:
-        return most if search.shortcuts.all_leaves and level and leaves < most and depth > 2 else 0
-    is_worth = search.shortcuts.one_leaf_fewer and 3 < leaves <= _MOST_FOR_ONE_FEWER
+        return most if shortcuts.all_leaves and level and leaves < most and depth > 2 else 0
+    is_worth = shortcuts.one_leaf_fewer and 3 < leaves <= _MOST_FOR_ONE_FEWER
     return leaves - 1 if is_worth else 0
 
 
@@ -287,7 +287,7 @@ def _note_root(
         state[ROOT], state[SHARE], state[REST] = literal, share, others
         state[SIDE_COST], state[ROOT_COST] = side, cost
 
-# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #a756007c
+# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #741e2057
 @kernel
 def solve(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -> int:
     """The least cost of a level's rows if that is below the limit, or else a bound that is not."""
@@ -297,8 +297,9 @@ def solve(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -
     if known != NONE or state[SPENT] > state[PAUSE_AT]:
         return UNFINISHED if known == NONE else known
 
-    least, floor = _weigh_leaves(search, level), 0
-    first = _first_question(search, level, leaves, depth) if least else 0
+    is_piece = level == 0 and state[FLOOR] != NONE
+    least, floor = _weigh_leaves(search, level), state[FLOOR] if is_piece else 0
+    first = first_question(search.shortcuts, level, leaves, depth) if least and not is_piece else 0
     if first:
         floor = solve(search, level, first, depth, limit + (limit // 4 if first < leaves else 0))
         if floor == UNFINISHED or (first > leaves and floor >= limit):
@@ -312,7 +313,11 @@ def solve(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -
         if least == 0:
             break
         state[SPENT] += 6 * len(literals)
-        for rank in range(len(literals) // 2 if share == others else len(literals)):
+        start, stop = 0, len(literals) // 2 if share == others else len(literals)
+        earlier = (leaves // 2 - share) * len(literals)
+        if is_piece:
+            start, stop = max(start, state[FROM] - earlier), min(stop, state[TO] - earlier)
+        for rank in range(start, stop):
             literal, bar = literals[rank] ^ 1, min(least, limit)
             if _is_needless(search, level, literal >> 1):
                 continue
@@ -329,8 +334,9 @@ def solve(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -
                 _descend(search, level, literal ^ 1)
                 rest = solve(search, level + 1, others, depth - 1, bar - side)
             if min(side, rest) == UNFINISHED:
+                state[FROM] = earlier + rank if is_piece else state[FROM]
                 return UNFINISHED
             if side + rest < bar and level == 0:
                 _note_root(state, literal, share, others, side, side + rest)
             least = min(least, side + rest)
-    return _conclude(search, level, leaves, depth, least, least < limit)
+    return least if is_piece else _conclude(search, level, leaves, depth, least, least < limit)
