@@ -87,8 +87,8 @@ class _Settled:
         prefix = self.ranges[0].stop if self.ranges and self.ranges[0].start == 0 else 0
         return _Settled(below, self.group, [range(prefix - prefix % max(1, self.group))])
 
-# %% ../../../nbs/engines/tradeoff/03_branches.ipynb #31ceef58
-_PARTS, _TASKS_KEPT = 48, 4
+# %% ../../../nbs/engines/tradeoff/03_branches.ipynb #d448de51
+_PARTS, _TASKS_KEPT = 16, 4
 
 
 class _Question(NamedTuple):

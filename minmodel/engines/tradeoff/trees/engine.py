@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['StumpProver', 'team', 'warm_up']
 
-# %% ../../../../nbs/engines/tradeoff/trees/12_engine.ipynb #f4968372
+# %% ../../../../nbs/engines/tradeoff/trees/12_engine.ipynb #0abfab88
 from functools import cache
 
 from ....core.costs import Costs
@@ -16,8 +16,8 @@ from ...bitsets import NONE
 from .. import dropping
 from ..ledger import ANY_SIZE, Ledger, Target
 from ..team import Team, enter_constant
-from .facts import Lessons, learn_facts
 from .finder import TreeFinder
+from .lessons import Correspondent
 from .prover import TreeExplorer, TreeProver
 from .scout import Scout
 from .search import Shortcuts
@@ -48,7 +48,7 @@ class StumpProver:
         ledger.raise_bound(ANY_SIZE if ledger.goal.max_depth == 1 else 2, ledger.upper(2))
         return int(sweeper.spent[0])
 
-# %% ../../../../nbs/engines/tradeoff/trees/12_engine.ipynb #45f44161
+# %% ../../../../nbs/engines/tradeoff/trees/12_engine.ipynb #35f2edec
 _ALL_SHORTCUTS = Shortcuts()
 
 
@@ -71,5 +71,6 @@ def warm_up(family: str) -> None:
     workers = team(ledger, family)
     for worker in (workers.finders[0], *workers.provers):
         worker.work(Target(3, below=2), allowance=10**6)
-    facts = TreeExplorer(ledger, _ALL_SHORTCUTS).search_for(depth=2).facts
-    learn_facts(facts, Lessons.since(facts, 0))
+    explorer = TreeExplorer(ledger, _ALL_SHORTCUTS)
+    search = explorer.search_for(depth=2)
+    explorer.learn(Correspondent(search.facts, search.hints).tell())

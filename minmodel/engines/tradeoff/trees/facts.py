@@ -6,24 +6,24 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['LEAVES', 'DEPTH', 'BOUND', 'IS_EXACT', 'NO_FACT', 'Facts', 'find_fact', 'write_fact', 'Lessons', 'learn_facts',
-           'bound_from', 'Hints', 'hint_line', 'hinted_fact', 'leave_hint']
+__all__ = ['LEAVES', 'DEPTH', 'BOUND', 'IS_EXACT', 'NO_FACT', 'RINGS', 'Facts', 'find_fact', 'write_fact', 'bound_from', 'Hints',
+           'hint_line', 'hinted_fact', 'leave_hint']
 
-# %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #50dcec12
+# %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #646b5afe
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...bitsets import Bits, are_equal, assign, digest, popcount
 from ...columns import Integers, SmallIntegers
-from ...compiling import helper, inlined, kernel
+from ...compiling import helper, inlined
 from .splits import Splits
 from ...workspace import Workspace
 
-# %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #95b36a8b
+# %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #5786f801
 LEAVES, DEPTH, BOUND, IS_EXACT = range(4)  # what a fact claims
 NO_FACT = 0
-_RINGS = 3
+RINGS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,20 +39,20 @@ class Facts(Workspace):
     def within(cls, memory: int, splits: Splits) -> Facts:
         words = splits.sides.shape[1]
         likely = 16 + splits.n_tests**3 * len(splits.rows) // 64
-        length = max(1, min(likely, memory // (_RINGS * (8 * words + 48))))
+        length = max(1, min(likely, memory // (RINGS * (8 * words + 48))))
         return cls(
-            rows=np.zeros((1 + _RINGS * length, words), np.uint64),
-            claims=np.zeros((1 + _RINGS * length, 4), np.int64),
-            index=np.zeros((_RINGS, 2 << length.bit_length()), np.int32),
-            written=np.zeros(_RINGS, np.int64),
+            rows=np.zeros((1 + RINGS * length, words), np.uint64),
+            claims=np.zeros((1 + RINGS * length, 4), np.int64),
+            index=np.zeros((RINGS, 2 << length.bit_length()), np.int32),
+            written=np.zeros(RINGS, np.int64),
             ring_length=length,
             word_weights=splits.word_weights,
         )
 
-# %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #3816ed12
+# %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #99a48e59
 @helper
 def _place(facts: Facts, rows: Bits, leaves: int, depth: int) -> tuple[int, int]:
-    ring = min(max(leaves - 3, 0), _RINGS - 1)
+    ring = min(max(leaves - 3, 0), RINGS - 1)
     return ring, (digest(rows) + 7 * leaves + depth) & (len(facts.index[ring]) - 1)
 
 
@@ -75,30 +75,6 @@ def write_fact(facts: Facts, rows: Bits, leaves: int, depth: int, bound: int, ex
     claim = facts.claims[fact]
     claim[LEAVES], claim[DEPTH], claim[BOUND], claim[IS_EXACT] = leaves, depth, bound, exact
     return fact
-
-# %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #88b9ced4
-_MOST_BYTES_TOLD = 2**20
-
-
-@dataclass(frozen=True, eq=False)
-class Lessons(Workspace):
-    rows: Bits
-    claims: Integers
-
-    @classmethod
-    def since(cls, facts: Facts, told: int) -> Lessons:
-        """The newest of the facts that came after so many."""
-        most = min(facts.ring_length, _MOST_BYTES_TOLD // (facts.rows[0].nbytes + 32))
-        numbers = np.arange(max(told, facts.written[-1] - most), facts.written[-1])
-        new = 1 + (_RINGS - 1) * facts.ring_length + numbers % facts.ring_length
-        return cls(facts.rows[new], facts.claims[new])
-
-
-@kernel
-def learn_facts(facts: Facts, lessons: Lessons) -> None:
-    for lesson in range(len(lessons.rows)):
-        claim, rows = lessons.claims[lesson], lessons.rows[lesson]
-        write_fact(facts, rows, claim[LEAVES], claim[DEPTH], claim[BOUND], claim[IS_EXACT] != 0)
 
 # %% ../../../../nbs/engines/tradeoff/trees/04_facts.ipynb #2c63eaad
 @inlined

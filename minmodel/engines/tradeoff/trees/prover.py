@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TreeExplorer', 'TreeProver']
 
-# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #96a459cd
+# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #cfebccc2
 import math
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from ....core.models import DecisionTree
 from ...bitsets import NONE, Bits, unpack
 from ..branches import Explorer, Proof, Proofs, Task
 from ..ledger import ANY_SIZE, NEVER, Ledger, Target
-from .facts import Lessons, learn_facts
+from .lessons import Correspondent, Lessons
 from minmodel.engines.tradeoff.trees.search import (
     FLOOR,
     FROM,
@@ -64,7 +64,7 @@ def _tree_found(ledger: Ledger, search: TreeSearch, rows: Bits, depth: int) -> D
     side_is_one = ledger.costs.instance.table.holds(feature, splits.rows[unpack(side)[:1]])[0]
     return DecisionTree.split(feature, *(subtrees[::-1] if side_is_one else subtrees))
 
-# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #ac6eefb2
+# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #f6b27e12
 _LEAST_LEVELS = 8
 
 
@@ -81,7 +81,7 @@ class TreeExplorer(Explorer):
         self.memory, self.shortcuts = ledger.memory_limit // 2, shortcuts
         self.too_deep = ANY_SIZE  # for the memory
         self.search: TreeSearch | None = None
-        self.told = 0
+        self.post: Correspondent | None = None
 
     @cached_property
     def splits(self) -> Splits:
@@ -91,12 +91,13 @@ class TreeExplorer(Explorer):
 
     def search_for(self, depth: int) -> TreeSearch:
         if self.search is None or len(self.search.rows) <= depth:
-            self.search, self.told = None, 0  # free its memory first
+            self.search = self.post = None  # free its memory first
             roomy = max(depth + depth // 2, _LEAST_LEVELS)
             levels = min(roomy, _depth_for(self.ledger, self.ledger.max_size), self.too_deep - 1)
             self.search = TreeSearch.of(
                 self.splits, max(depth, levels), self.memory, self.shortcuts, self.ledger.stop_flag
             )
+            self.post = Correspondent(self.search.facts, self.search.hints)
         return self.search
 
     def leaves_for(self, size: int) -> int:
@@ -123,17 +124,13 @@ class TreeExplorer(Explorer):
         return _Roots(self, task, self.leaves_for(task.size) // 2 * len(self.splits.literals))
 
     def lessons(self) -> Lessons | None:
-        if self.search is None or self.told == self.search.facts.written[-1]:
-            return None
-        lessons = Lessons.since(self.search.facts, self.told)
-        self.told = int(self.search.facts.written[-1])
-        return lessons
+        return self.post and self.post.tell()
 
     def learn(self, lessons: Lessons) -> None:
         with suppress(MemoryError):
-            facts = self.search_for(depth=1).facts
-            learn_facts(facts, lessons)
-            self.told = int(facts.written[-1])
+            self.search_for(depth=1)
+        if self.post:
+            self.post.hear(lessons)
 
 
 @dataclass
