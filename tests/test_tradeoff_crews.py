@@ -3,6 +3,7 @@
 import pickle
 import random
 import threading
+from itertools import count, pairwise
 
 import pytest
 import test_tradeoff_diagrams as diagrams
@@ -15,13 +16,14 @@ from minmodel.core.costs import Costs
 from minmodel.core.goals import Goal
 from minmodel.engines.catalogue import ready_tradeoff_engine
 from minmodel.engines.run import Stopped
+from minmodel.engines.tradeoff.branches import Task
 from minmodel.engines.tradeoff.diagrams.proving import ExactDiagrams
 from minmodel.engines.tradeoff.ensembles.committees import Committees
 from minmodel.engines.tradeoff.ensembles.shapes import Shapes
 from minmodel.engines.tradeoff.ledger import NEVER, Ledger, Staircases, Target
 from minmodel.engines.tradeoff.rules.proving import Prover
 from minmodel.engines.tradeoff.team import Team, enter_constant, work_through
-from minmodel.engines.tradeoff.trees.prover import TreeProver
+from minmodel.engines.tradeoff.trees.prover import TreeExplorer, TreeProver
 
 
 def seeds(quick):
@@ -52,8 +54,32 @@ def test_trees_agree_with_a_dynamic_program(seed):
     found = staircase(ledger, lambda ledger: TreeProver(ledger, trees.Shortcuts()), crew)
     optimum = trees.plain_optimum(costs)
     assert found == [optimum(leaves, depth) for leaves in range(1, 8)]
-    assert crew.divisions > 0
+    assert crew.divisions > 0 or depth == 3  # where pairs answer for each root at once
     trees.assert_entries_are_true(ledger)
+
+
+@seeds(4)
+def test_a_pause_inside_a_root_loses_no_tree(seed):
+    costs = trees.noisy_costs(seed, 150, [6, 5, 3, 2, 2])
+    least = trees.proved(costs, Goal("errors", 7)).upper(7)
+    ledger = Ledger(costs, Goal("errors", 7))
+    attempt = TreeExplorer(ledger, trees.Shortcuts()).begin(Task(7, (0,)), least + 1)
+    for start in range(0, attempt.count, attempt.group):
+        for branch, stop in pairwise([start, start + 1, start + attempt.group]):
+            for turn in count(1):
+                branch = attempt.explore(range(branch, stop), least + 1, 300 * turn)
+                if branch == stop:
+                    break
+    assert ledger.upper(7) == least
+    trees.assert_entries_are_true(ledger)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("seed", range(8))
+def test_larger_trees_on_a_large_crew_agree_with_one_thread(seed):
+    costs, goal = trees.noisy_costs(seed, 200, [7, 5, 4, 2, 2], 2 + seed % 2), Goal("errors", 8)
+    shared = trees.proved(costs, goal, crew=eager_simulation(size=16, pace=200_000))
+    assert shared.answer(8)[:2] == trees.proved(costs, goal).answer(8)[:2]
 
 
 @seeds(5)

@@ -87,7 +87,7 @@ class _Settled:
         prefix = self.ranges[0].stop if self.ranges and self.ranges[0].start == 0 else 0
         return _Settled(below, self.group, [range(prefix - prefix % max(1, self.group))])
 
-# %% ../../../nbs/engines/tradeoff/03_branches.ipynb #d448de51
+# %% ../../../nbs/engines/tradeoff/03_branches.ipynb #17e446be
 _PARTS, _TASKS_KEPT = 16, 4
 
 
@@ -134,8 +134,11 @@ class _Desk:
         left = range(gaps[0].start, gaps[-1].stop) if gaps else range(0)
         if len(left) < 2:
             return []
-        step = -(-len(left) // _PARTS)
-        return [left[start : start + step] for start in range(0, len(left), step)]
+        group = self._attempt_at(question).group
+        unit = group if left.start // group < left[-1] // group else 1
+        step = unit * -(-len(left) // (unit * _PARTS))
+        cuts = range(left.start - left.start % unit + step, left.stop, step)
+        return [range(*ends) for ends in pairwise([left.start, *cuts, left.stop])]
 
     def lessons(self) -> Any:
         untold, self.untold, own = self.untold, [], self.explorer.lessons()

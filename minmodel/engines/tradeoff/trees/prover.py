@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['TreeExplorer', 'TreeProver']
 
-# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #cfebccc2
+# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #b03fc53e
 import math
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property, partial
 
 from ....core.models import DecisionTree
@@ -19,20 +18,22 @@ from .lessons import Correspondent, Lessons
 from minmodel.engines.tradeoff.trees.search import (
     FLOOR,
     FROM,
+    INNER_FROM,
+    INNER_TO,
     PAUSE_AT,
     ROOT,
     ROOT_COST,
     SPENT,
-    TO,
     UNFINISHED,
     Shortcuts,
     TreeSearch,
     first_question,
+    smallest_share,
     solve,
 )
 from .splits import Splits
 
-# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #7f7be2e7
+# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #8dbc9a36
 def _ask(search: TreeSearch, rows: Bits, leaves: int, depth: int, limit: int, effort: int) -> int:
     search.rows[0], state = rows, search.state
     state[ROOT], state[ROOT_COST], state[PAUSE_AT] = NONE, limit, state[SPENT] + effort
@@ -48,23 +49,27 @@ def _central_feature(ledger: Ledger, splits: Splits, rows: Bits, test: int) -> i
     return int(table.starts[column]) + code
 
 
-def _tree_found(ledger: Ledger, search: TreeSearch, rows: Bits, depth: int) -> DecisionTree:
-    """The best tree of the search's last question, which was about these rows."""
+def _tree_found(
+    ledger: Ledger, search: TreeSearch, rows: Bits, depth: int
+) -> tuple[DecisionTree, int]:
+    """The best tree below the root that the search has just found for these rows, and its cost."""
     splits = search.splits
     literal, share, rest, side_cost, cost = search.state[ROOT : ROOT_COST + 1].tolist()
     if literal == NONE:
-        return DecisionTree.leaf(int(splits.costs[unpack(rows)].sum(axis=0).argmin()))
+        totals = splits.costs[unpack(rows)].sum(axis=0)
+        return DecisionTree.leaf(int(totals.argmin())), int(totals.min())
     side = rows & (~splits.sides[literal // 2] if literal % 2 else splits.sides[literal // 2])
-    subtrees = []
-    for part, leaves, its_cost in ((side, share, side_cost), (rows ^ side, rest, cost - side_cost)):
-        _ask(search, part, leaves, depth - 1, its_cost + 1, NEVER)
+    found = []
+    for part, leaves, at_most in ((side, share, side_cost), (rows ^ side, rest, cost - side_cost)):
+        _ask(search, part, leaves, depth - 1, at_most + 1, NEVER)
         ledger.checkpoint()
-        subtrees.append(_tree_found(ledger, search, part, depth - 1))
+        found.append(_tree_found(ledger, search, part, depth - 1))
     feature = _central_feature(ledger, splits, rows, literal // 2)
     side_is_one = ledger.costs.instance.table.holds(feature, splits.rows[unpack(side)[:1]])[0]
-    return DecisionTree.split(feature, *(subtrees[::-1] if side_is_one else subtrees))
+    (zero, zero_cost), (one, one_cost) = found[::-1] if side_is_one else found
+    return DecisionTree.split(feature, zero, one), zero_cost + one_cost
 
-# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #f6b27e12
+# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #17b95860
 _LEAST_LEVELS = 8
 
 
@@ -115,13 +120,12 @@ class TreeExplorer(Explorer):
         search.state[FLOOR] = NONE
         ledger.checkpoint()
         if search.state[ROOT] != NONE:
-            cost = int(search.state[ROOT_COST])
-            ledger.offer(_tree_found(ledger, search, everything, depth), cost)
+            ledger.offer(*_tree_found(ledger, search, everything, depth))
         self.effort += int(search.state[SPENT]) - before
         return bound
 
     def begin(self, task: Task, below: int) -> "_Roots":
-        return _Roots(self, task, self.leaves_for(task.size) // 2 * len(self.splits.literals))
+        return _Roots(self, task)
 
     def lessons(self) -> Lessons | None:
         return self.post and self.post.tell()
@@ -132,22 +136,36 @@ class TreeExplorer(Explorer):
         if self.post:
             self.post.hear(lessons)
 
+# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #f0698960
+_MOST_INNER_SHARES = 8  # the last branch of a group takes all further ones
 
-@dataclass
+
 class _Roots:
     """The branches of a task, whose one term is the floor."""
 
-    explorer: TreeExplorer
-    task: Task
-    count: int
-    group: int = 1
+    def __init__(self, explorer: TreeExplorer, task: Task) -> None:
+        self.explorer, self.task, self.depth = (
+            explorer,
+            task,
+            _depth_for(explorer.ledger, task.size),
+        )
+        leaves, per_share = explorer.leaves_for(task.size), len(explorer.splits.literals)
+        self.group = max(1, min((leaves - 1) // 2, _MOST_INNER_SHARES) * per_share)
+        shares = max(0, leaves // 2 + 1 - smallest_share(leaves, self.depth))
+        self.count = shares * per_share * self.group
 
     def explore(self, branches: range, below: int, allowance: int) -> int:
-        size, (floor,) = self.task
-        state = self.explorer.search_for(_depth_for(self.explorer.ledger, size)).state
-        state[FROM], state[TO] = branches.start, branches.stop
-        is_paused = self.explorer.ask(size, below, allowance, floor) == UNFINISHED
-        return int(state[FROM]) if is_paused else branches.stop
+        state, group = self.explorer.search_for(self.depth).state, self.group
+        root, inner = divmod(branches.start, group)
+        if inner == 0 and len(branches) >= group:
+            stop = branches.stop - branches.stop % group
+            state[FROM : INNER_TO + 1] = root, stop // group, 0, 0
+        else:
+            stop = min(branches.stop, (root + 1) * group)
+            state[FROM : INNER_TO + 1] = root, root + 1, inner, stop % group or NEVER
+        if self.explorer.ask(self.task.size, below, allowance, *self.task.terms) != UNFINISHED:
+            return stop
+        return int(state[FROM]) * group + min(int(state[INNER_FROM]), group - 1)
 
 # %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #ef6ce7d4
 class TreeProver:

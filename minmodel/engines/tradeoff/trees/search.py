@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['SPENT', 'PAUSE_AT', 'ROOT', 'SHARE', 'REST', 'SIDE_COST', 'ROOT_COST', 'FROM', 'TO', 'FLOOR', 'UNFINISHED',
-           'Shortcuts', 'TreeSearch', 'first_question', 'solve']
+__all__ = ['SPENT', 'PAUSE_AT', 'ROOT', 'SHARE', 'REST', 'SIDE_COST', 'ROOT_COST', 'FLOOR', 'FROM', 'TO', 'INNER_FROM',
+           'INNER_TO', 'UNFINISHED', 'Shortcuts', 'TreeSearch', 'first_question', 'smallest_share', 'solve']
 
 # %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #35412a0c
 from dataclasses import dataclass
@@ -57,8 +57,9 @@ class Shortcuts(Workspace):
     one_leaf_fewer: bool = True
     all_leaves: bool = True
 
-# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #fc7ebfc7
-SPENT, PAUSE_AT, ROOT, SHARE, REST, SIDE_COST, ROOT_COST, FROM, TO, FLOOR = range(10)  # the state
+# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #b0b71db7
+SPENT, PAUSE_AT, ROOT, SHARE, REST, SIDE_COST, ROOT_COST = range(7)  # the state
+FLOOR, FROM, TO, INNER_FROM, INNER_TO, _INNER_LEAVES = range(7, 13)  # its part for pieces
 UNFINISHED = -2
 
 
@@ -119,7 +120,7 @@ class TreeSearch(Workspace):
             bases,
             leaf_costs,
             stump_costs,
-            np.array([0] * FROM + [0, NEVER, NONE], np.int64),
+            np.array([0] * FLOOR + [NONE, 0, 0, 0, 0, 0], np.int64),
             stop_flag,
         )
 
@@ -260,7 +261,7 @@ def _floor(search: TreeSearch, level: int, literal: int, leaves: int, fewer: int
 def _is_floor_exact(search: TreeSearch, leaves: int) -> bool:
     return leaves == 1 or (leaves == 2 and search.scale == 1)
 
-# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #5aaa205d
+# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #d7cd65b5
 _MOST_FOR_ONE_FEWER = 16
 
 
@@ -280,6 +281,41 @@ def first_question(shortcuts: Shortcuts, level: int, leaves: int, depth: int) ->
 
 
 @helper
+def smallest_share(leaves: int, depth: int) -> int:
+    return max(1, leaves - _most_leaves(depth) // 2)
+
+
+@helper
+def _window(state: Integers, level: int, leaves: int) -> int:
+    """The first of the two cells that confine a node's roots, or NONE."""
+    if level == 0 and state[FLOOR] != NONE:
+        return FROM
+    return INNER_FROM if level == 1 and leaves == state[_INNER_LEAVES] else NONE
+
+
+@helper
+def _ranks(state: Integers, window: int, earlier: int, count: int) -> tuple[int, int]:
+    """Which to try of a share's roots, which follow so many earlier ones."""
+    if window == NONE:
+        return 0, count
+    return max(0, state[window] - earlier), min(count, state[window + 1] - earlier)
+
+
+@helper
+def _confine_rest(state: Integers, window: int, leaves: int) -> None:
+    if window == FROM and state[INNER_TO]:
+        state[_INNER_LEAVES] = leaves
+
+
+@helper
+def _pause(state: Integers, window: int, root: int, least: int, limit: int) -> int:
+    """Only level 0 notes its roots, so a confined rest must not go past a cheaper tree unsaid."""
+    if window != NONE:
+        state[window] = root
+    return least if window == INNER_FROM and least < limit else UNFINISHED
+
+
+@helper
 def _note_root(
     state: Integers, literal: int, share: int, others: int, side: int, cost: int
 ) -> None:
@@ -287,7 +323,7 @@ def _note_root(
         state[ROOT], state[SHARE], state[REST] = literal, share, others
         state[SIDE_COST], state[ROOT_COST] = side, cost
 
-# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #741e2057
+# %% ../../../../nbs/engines/tradeoff/trees/05_search.ipynb #c53f0e48
 @kernel
 def solve(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -> int:
     """The least cost of a level's rows if that is below the limit, or else a bound that is not."""
@@ -297,10 +333,10 @@ def solve(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -
     if known != NONE or state[SPENT] > state[PAUSE_AT]:
         return UNFINISHED if known == NONE else known
 
-    is_piece = level == 0 and state[FLOOR] != NONE
-    least, floor = _weigh_leaves(search, level), state[FLOOR] if is_piece else 0
-    first = first_question(search.shortcuts, level, leaves, depth) if least and not is_piece else 0
-    if first:
+    window = _window(state, level, leaves)
+    least, floor = _weigh_leaves(search, level), state[FLOOR] if window == FROM else 0
+    first = first_question(search.shortcuts, level, leaves, depth)
+    if first and least and window != FROM:
         floor = solve(search, level, first, depth, limit + (limit // 4 if first < leaves else 0))
         if floor == UNFINISHED or (first > leaves and floor >= limit):
             return floor
@@ -308,15 +344,13 @@ def solve(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -
     if leaves > 2 and least:
         _weigh_stumps(search, level)
 
-    for share in range(leaves // 2, max(0, leaves - _most_leaves(depth) // 2 - 1), -1):
+    for share in range(leaves // 2, smallest_share(leaves, depth) - 1, -1):
         others = leaves - share
         if least == 0:
             break
         state[SPENT] += 6 * len(literals)
-        start, stop = 0, len(literals) // 2 if share == others else len(literals)
         earlier = (leaves // 2 - share) * len(literals)
-        if is_piece:
-            start, stop = max(start, state[FROM] - earlier), min(stop, state[TO] - earlier)
+        start, stop = _ranks(state, window, earlier, len(literals) // (1 + (share == others)))
         for rank in range(start, stop):
             literal, bar = literals[rank] ^ 1, min(least, limit)
             if _is_needless(search, level, literal >> 1):
@@ -332,11 +366,14 @@ def solve(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -
                 side = solve(search, level + 1, share, depth - 1, bar - rest)
             if side + rest < bar and side != UNFINISHED and not _is_floor_exact(search, others):
                 _descend(search, level, literal ^ 1)
+                _confine_rest(state, window, others)
                 rest = solve(search, level + 1, others, depth - 1, bar - side)
+                _confine_rest(state, window, 0)
             if min(side, rest) == UNFINISHED:
-                state[FROM] = earlier + rank if is_piece else state[FROM]
-                return UNFINISHED
+                return _pause(state, window, earlier + rank, least, limit)
             if side + rest < bar and level == 0:
                 _note_root(state, literal, share, others, side, side + rest)
             least = min(least, side + rest)
-    return least if is_piece else _conclude(search, level, leaves, depth, least, least < limit)
+    if window != NONE:
+        return least
+    return _conclude(search, level, leaves, depth, least, least < limit)
