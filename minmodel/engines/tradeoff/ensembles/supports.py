@@ -126,7 +126,7 @@ def _extend_stem(scan: _Scan, first: int, floor: int) -> int:
             return test
     return n_tests - 1
 
-# %% ../../../../nbs/engines/tradeoff/ensembles/05_supports.ipynb #17095824
+# %% ../../../../nbs/engines/tradeoff/ensembles/05_supports.ipynb #1f70a82f
 Support = tuple[int, ...]
 _MANY_TESTS = 200
 
@@ -142,7 +142,7 @@ class Supports:
     def good_ones(
         self, head: Support, floor: Callable[[], int]
     ) -> Iterator[tuple[int, Support | None]]:
-        """Efforts, and among them each support with this head whose lookup table beats the floor."""
+        """Efforts, and among them each support with a head whose lookup table beats the floor."""
         later = range(head[-1] + 1 if head else 0, self.n_tests - 2)
         for tail in combinations(later, len(self.scan.stem) - len(head)):
             yield from self._with_stem((*head, *tail), floor)
