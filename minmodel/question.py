@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['is_number', 'has_rules', 'Question']
 
-# %% ../nbs/01_question.ipynb #e0689f2e
+# %% ../nbs/01_question.ipynb #7dc2bab7
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from .core.checker import FAMILIES
-from .core.errors import InputError
+from .core.errors import InputError, cited
 from .core.goals import Goal
 from .engines.progress import Progress, is_watched
 from .engines.sharing import Crew
@@ -60,7 +60,7 @@ _LEGAL: dict[str, tuple[Any, str]] = {
     "memory_limit": (bytes_in, "1 MiB or more, in bytes or with a unit, such as '256MiB'"),
 }
 
-# %% ../nbs/01_question.ipynb #b9997a7e
+# %% ../nbs/01_question.ipynb #2474ede3
 def has_rules(family: str) -> bool:
     return family in ("set", "list")
 
@@ -91,7 +91,7 @@ class Question:
         for name, (is_legal, expected) in _LEGAL.items():
             value = getattr(self, name)
             if not (is_legal(value) or (value is None and name not in _REQUIRED)):
-                raise InputError(f"{name} must be {expected}, not {value!r}")
+                raise InputError(f"{name} must be {expected}, not {cited(value)}")
         if self.minimize == "errors" and self.max_size is None:
             raise InputError("minimizing errors needs max_size, such as 8")
         if has_rules(self.family) and self.max_depth is not None:

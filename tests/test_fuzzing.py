@@ -116,3 +116,12 @@ def test_a_tree_may_be_deeper_than_the_stack():
     assert model.explain({"x": [0, 9]})["prediction"].tolist() == [0, 1.5]
     assert str(model).count("x <= 1.5") == depth and model_from(model_bytes(model)) == model
     assert all(len(model.export(form)) > depth for form in ("python", "c", "sql", "markdown"))
+
+
+@pytest.mark.parametrize("moment", ["0001-01-01T00:00+05:30", "9999-12-31T23:59-05:30"])
+def test_a_moment_that_pandas_cannot_print_is_refused_like_any_other(moment):
+    frame = read_table(io.StringIO(f"x,when,y\n1,{moment},a\n"))
+    with pytest.raises(InputError, match="a label must be"):
+        encode(frame, "when")
+    with pytest.raises(InputError, match="a sample weight must be"):
+        encode(frame, "y", sample_weight="when")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['model_bytes', 'write_model', 'model_from', 'load']
 
-# %% ../../nbs/output/07_saving.ipynb #bcf17445
+# %% ../../nbs/output/07_saving.ipynb #f9ff845f
 import json
 import os
 import re
@@ -16,6 +16,7 @@ from typing import Any, get_args
 
 from ..core.checker import FAMILIES
 from ..core.errors import InputError
+from ..core.limits import MOST_CLASSES
 from minmodel.core.models import (
     Branch,
     DecisionDiagram,
@@ -47,9 +48,9 @@ from ..tables.conditions import ColumnTest
 from ..tables.labels import Label
 from ..tables.scalars import WIDE, decimal_text
 
-# %% ../../nbs/output/07_saving.ipynb #16571234
+# %% ../../nbs/output/07_saving.ipynb #9495a157
 _FORMAT, _VERSION = "minmodel", 1
-_MAX_BYTES, _MAX_CLASSES, _MAX_MEMBERS = 2**29, 2**14, 2**14
+_MAX_BYTES, _MAX_MEMBERS = 2**29, 2**14
 _FLAGS = ("has_gaps", "zoned", "duration", "zero_one", "renamed")
 _Json = dict[str, Any]
 
@@ -259,7 +260,7 @@ def _read_member(field: Field, family: str, n_tests: int, n_classes: int) -> tup
         read_tally(item, n_classes) if "tally" in item else None for item in outcomes
     )
 
-# %% ../../nbs/output/07_saving.ipynb #ca4482b0
+# %% ../../nbs/output/07_saving.ipynb #70547e71
 def _check_version(root: Field) -> None:
     if not isinstance(root.value, dict) or root.value.get("format") != _FORMAT:
         raise InputError("it is not a minmodel model")
@@ -277,8 +278,8 @@ def _read_classes(field: Field) -> tuple[Label, ...]:
     classes = [item.value for item in field.items()]
     if not classes or not all(isinstance(label, Label) for label in classes):
         field.refuse("must hold one or more strings, numbers or Booleans")
-    if len(classes) > _MAX_CLASSES:
-        field.refuse(f"must not hold more than {_MAX_CLASSES:,} labels")
+    if len(classes) > MOST_CLASSES:
+        field.refuse(f"must not hold more than {MOST_CLASSES:,} labels")
     _require_distinct(field, classes, "class")
     return tuple(classes)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Label', 'label_cells', 'number_labels', 'label_array']
 
-# %% ../../nbs/tables/11_labels.ipynb #784d293c
+# %% ../../nbs/tables/11_labels.ipynb #77aebaf2
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.errors import InputError
+from ..core.errors import InputError, cited
 from ..core.features import Positions
 from .frames import Cells, as_cells, as_frame, is_plain
 from .values import as_objects
@@ -34,7 +34,7 @@ def label_cells(y: Any) -> tuple[Cells, str | None]:
     name = getattr(y, "name", None)
     return as_cells(y), None if name is None else str(name) or None
 
-# %% ../../nbs/tables/11_labels.ipynb #c5bfd38d
+# %% ../../nbs/tables/11_labels.ipynb #91ffeab7
 _FEW = 4096  # labels, on which Python's own set is quicker than NumPy
 
 
@@ -48,7 +48,7 @@ def _plain_label(label: Any) -> Label:
     if isinstance(label, float) and math.isfinite(label):
         return float(label)
     raise InputError(
-        f"a label must be a string, an integer, a finite float or a Boolean, not {label!r}; "
+        f"a label must be a string, an integer, a finite float or a Boolean, not {cited(label)}; "
         "convert the labels to text first"
     )
 

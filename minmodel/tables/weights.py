@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Weights', 'sample_weights', 'weigh']
 
-# %% ../../nbs/tables/14_weights.ipynb #8d702074
+# %% ../../nbs/tables/14_weights.ipynb #21078387
 import sys
 from collections.abc import Mapping
 from decimal import Decimal
@@ -16,13 +16,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.errors import InputError, listed
+from ..core.errors import InputError, cited, listed
 from ..core.features import Positions
 from .frames import Cells, as_cells, is_plain
 from .labels import Label, number_labels
 from .values import as_objects
 
-# %% ../../nbs/tables/14_weights.ipynb #6efa8f8b
+# %% ../../nbs/tables/14_weights.ipynb #0b1e2ded
 Weights = NDArray[np.float64]
 
 _LEGAL = "a finite number from 0 up"
@@ -53,11 +53,11 @@ def sample_weights(given: Any, n_rows: int) -> Weights:
         row = int(legal.argmin())
         raise InputError(
             f"a sample weight must be {_LEGAL}, but row {row} (counting from 0) "
-            f"has {as_objects(cells)[row]!r:.60}"
+            f"has {cited(as_objects(cells)[row])}"
         )
     return weights
 
-# %% ../../nbs/tables/14_weights.ipynb #d029fdf2
+# %% ../../nbs/tables/14_weights.ipynb #af18ed52
 def _balanced(numbers: Positions, weights: Weights) -> Weights:
     totals = np.bincount(numbers, weights)
     return np.asarray(totals.sum() / (len(totals) * totals))
@@ -66,15 +66,17 @@ def _balanced(numbers: Positions, weights: Weights) -> Weights:
 def _chosen(given: Any, classes: tuple[Label, ...], cells: Cells) -> Weights:
     if not isinstance(given, Mapping | pd.Series):
         raise InputError(
-            f"class_weight must be 'balanced' or a mapping from label to weight, not {given!r:.60}"
+            f"class_weight must be 'balanced' or a mapping from label to weight, not {cited(given)}"
         )
     chosen = {label: _as_float(weight) for label, weight in given.items()}
     for label, weight in given.items():
         if not 0 <= chosen[label] <= sys.float_info.max:
-            raise InputError(f"the class weight of {label!r} must be {_LEGAL}, not {weight!r:.60}")
+            raise InputError(
+                f"the class weight of {cited(label)} must be {_LEGAL}, not {cited(weight)}"
+            )
         if label not in set(classes) and not _occurs(label, cells):
             raise InputError(
-                f"class_weight names {label!r}, but no row has that label; "
+                f"class_weight names {cited(label)}, but no row has that label; "
                 f"the labels are {listed([repr(other) for other in classes], 10)}"
             )
     return np.array([chosen.get(label, 1.0) for label in classes])
