@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ExactTrees', 'tree_recipe']
 
-# %% ../../../nbs/engines/trees/07_exact.ipynb #554e3c7f
+# %% ../../../nbs/engines/trees/07_exact.ipynb #39c7be7f
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -26,6 +26,7 @@ from minmodel.engines.bitsets import (
     subtract,
     unpack,
 )
+from ..cache import Cache
 from minmodel.engines.climbing import (
     Answer,
     Found,
@@ -35,24 +36,26 @@ from minmodel.engines.climbing import (
 from ..columns import Columns, Integers, answer
 from ..compiling import helper, kernel
 from ..pieces import WHOLE, Piece
-from ..run import Run, Stoppable
+from ..run import Run, Stoppable, is_raised
 from ..sample import sample_of, test_of
 from .flat import LEAF, FlatTree, find_ends, wrong_rows
 from .lessons import Lessons, take_in
-from .nodes import Nodes, negation
+from .nodes import negation
+from .parts import Part, favours, rests_of, set_out, shares_of
 from minmodel.engines.trees.search import (
-    FAILS,
+    AT_SHARE,
     FIRST_BLOCKS,
     FITS,
     HALTED,
     HALTED_AT,
-    LISTED,
+    KIND,
+    ONLY_SHARE,
     PAUSE_AT,
+    PEELED,
     QUESTIONS,
     RESUME_TO,
     ROOT,
     SHARE,
-    WORTH,
     Shortcuts,
     TreeSearch,
     common_class,
@@ -134,21 +137,11 @@ def _write_tree(writer: _Writer, depth: int) -> bool:
     find_ends(writer.tree, 0, node)
     return True
 
-# %% ../../../nbs/engines/trees/07_exact.ipynb #129d7b95
+# %% ../../../nbs/engines/trees/07_exact.ipynb #c3bd72a6
 _GROWTH, _MOST_BLOCKS = 16, 1024  # of a shelf
 _QUESTIONS_PER_BLOCK = 4096  # after which the shelves grow
-_EFFORT_TO_DIVIDE = 50_000_000
-_QUESTIONS_PER_LESSON = 0
-
-
-def _set_out(search: TreeSearch, size: int, piece: Piece) -> int:
-    """Put a piece in the top node. Gives its budget."""
-    sample, rows, path = search.sample, search.nodes.rows[0], search.nodes.paths[0]
-    rows[:], path[:] = sample.everything, 0
-    for literal, _ in piece:
-        rows &= ~sample.rows_of[literal]
-        add(path, negation(sample, literal))
-    return int(size - sum(share for _, share in piece))
+_QUESTIONS_PER_LESSON, _LESSONS_PER_BUDGET = 8, 16_384
+_FIRST_CACHE = 2**20  # bytes
 
 
 class ExactTrees:
@@ -157,11 +150,11 @@ class ExactTrees:
     def __init__(self, run: Run, columns: Columns, rows: Positions, shortcuts: Shortcuts) -> None:
         self.run, self.columns = run, columns
         sample = sample_of(run, columns, rows, hard_rows_first=shortcuts.hard_rows_first)
-        self.search = TreeSearch.of(run, sample, shortcuts)
-        self.search.state[WORTH] = _QUESTIONS_PER_LESSON
-        self.blocks = FIRST_BLOCKS
-        self.paused: tuple[int, Piece] | None = None
-        self.effort_per_question = 100 + 10 * sample.test_words * len(sample.everything)
+        self.search = TreeSearch.of(run, sample, shortcuts, _FIRST_CACHE)
+        self.blocks, self.learnt = FIRST_BLOCKS, 0
+        self.paused: Part | None = None
+        self.asked: set[Part] = set()  # the nodes that have given out favours
+        self.effort_per_question = 200 + 10 * sample.test_words * (4 + len(sample.everything))
         self.other_effort = 2 * columns.codes.size + 64 * sample.literals_of.size
         self.learn((sample.rows_of[:0], sample.rows[:0]))  # so that a warm-up reaches every kernel
 
@@ -169,61 +162,73 @@ class ExactTrees:
     def effort(self) -> int:
         return self.other_effort + self.effort_per_question * int(self.search.state[QUESTIONS])
 
-    def decide(self, size: int, allowance: int, piece: Piece = WHOLE) -> Answer:
+    def _solve(self, part: Part, allowance: int) -> int:
         state = self.search.state
         pause_at = int(state[QUESTIONS]) + 2 + allowance // self.effort_per_question
-        state[RESUME_TO] = state[HALTED_AT] if self.paused == (size, piece) else 0
-        leaves = _set_out(self.search, size, piece)
+        set_out(self.search, part)
         while True:
-            state[PAUSE_AT] = min(pause_at, self._grow_shelves())
-            verdict = solve(self.search, 0, leaves)
-            if verdict != HALTED or state[QUESTIONS] >= pause_at or self.run.stop_flag[0]:
-                break
-            state[RESUME_TO] = state[HALTED_AT]
-        self.paused = (size, piece) if verdict == HALTED else None
-        if verdict == FAILS:
-            sample, core = self.search.sample, self.search.nodes.cores[0]
-            return Refuted(sample.rows[unpack(core)] if piece == WHOLE else sample.rows)
-        return self._try_on_all_rows(size, piece) if verdict == FITS else None
+            state[RESUME_TO] = state[HALTED_AT] if self.paused == part else 0
+            state[PAUSE_AT] = min(pause_at, self._grow_stores())
+            verdict = solve(self.search, 0, part.leaves)
+            self.paused = part if verdict == HALTED else None
+            if verdict != HALTED or state[QUESTIONS] >= pause_at or is_raised(self.run.stop_flag):
+                return verdict
 
-    def divide(self, size: int, piece: Piece) -> list[Piece]:
-        search = self.search
-        lister = replace(
-            search,
-            nodes=Nodes.of(search.sample, len(search.plans)),
-            plans=np.empty_like(search.plans),
-            state=np.zeros_like(search.state),
-            listed=np.empty((len(search.sample.rows_of), 2), np.int64),
-        )
-        lister.state[PAUSE_AT] = _EFFORT_TO_DIVIDE // self.effort_per_question
-        lister.state[WORTH] = search.state[WORTH]
-        if solve(lister, 0, _set_out(lister, size, piece)) != FAILS:
-            return []
-        return [(*piece, tuple(root)) for root in lister.listed[: lister.state[LISTED]].tolist()]
+    def decide(self, size: int, allowance: int, piece: Piece = WHOLE) -> Answer:
+        part, sample = piece or Part(size), self.search.sample
+        verdict = self._solve(part, allowance)
+        if verdict == HALTED:
+            return None
+        if verdict == FITS and not part.is_favour:
+            return self._try_on_all_rows(size, part)
+        return Refuted(sample.rows if piece else sample.rows[unpack(self.search.nodes.cores[0])])
+
+    def divide(self, size: int, piece: Piece) -> list[Part]:
+        part, search = piece or Part(size), self.search
+        is_paused, plan = self.paused == part, search.plans[0]
+        is_peeling = is_paused and plan[KIND] == PEELED
+        if not part.share:
+            parts = shares_of(part, plan[AT_SHARE] if is_paused else 1)
+            self.paused = parts[0] if is_paused else self.paused
+        else:
+            parts = [part] if is_peeling else rests_of(search, part)
+        parts[1:] = parts[:0:-1]
+        if is_peeling:
+            return parts + favours(search, search.state[HALTED_AT], self.asked)
+        return (self.divide(size, parts[0]) or parts) if len(parts) == 1 else parts
 
     def lessons(self) -> Lessons | None:
         return self.search.outbox.empty()
 
     def learn(self, lessons: Lessons) -> None:
-        search = self.search
-        take_in(search.sample, search.shelves, search.cache, lessons)
+        search, (rows, budgets) = self.search, lessons
+        surplus = self.learnt - search.state[QUESTIONS] // _QUESTIONS_PER_LESSON
+        if surplus > 0:
+            is_taken = abs(budgets) > surplus // _LESSONS_PER_BUDGET
+            rows, budgets = rows[is_taken], budgets[is_taken]
+        self.learnt += len(budgets)
+        take_in(search.sample, search.shelves, search.cache, (rows, budgets))
 
-    def _grow_shelves(self) -> int:
-        """Lengthen the shelves if it is time. Gives the number of questions for the next time."""
+    def _grow_stores(self) -> int:
+        """Enlarge the stores if it is time. Gives the number of questions for the next time."""
         search = self.search
         if self.blocks >= _MOST_BLOCKS:
             return sys.maxsize
         if search.state[QUESTIONS] >= self.blocks * _QUESTIONS_PER_BLOCK:
             self.blocks *= _GROWTH
-            memory, budgets = self.run.memory_limit // 8, len(search.plans)
-            shelves = Shelves.within(memory, search.sample, budgets, self.blocks)
-            self.search = replace(search, shelves=shelves)
-            self.learn(search.shelves.contents())
+            memory, sample = self.run.memory_limit, search.sample
+            self.search = replace(
+                search,
+                shelves=Shelves.within(memory // 8, sample, len(search.plans), self.blocks),
+                cache=Cache.within(memory // 16, len(sample.everything)),
+            )
+            take_in(sample, self.search.shelves, self.search.cache, search.shelves.contents())
         return self.blocks * _QUESTIONS_PER_BLOCK
 
-    def _try_on_all_rows(self, size: int, piece: Piece) -> Answer:
+    def _try_on_all_rows(self, size: int, part: Part) -> Answer:
         search, tree = self.search, FlatTree.with_room_for(size)
-        search.state[PAUSE_AT] = sys.maxsize
+        given = [*part.roots, (search.state[ROOT], search.state[SHARE])]
+        search.state[PAUSE_AT], search.state[ONLY_SHARE] = sys.maxsize, 0
         writer = _Writer(
             search,
             self.columns,
@@ -232,7 +237,7 @@ class ExactTrees:
             paths=np.zeros((size + 1, 2 * search.sample.test_words), np.uint64),
             budgets=np.full(size + 1, size),
             turns=np.zeros(size + 1, np.int64),
-            given=np.array(piece, np.int64).reshape(-1, 2),
+            given=np.array(given, np.int64),
         )
         if not _write_tree(writer, 0):
             self.run.checkpoint()

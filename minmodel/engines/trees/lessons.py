@@ -21,9 +21,9 @@ from ..sample import Sample
 from .shelves import Shelves, find_hull, shelve
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/trees/04_lessons.ipynb #60fe0413
+# %% ../../../nbs/engines/trees/04_lessons.ipynb #b3b0fe11
 Lessons = tuple[Bits, Integers]  # sets of rows, and their budgets
-_MOST_LESSONS = 2**15
+_MOST_BYTES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Outbox(Workspace):
 
     @classmethod
     def within(cls, memory: int, words: int) -> Outbox:
-        room = max(1, min(_MOST_LESSONS, memory // (8 * words + 8)))
+        room = max(1, min(memory, _MOST_BYTES) // (8 * words + 8))
         rows, budgets = np.empty((room, words), np.uint64), np.empty(room, np.int64)
         return cls(rows, budgets, np.zeros(1, np.int64))
 

@@ -6,10 +6,11 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['FITS', 'FAILS', 'HALTED', 'QUESTIONS', 'PAUSE_AT', 'ROOT', 'SHARE', 'HALTED_AT', 'RESUME_TO', 'LISTED', 'WORTH',
-           'FIRST_BLOCKS', 'Shortcuts', 'TreeSearch', 'common_class', 'solve']
+__all__ = ['FITS', 'FAILS', 'HALTED', 'QUESTIONS', 'PAUSE_AT', 'ROOT', 'SHARE', 'HALTED_AT', 'RESUME_TO', 'LISTED', 'ONLY_SHARE',
+           'LEAVES', 'AT_SHARE', 'KIND', 'PEELED', 'FIRST_BLOCKS', 'Shortcuts', 'TreeSearch', 'common_class', 'solve']
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #eda5f195
+# %% ../../../nbs/engines/trees/05_search.ipynb #28a60ae6
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,13 +75,12 @@ class Shortcuts(Workspace):
     hard_rows_first: bool = True
     always_lazy: bool = False  # otherwise only on large tables
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #246f70ba
+# %% ../../../nbs/engines/trees/05_search.ipynb #b47797ad
 FITS, FAILS, HALTED, _OPEN = range(4)  # verdicts
-QUESTIONS, PAUSE_AT, ROOT, SHARE, HALTED_AT, RESUME_TO, LISTED, WORTH = range(
-    8
-)  # cells of the state
-_SHARE, _LITERAL, _KIND, _FITTING, _OPENED_AT = range(5)  # cells of a plan
-_SIDE, _REST, _PEELED = range(3)  # kinds of question
+# The cells of the state, and then those of a plan.
+QUESTIONS, PAUSE_AT, ROOT, SHARE, HALTED_AT, RESUME_TO, LISTED, ONLY_SHARE = range(8)
+LEAVES, AT_SHARE, _LITERAL, KIND, _FITTING = range(5)
+_SIDE, _REST, PEELED = range(3)  # kinds of question
 _LEAST_REMEMBERED = 4  # smaller budgets are quicker to work out than to look up
 _STEPS_TO_OPEN = 6
 FIRST_BLOCKS = 8  # on a shelf
@@ -104,7 +104,9 @@ class TreeSearch(Workspace):
     stop_flag: StopFlag
 
     @classmethod
-    def of(cls, run: Run, sample: Sample, shortcuts: Shortcuts) -> TreeSearch:
+    def of(
+        cls, run: Run, sample: Sample, shortcuts: Shortcuts, most_cached: int = sys.maxsize
+    ) -> TreeSearch:
         words, memory = len(sample.everything), run.memory_limit
         # Each level has fewer rows and fewer leaves than the one above.
         depth = min(len(sample.rows), run.ceiling) + 1
@@ -114,7 +116,7 @@ class TreeSearch(Workspace):
             np.empty((depth, 5), np.int64),
             Bench.of(sample),
             Rivalry.within(memory // 64, sample),
-            Cache.within(memory // 16, words),
+            Cache.within(min(memory // 16, most_cached), words),
             Shelves.within(memory // 64, sample, depth, FIRST_BLOCKS),
             Outbox.within(memory // 128, words),
             shortcuts,
@@ -182,14 +184,14 @@ def _quick_verdict(search: TreeSearch, depth: int, leaves: int) -> int:
         return FAILS
     return _recall(search, depth, leaves) if leaves >= _LEAST_REMEMBERED else _OPEN
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #a377347c
+# %% ../../../nbs/engines/trees/05_search.ipynb #0e0ef073
 @helper
 def _is_listed(search: TreeSearch, depth: int) -> bool:
     plan, state = search.plans[0], search.state
-    if depth != 1 or len(search.listed) == 0 or plan[_KIND] == _SIDE:
+    if depth != 1 or len(search.listed) == 0 or plan[KIND] == _SIDE:
         return False
     line = search.listed[state[LISTED]]
-    line[0], line[1] = plan[_LITERAL], plan[_SHARE]
+    line[0], line[1] = plan[_LITERAL], plan[AT_SHARE]
     state[LISTED] += 1
     assign(search.nodes.cores[1], search.nodes.rows[1])
     return True
@@ -216,22 +218,23 @@ def _enter(search: TreeSearch, depth: int, leaves: int) -> int:
         return FAILS
     if verdict == _OPEN and not is_resumed:
         open_node(nodes, depth)
-        search.plans[depth][_SHARE], search.plans[depth][_OPENED_AT] = 0, state[QUESTIONS]
+        search.plans[depth][LEAVES], search.plans[depth][AT_SHARE] = leaves, 0
         state[QUESTIONS] += _STEPS_TO_OPEN
     return verdict
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #3437d0f4
+# %% ../../../nbs/engines/trees/05_search.ipynb #32aec059
 @helper
 def _has_candidates(search: TreeSearch, depth: int, leaves: int) -> bool:
     """Go on to the first share that has any left."""
     nodes, plan = search.nodes, search.plans[depth]
-    while plan[_SHARE] == 0 or first(nodes.candidates[depth]) == NONE:
-        share = plan[_SHARE] + 1
+    only = search.state[ONLY_SHARE] if depth == 0 else 0
+    while plan[AT_SHARE] == 0 or first(nodes.candidates[depth]) == NONE:
+        share = max(only, plan[AT_SHARE] + 1)
         if share > 1:
             next_share(nodes, depth, share - 1)
-        if 2 * share > leaves:
+        if 2 * share > leaves or 0 < only < share:
             return False
-        plan[_SHARE], plan[_FITTING], is_even = share, NONE, 2 * share == leaves
+        plan[AT_SHARE], plan[_FITTING], is_even = share, NONE, 2 * share == leaves
         for turn in range(1 if is_even or share == 1 else 2):
             budget, rests = (share, NO_BITS) if turn else (leaves - share, ALL_BITS)
             sides = ALL_BITS if turn or is_even else NO_BITS
@@ -242,28 +245,29 @@ def _has_candidates(search: TreeSearch, depth: int, leaves: int) -> bool:
 @helper
 def _pose_question(search: TreeSearch, depth: int, leaves: int) -> None:
     nodes, plan = search.nodes, search.plans[depth]
-    fitting, share = plan[_FITTING], plan[_SHARE]
+    fitting, share = plan[_FITTING], plan[AT_SHARE]
     if fitting != NONE and not contains(nodes.candidates[depth], fitting):
         fitting = NONE
     literal = first(nodes.candidates[depth]) if fitting == NONE else fitting
-    if (share == 1) == (fitting == NONE):
+    may_grow = share > 1 and fitting != NONE and leaves - share >= _LEAST_REMEMBERED
+    if may_grow or (share == 1 and fitting == NONE):
         literal = largest_side(nodes, depth, fitting)
     to_side = share > 1 and literal != fitting
-    plan[_LITERAL], plan[_KIND] = literal, _SIDE if to_side else _REST
+    plan[_LITERAL], plan[KIND] = literal, _SIDE if to_side else _REST
     descend(nodes, depth, literal if to_side else negation(search.sample, literal))
     may_peel = search.shortcuts.peeling and leaves > 4 and (depth > 0 or len(search.listed) == 0)
     if share == 1 and fitting == NONE and may_peel and peel(nodes, depth):
-        plan[_KIND] = _PEELED
+        plan[KIND] = PEELED
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #ef1fbd6b
+# %% ../../../nbs/engines/trees/05_search.ipynb #3f3cb42e
 @helper
 def _close(search: TreeSearch, depth: int, leaves: int, verdict: int) -> int:
     nodes, state, plan = search.nodes, search.state, search.plans[depth]
     rows, core = nodes.rows[depth], nodes.cores[depth]
-    if depth == 0 and len(search.listed):
+    if depth == 0 and verdict == FAILS and state[ONLY_SHARE]:
         return verdict
     if verdict == FITS:
-        state[ROOT], state[SHARE] = plan[_LITERAL], plan[_SHARE]
+        state[ROOT], state[SHARE] = plan[_LITERAL], plan[AT_SHARE]
     elif leaves > 1:
         complete_core(nodes, depth)
         if search.shortcuts.stored_cores:
@@ -271,14 +275,10 @@ def _close(search: TreeSearch, depth: int, leaves: int, verdict: int) -> int:
     if leaves >= _LEAST_REMEMBERED:
         if verdict == FITS:
             remember_enough(search.cache, rows, leaves)
+            post(search.outbox, rows, -leaves)
         else:
             remember_too_small(search.cache, rows, leaves, core)
-        if state[QUESTIONS] - plan[_OPENED_AT] >= state[WORTH]:
-            post(
-                search.outbox,
-                rows if verdict == FITS else core,
-                -leaves if verdict == FITS else leaves,
-            )
+            post(search.outbox, core, leaves)
     return verdict
 
 
@@ -289,12 +289,12 @@ def _take_failure(search: TreeSearch, depth: int, leaves: int) -> None:
     if not search.shortcuts.small_cores:
         assign(core, nodes.rows[depth + 1])
         find_hull(search.sample, core, hull)
-    was_side, is_even = plan[_KIND] == _SIDE, 2 * plan[_SHARE] == leaves
+    was_side, is_even = plan[KIND] == _SIDE, 2 * plan[AT_SHARE] == leaves
     sides = ALL_BITS if was_side or is_even else NO_BITS
     rests = ALL_BITS if not was_side or is_even else NO_BITS
     rule_out(nodes, depth, core, hull, sides, rests)
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #651e5195
+# %% ../../../nbs/engines/trees/05_search.ipynb #e0adb2c7
 @kernel
 def solve(search: TreeSearch, depth: int, leaves: int) -> int:
     """Whether the rows of the node at this depth, which are not empty, fit in so many leaves.
@@ -311,13 +311,13 @@ def solve(search: TreeSearch, depth: int, leaves: int) -> int:
                 verdict = FAILS
                 break
             _pose_question(search, depth, leaves)
-        budget = plan[_SHARE] if plan[_KIND] == _SIDE else leaves - plan[_SHARE]
+        budget = plan[AT_SHARE] if plan[KIND] == _SIDE else leaves - plan[AT_SHARE]
         below = solve(search, depth + 1, budget)
         if below == HALTED:
             return HALTED
         if below == FAILS:
             _take_failure(search, depth, leaves)
-        elif plan[_KIND] == _REST:
+        elif plan[KIND] == _REST:
             verdict = FITS
         else:
             plan[_FITTING] = plan[_LITERAL]
