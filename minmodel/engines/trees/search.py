@@ -9,11 +9,14 @@ from __future__ import annotations
 __all__ = ['FITS', 'FAILS', 'HALTED', 'QUESTIONS', 'PAUSE_AT', 'ROOT', 'SHARE', 'HALTED_AT', 'RESUME_TO', 'LISTED', 'ONLY_SHARE',
            'LEAVES', 'AT_SHARE', 'KIND', 'PEELED', 'FIRST_BLOCKS', 'Shortcuts', 'TreeSearch', 'common_class', 'solve']
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #28a60ae6
+# %% ../../../nbs/engines/trees/05_search.ipynb #fe5c1c58
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar, cast
 
 import numpy as np
+from numba import njit
 
 from minmodel.engines.bitsets import (
     ALL_BITS,
@@ -151,8 +154,15 @@ def _has_more_classes(search: TreeSearch, rows: Bits, leaves: int, core: Bits) -
         subtract(uncounted, uncounted, sample.accepts[sample.labels[row]])
     return True
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #4a4caf93
-@helper
+# %% ../../../nbs/engines/trees/05_search.ipynb #2fe58e56
+_Step = TypeVar("_Step", bound=Callable[..., Any])
+
+
+def _spliced(step: _Step) -> _Step:
+    return cast(_Step, njit(inline="always")(step))
+
+
+@_spliced
 def _recall(search: TreeSearch, depth: int, leaves: int) -> int:
     rows, core, cache = search.nodes.rows[depth], search.nodes.cores[depth], search.cache
     entry = find_entry(cache, rows) if search.shortcuts.cache else NONE
@@ -169,7 +179,7 @@ def _recall(search: TreeSearch, depth: int, leaves: int) -> int:
     return _OPEN
 
 
-@helper
+@_spliced
 def _quick_verdict(search: TreeSearch, depth: int, leaves: int) -> int:
     rows, core, shortcuts = search.nodes.rows[depth], search.nodes.cores[depth], search.shortcuts
     if common_class(search.sample, rows) != NONE:
@@ -184,7 +194,7 @@ def _quick_verdict(search: TreeSearch, depth: int, leaves: int) -> int:
         return FAILS
     return _recall(search, depth, leaves) if leaves >= _LEAST_REMEMBERED else _OPEN
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #0e0ef073
+# %% ../../../nbs/engines/trees/05_search.ipynb #bc79a58c
 @helper
 def _is_listed(search: TreeSearch, depth: int) -> bool:
     plan, state = search.plans[0], search.state
@@ -197,7 +207,7 @@ def _is_listed(search: TreeSearch, depth: int) -> bool:
     return True
 
 
-@helper
+@_spliced
 def _enter(search: TreeSearch, depth: int, leaves: int) -> int:
     nodes, state, verdict = search.nodes, search.state, _OPEN
     is_resumed = depth < state[RESUME_TO]
@@ -222,8 +232,8 @@ def _enter(search: TreeSearch, depth: int, leaves: int) -> int:
         state[QUESTIONS] += _STEPS_TO_OPEN
     return verdict
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #32aec059
-@helper
+# %% ../../../nbs/engines/trees/05_search.ipynb #9d6d6745
+@_spliced
 def _has_candidates(search: TreeSearch, depth: int, leaves: int) -> bool:
     """Go on to the first share that has any left."""
     nodes, plan = search.nodes, search.plans[depth]
@@ -242,7 +252,7 @@ def _has_candidates(search: TreeSearch, depth: int, leaves: int) -> bool:
     return True
 
 
-@helper
+@_spliced
 def _pose_question(search: TreeSearch, depth: int, leaves: int) -> None:
     nodes, plan = search.nodes, search.plans[depth]
     fitting, share = plan[_FITTING], plan[AT_SHARE]
@@ -259,8 +269,8 @@ def _pose_question(search: TreeSearch, depth: int, leaves: int) -> None:
     if share == 1 and fitting == NONE and may_peel and peel(nodes, depth):
         plan[KIND] = PEELED
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #3f3cb42e
-@helper
+# %% ../../../nbs/engines/trees/05_search.ipynb #59e7b9a5
+@_spliced
 def _close(search: TreeSearch, depth: int, leaves: int, verdict: int) -> int:
     nodes, state, plan = search.nodes, search.state, search.plans[depth]
     rows, core = nodes.rows[depth], nodes.cores[depth]
@@ -282,7 +292,7 @@ def _close(search: TreeSearch, depth: int, leaves: int, verdict: int) -> int:
     return verdict
 
 
-@helper
+@_spliced
 def _take_failure(search: TreeSearch, depth: int, leaves: int) -> None:
     nodes, plan = search.nodes, search.plans[depth]
     core, hull = nodes.cores[depth + 1], nodes.hulls[depth + 1]
