@@ -19,14 +19,21 @@ from minmodel.engines.columns import Columns
 from minmodel.engines.pieces import WHOLE
 from minmodel.engines.run import MEMORY_LIMIT, Run
 from minmodel.engines.sharing import shared
+from minmodel.engines.trees.cliques import Rivalry, enrol_rows, has_clique
 from minmodel.engines.trees.engine import find_smallest
 from minmodel.engines.trees.exact import ExactTrees, tree_recipe
 from minmodel.engines.trees.greedy import GreedyTrees
+from minmodel.engines.trees.parts import Part
 from minmodel.engines.trees.search import QUESTIONS, Shortcuts
 from minmodel.tables.encoding import encode
 
 FLIPPED = [{switch.name: not switch.default} for switch in fields(Shortcuts)]
 NONE_AT_ALL = {switch.name: False for switch in fields(Shortcuts)}
+
+
+def seeds(quick, total):
+    slow = [pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(quick, total)]
+    return [*range(quick), *slow]
 
 
 def random_instance(seed):
@@ -82,6 +89,28 @@ def test_recorded_optima_of_real_tables(name):
     assert [result.lower_bound, result.size] == shared_json("corpus/optima.json")[name]["dt"]
 
 
+@needs_shared
+@pytest.mark.parametrize("workers", [1, 5])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("anneal-260", "hypothyroid-910", "kr-vs-kp-520", "soybean-300"),
+        *(
+            pytest.param(name, marks=pytest.mark.exhaustive)
+            for name in ("australian-credit-200", "diabetes-170", "german-credit-100", "yeast-150")
+        ),
+    ],
+)
+def test_recorded_optima_of_hard_tables(name, workers):
+    frame = minmodel.read_table(SHARED / "hard" / f"{name}.csv")
+    run = Run(settle(encode(frame, frame.columns[-1]).instance).instance)
+    run.crew = eager_simulation(workers, pace=100_000) if workers > 1 else None
+    with shared(run, partial(tree_recipe, run.instance, 99, Shortcuts())) as search_on:
+        climb(run, search_on, np.arange(run.instance.n_rows))
+    assert [run.lower_bound, run.model.size] == shared_json("hard/optima.json")[name]["dt"]
+    check(run.model, run.instance)
+
+
 @pytest.mark.parametrize("n_classes", [2, 3, 4])
 def test_fit_agrees_with_brute_force_on_messy_tables(n_classes):
     rng, clashing = random.Random(n_classes), 0
@@ -97,7 +126,7 @@ def test_fit_agrees_with_brute_force_on_messy_tables(n_classes):
     assert clashing > 30
 
 
-@pytest.mark.parametrize("seed", range(45))
+@pytest.mark.parametrize("seed", seeds(21, 90))
 def test_every_answer_is_right_under_every_switch(seed):
     instance = random_instance(seed)
     optimum, cores = optimum_of(seed), set()
@@ -136,7 +165,7 @@ def test_a_full_cache_and_pauses_change_nothing():
     assert pauses > 3
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", seeds(18, 300))
 def test_a_divided_search_finds_the_optimum(seed):
     instance = random_instance(seed)
     run = Run(instance)
@@ -146,12 +175,12 @@ def test_a_divided_search_finds_the_optimum(seed):
     check(run.model, instance)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", seeds(12, 90))
 def test_pieces_cover_their_question_and_lessons_are_true(seed):
     instance, optimum = random_instance(seed), optimum_of(seed)
     for size in optimum - 1, optimum:
         divider, pieces = exact_search(instance), [WHOLE]
-        for _ in range(3):
+        for _ in range(4):
             pieces = [part for piece in pieces for part in divider.divide(size, piece) or [piece]]
         stranger = exact_search(instance)
         answers = [stranger.decide(size, 10**12, piece) for piece in pieces]
@@ -163,6 +192,18 @@ def test_pieces_cover_their_question_and_lessons_are_true(seed):
     for bits, budget in list(zip(rows, budgets, strict=True))[:3]:
         needed = brute_force(instance, stranger.search.sample.rows[unpack(bits)].tolist())
         assert needed > budget if budget > 0 else needed <= -budget
+
+
+def test_favours_never_answer_a_question():
+    instance, favours = example("iris"), []
+    for size in range(6, 12):
+        search = exact_search(instance)
+        while search.decide(size, allowance=0) is None:
+            favours += [(size, part) for part in search.divide(size, WHOLE) if part.is_favour]
+            search.paused = Part(size)
+    stranger = exact_search(instance)
+    assert all(isinstance(stranger.decide(size, 10**12, part), Refuted) for size, part in favours)
+    assert min(stranger.lessons()[1]) < 0  # although some of them fit
 
 
 def test_a_crew_repeats_little_work():
@@ -187,14 +228,35 @@ def test_a_paused_search_resumes_where_it_was():
     assert paused.effort <= steady.effort
 
 
-def test_cores_keep_the_search_small():
+@pytest.mark.parametrize(
+    ("switch", "gain"),
+    [("stored_cores", 3), ("small_cores", 1.5), ("peeling", 1.05), ("cliques", 1.05)],
+)
+def test_shortcuts_keep_the_search_small(switch, gain):
+    instance = example("tic-tac-toe").take(np.arange(0, 958, 6))
+
     def questions(**switches):
-        search = exact_search(example("iris"), **switches)
-        assert isinstance(search.decide(7, 10**12), Refuted)
+        search = exact_search(instance, **switches)
+        for size in range(2, 19):
+            assert isinstance(search.decide(size, 10**12), Refuted)
         return search.search.state[QUESTIONS]
 
-    assert questions() < 2500
-    assert 2 * questions() < questions(small_cores=False)
+    assert gain * questions() < questions(**{switch: False})
+
+
+def test_cliques_are_cores():
+    found = 0
+    for seed in range(0, 60, 3):
+        instance = random_instance(seed)
+        sample = exact_search(instance).search.sample
+        rivalry, core = Rivalry.within(2**20, sample), np.zeros_like(sample.everything)
+        while rivalry.counters[0] < instance.n_rows:
+            enrol_rows(rivalry)
+        for leaves in range(2, 9):
+            if has_clique(rivalry, sample.everything, leaves, core):
+                assert brute_force(instance, sample.rows[unpack(core)].tolist()) > leaves
+                found += 1
+    assert found > 30
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -78,14 +78,14 @@ class Shortcuts(Workspace):
     hard_rows_first: bool = True
     always_lazy: bool = False  # otherwise only on large tables
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #b47797ad
+# %% ../../../nbs/engines/trees/05_search.ipynb #bcd05d1e
 FITS, FAILS, HALTED, _OPEN = range(4)  # verdicts
 # The cells of the state, and then those of a plan.
 QUESTIONS, PAUSE_AT, ROOT, SHARE, HALTED_AT, RESUME_TO, LISTED, ONLY_SHARE = range(8)
 LEAVES, AT_SHARE, _LITERAL, KIND, _FITTING = range(5)
 _SIDE, _REST, PEELED = range(3)  # kinds of question
 _LEAST_REMEMBERED = 4  # smaller budgets are quicker to work out than to look up
-_STEPS_TO_OPEN = 6
+_QUESTIONS_TO_OPEN = 6
 FIRST_BLOCKS = 8  # on a shelf
 
 
@@ -194,7 +194,7 @@ def _quick_verdict(search: TreeSearch, depth: int, leaves: int) -> int:
         return FAILS
     return _recall(search, depth, leaves) if leaves >= _LEAST_REMEMBERED else _OPEN
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #bc79a58c
+# %% ../../../nbs/engines/trees/05_search.ipynb #851f8b7e
 @helper
 def _is_listed(search: TreeSearch, depth: int) -> bool:
     plan, state = search.plans[0], search.state
@@ -229,7 +229,7 @@ def _enter(search: TreeSearch, depth: int, leaves: int) -> int:
     if verdict == _OPEN and not is_resumed:
         open_node(nodes, depth)
         search.plans[depth][LEAVES], search.plans[depth][AT_SHARE] = leaves, 0
-        state[QUESTIONS] += _STEPS_TO_OPEN
+        state[QUESTIONS] += _QUESTIONS_TO_OPEN
     return verdict
 
 # %% ../../../nbs/engines/trees/05_search.ipynb #9d6d6745
@@ -269,12 +269,12 @@ def _pose_question(search: TreeSearch, depth: int, leaves: int) -> None:
     if share == 1 and fitting == NONE and may_peel and peel(nodes, depth):
         plan[KIND] = PEELED
 
-# %% ../../../nbs/engines/trees/05_search.ipynb #59e7b9a5
+# %% ../../../nbs/engines/trees/05_search.ipynb #9eea0c56
 @_spliced
 def _close(search: TreeSearch, depth: int, leaves: int, verdict: int) -> int:
     nodes, state, plan = search.nodes, search.state, search.plans[depth]
     rows, core = nodes.rows[depth], nodes.cores[depth]
-    if depth == 0 and verdict == FAILS and state[ONLY_SHARE]:
+    if depth == 0 and verdict == FAILS and (state[ONLY_SHARE] or len(search.listed)):
         return verdict
     if verdict == FITS:
         state[ROOT], state[SHARE] = plan[_LITERAL], plan[AT_SHARE]
