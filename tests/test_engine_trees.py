@@ -74,6 +74,12 @@ def example(name):
     return settle(encode(frame, frame.columns[-1]).instance).instance
 
 
+@cache
+def hard_instance(name):
+    frame = minmodel.read_table(SHARED / "hard" / f"{name}.csv")
+    return settle(encode(frame, frame.columns[-1]).instance).instance
+
+
 @needs_shared
 def test_tiny_optima():
     for name, instance, optima in tiny_cases():
@@ -102,8 +108,7 @@ def test_recorded_optima_of_real_tables(name):
     ],
 )
 def test_recorded_optima_of_hard_tables(name, workers):
-    frame = minmodel.read_table(SHARED / "hard" / f"{name}.csv")
-    run = Run(settle(encode(frame, frame.columns[-1]).instance).instance)
+    run = Run(hard_instance(name))
     run.crew = eager_simulation(workers, pace=100_000) if workers > 1 else None
     with shared(run, partial(tree_recipe, run.instance, 99, Shortcuts())) as search_on:
         climb(run, search_on, np.arange(run.instance.n_rows))
@@ -228,12 +233,13 @@ def test_a_paused_search_resumes_where_it_was():
     assert paused.effort <= steady.effort
 
 
+@needs_shared
 @pytest.mark.parametrize(
     ("switch", "gain"),
-    [("stored_cores", 3), ("small_cores", 1.5), ("peeling", 1.05), ("cliques", 1.05)],
+    [("stored_cores", 5), ("peeling", 2), ("cliques", 1.3)],
 )
 def test_shortcuts_keep_the_search_small(switch, gain):
-    instance = example("tic-tac-toe").take(np.arange(0, 958, 6))
+    instance = hard_instance("soybean-300")
 
     def questions(**switches):
         search = exact_search(instance, **switches)
