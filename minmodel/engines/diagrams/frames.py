@@ -38,15 +38,18 @@ from ..pairs import Pairs
 from ..sample import Sample
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/diagrams/05_frames.ipynb #f8d8afec
+# %% ../../../nbs/engines/diagrams/05_frames.ipynb #c8aa9e14
 @dataclass(frozen=True, eq=False)
 class Shortcuts(Workspace):
     """Which of the diagram engine's shortcuts to use."""
 
     pairs: int = 512  # how many the support bound follows; 0 turns it off
     slack: int = 1  # with at most so many vertices beyond that bound, the tests are chosen first
-    one_way: bool = True
-    forced_arcs: bool = True
+    first_slack: int = 3  # the same for the first frame, where there are neither few tests nor many
+    elimination: bool = True
+    best_heads: bool = True
+    needless_nodes: bool = True
+    one_order: bool = True
     split_every_arc: bool = True
     last_vertices: bool = True
     skip_supersets: bool = True
@@ -101,7 +104,7 @@ class Arcs(Workspace):
         above = np.zeros((3 * depth + 1, words_for(depth)), np.uint64)
         return cls(np.tile(everything, (3 * depth + 1, 1)), firsts, seconds, above)
 
-# %% ../../../nbs/engines/diagrams/05_frames.ipynb #5fc4ff1d
+# %% ../../../nbs/engines/diagrams/05_frames.ipynb #65e22853
 MOST_ARCS = 62
 SETTLED_KEPT = 32
 
@@ -112,27 +115,20 @@ class Frames(Workspace):
 
     left: Integers  # vertices
     n_arcs: Integers
-    n_promised: Integers
-    base: Integers  # the level of the hitter that is the frame's to use; 0 before any promise
-    is_choosing: Integers  # tests, and not a move
+    is_promised: Integers
+    phase: Integers  # what the search is doing with the frame
     is_barred: Integers  # whether a diagram was found, but of the wrong kind
     is_keyed: Integers  # whether the frame belongs in the cache
     entering: Integers  # the arc that enters the vertex being tried
     test: Integers  # that vertex's test, or NONE
-    next_promise: Integers
     n_settled: Integers
     subset: Bits  # the one being tried
     open_arcs: Integers
-    promised: Integers
-    forced: Bits  # per promised test, the subset that must enter its vertex
-    splittable: Bits  # per promised test, the subset that may
+    promised: Integers  # a test per vertex
     settled: Bits  # subsets whose supersets need no trying
     open_pairs: Bits
-    hit: Bits  # the pairs that a promised test separates
-    hit_twice: Bits
-    candidates: Bits  # tests for a spare vertex
+    candidates: Bits  # tests for the vertex
     scores: SmallIntegers  # per test
-    allowed: Bits  # per base
     spare_pairs: Bits  # scratch
     spare_tests: Bits  # scratch
     spare_frames: Bits  # scratch
@@ -142,27 +138,21 @@ class Frames(Workspace):
     @classmethod
     def of(cls, problem: Problem, vertices: int) -> "Frames":
         """A stack whose first frame asks for a whole diagram."""
-        # Each vertex comes with at most one merger and one choice of tests.
-        depth, pairs = 3 * vertices + 2, problem.pairs
+        depth, pairs = vertices + 3, problem.pairs  # at most one merger, and then the promise
         pair_words, test_words = len(pairs.every_pair), len(pairs.every_test)
-        counters = ["left", "n_arcs", "n_promised", "base", "is_choosing", "is_barred", "is_keyed"]
-        counters += ["entering", "test", "next_promise", "n_settled"]
+        counters = ["left", "n_arcs", "is_promised", "phase", "is_barred", "is_keyed"]
+        counters += ["entering", "test", "n_settled"]
         frames = cls(
             **dict(zip(counters, np.zeros((len(counters), depth), np.int64), strict=True)),
             subset=np.zeros(depth, np.uint64),
             open_arcs=np.full((depth, MOST_ARCS + 1), 3 * depth),
             promised=np.zeros((depth, vertices), np.int64),
-            forced=np.zeros((depth, vertices), np.uint64),
-            splittable=np.zeros((depth, vertices), np.uint64),
             settled=np.zeros((depth, SETTLED_KEPT), np.uint64),
             open_pairs=np.tile(pairs.every_pair, (depth, 1)),
-            hit=np.zeros((depth, pair_words), np.uint64),
-            hit_twice=np.zeros((depth, pair_words), np.uint64),
             candidates=np.zeros((depth, test_words), np.uint64),
             scores=np.empty((depth, len(pairs.pairs_of)), np.int32),
-            allowed=np.tile(pairs.every_test, (vertices + 1, 1)),
             spare_pairs=np.zeros(pair_words, np.uint64),
-            spare_tests=np.zeros((4, test_words), np.uint64),
+            spare_tests=np.zeros(test_words, np.uint64),
             spare_frames=np.zeros(words_for(depth), np.uint64),
             arcs=Arcs.of(problem, depth),
             hitter=Hitter.of(pairs, vertices + 1),
@@ -170,7 +160,7 @@ class Frames(Workspace):
         frames.left[0], frames.n_arcs[0] = vertices, 1
         return frames
 
-# %% ../../../nbs/engines/diagrams/05_frames.ipynb #9a179baa
+# %% ../../../nbs/engines/diagrams/05_frames.ipynb #7e5adbdf
 @helper
 def is_pure(sample: Sample, rows: Bits) -> bool:
     """Whether some class suits all the rows, if there are any."""
@@ -183,16 +173,17 @@ def is_pure(sample: Sample, rows: Bits) -> bool:
 @helper
 def _hand_down(frames: Frames, depth: int, closed: Word, used: int) -> None:
     """Give the child the frame's arcs and promises, but for a closed subset and a used test."""
-    child, n_arcs, n_promised = depth + 1, 0, 0
+    child, n_arcs = depth + 1, 0
     for index in range(frames.n_arcs[depth]):
         frames.open_arcs[child][n_arcs] = frames.open_arcs[depth][index]
         n_arcs += not closed >> Word(index) & ONE_BIT
-    for index in range(frames.n_promised[depth]):
-        frames.promised[child][n_promised] = frames.promised[depth][index]
-        n_promised += frames.promised[depth][index] != used
-    frames.n_arcs[child], frames.n_promised[child] = n_arcs, n_promised
-    frames.left[child], frames.base[child] = frames.left[depth] - (used != NONE), frames.base[depth]
-    frames.test[depth] = used
+    frames.n_arcs[child], frames.left[child] = n_arcs, frames.left[depth] - (used != NONE)
+    frames.is_promised[child], frames.test[depth] = frames.is_promised[depth], used
+    if frames.is_promised[depth]:
+        promised, is_past = frames.promised[depth], False
+        for index in range(frames.left[child]):
+            is_past |= promised[index] == used
+            frames.promised[child][index] = promised[index + is_past]
 
 
 @helper
@@ -202,16 +193,13 @@ def _add_arc(frames: Frames, depth: int, arc: int) -> None:
 
 
 @helper
-def descend_by_promise(frames: Frames, depth: int, level: int) -> None:
-    """Promise the tests of the hitting set that ends at this level."""
-    child = depth + 1
+def descend_by_promise(frames: Frames, depth: int) -> None:
+    """Promise the tests that the hitter has chosen."""
     _hand_down(frames, depth, NO_BITS, NONE)
-    for earlier in range(frames.base[depth], level):
-        frames.promised[child][frames.n_promised[child]] = frames.hitter.chosen[earlier]
-        frames.n_promised[child] += 1
-    frames.base[child] = level
-    assign(frames.allowed[level], frames.hitter.allowed[level])
-    assign(frames.open_pairs[child], frames.open_pairs[depth])
+    for index in range(frames.left[depth]):
+        frames.promised[depth + 1][index] = frames.hitter.chosen[index]
+    frames.is_promised[depth + 1] = True
+    assign(frames.open_pairs[depth + 1], frames.open_pairs[depth])
 
 # %% ../../../nbs/engines/diagrams/05_frames.ipynb #71eac8e3
 @helper
@@ -269,12 +257,12 @@ def complete_sides(problem: Problem, frames: Frames, depth: int) -> None:
         assign(arcs.above[side], arcs.above[arc])
         add(arcs.above[side], depth)
 
-# %% ../../../nbs/engines/diagrams/05_frames.ipynb #68122ea7
+# %% ../../../nbs/engines/diagrams/05_frames.ipynb #34cb9ce4
 KEY_DIGITS = 3
 
 
 @helper
-def write_key(frames: Frames, depth: int, serial: int, key: Bits) -> None:
+def write_key(frames: Frames, depth: int, key: Bits) -> None:
     rows, open_arcs = frames.arcs.rows, frames.open_arcs[depth]
     words = len(rows[0])
     clear(key)
@@ -285,6 +273,3 @@ def write_key(frames: Frames, depth: int, serial: int, key: Bits) -> None:
         for digit in bits_of(Word(number)):
             for word in range(words):
                 key[digit * words + word] |= own[word]
-    for index in range(frames.n_promised[depth]):
-        add(key, 64 * KEY_DIGITS * words + frames.promised[depth][index])
-    key[len(key) - 1] = Word(serial)

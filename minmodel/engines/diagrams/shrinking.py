@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['Shrinker']
 
-# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #1c58862d
+# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #bdf5082d
 import numpy as np
 
 from ...core.models import DecisionDiagram
-from ..bitsets import Bits, assign, clear, count_common, pack
+from ..bitsets import NONE, Bits, bits_of, contains, is_subset, pack
 from ..climbing import spread
 from ..columns import Integers
 from ..compiling import helper, kernel
@@ -18,18 +18,25 @@ from .from_trees import flatten
 from minmodel.engines.diagrams.sweeps import (
     COUNT,
     FEWEST,
-    ROUNDS_ASTRAY,
+    HEAVY,
+    LEAST_WEIGHT,
+    NEW_TEST,
+    ROUNDS,
     WORK,
     Walk,
-    list_words,
-    pass_on,
+    best_test,
+    keeps_kind,
+    loss_at,
     put_vertex,
     random_below,
+    random_head,
     sweep,
+    take_rows,
+    vertex_at,
 )
 from ..run import Run, is_raised
 
-# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #5e341eb3
+# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #aee9ea02
 @helper
 def _skip_idle_vertices(walk: Walk) -> int:
     """Lead arcs past idle vertices, and count the arcs into each place. Gives the root."""
@@ -80,8 +87,8 @@ def _lay_out(walk: Walk, root: int) -> None:
 
 
 @helper
-def _tidy(walk: Walk) -> int:
-    """Gives the number of errors. A diagram that has dwindled to a terminal is given up."""
+def _tidy(walk: Walk) -> None:
+    """A diagram that has dwindled to a terminal is given up for the best so far."""
     diagram = walk.diagram
     root = _skip_idle_vertices(walk)
     if root >= diagram.first_terminal:
@@ -94,69 +101,120 @@ def _tidy(walk: Walk) -> int:
         for word in range(len(right)):
             right[word] = holds[word] & one[word] | ~holds[word] & zero[word]
     walk.state[WORK] += len(diagram.tests) * (30 + 4 * len(walk.everything))
-    return count_common(walk.everything, walk.everything) - count_common(
-        walk.everything, walk.right[0]
-    )
 
-# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #5d66581e
-_SWEEPS_PER_ROUND = 3
-_VERTEX_PRICE = 2
-_ROUNDS_PER_RISE = 8
+# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #d753e782
+_INSERTIONS_TRIED = 8
+
+
+@helper
+def _follow(walk: Walk, row: int) -> int:
+    """List the vertices on a row's path in `ready`, and give their number."""
+    diagram, place, length = walk.diagram, 0, 0
+    while place < diagram.first_terminal:
+        walk.ready[length], length = place, length + 1
+        place = diagram.heads[place][int(contains(walk.holds[diagram.tests[place]], row))]
+    return length
+
+
+@helper
+def _best_insertion(walk: Walk, row: int) -> tuple[int, int, tuple[int, int, int]]:
+    """A place, the side of its arc or NONE for the arcs into it, and the new vertex."""
+    diagram, length, most = walk.diagram, _follow(walk, row), NONE
+    best = (NONE, NONE, (0, 0, 0))
+    for turn in range(_INSERTIONS_TRIED):
+        place = walk.ready[random_below(walk, length) if turn else length - 1]
+        test, other = diagram.tests[place], random_head(walk, place)
+        side = NONE if turn and random_below(walk, 2) else int(contains(walk.holds[test], row))
+        head = place if side == NONE else diagram.heads[place][side]
+        while not contains(walk.right[other], row):
+            other = random_head(walk, place)
+        take_rows(walk, walk.reach[place], test, side)
+        before = loss_at(walk, head, HEAVY)
+        loss, test, zero, one = best_test(walk, head, other, test, before - most - 1)
+        if loss < HEAVY:
+            most, best = before - loss, (place, side, (test, zero, one))
+    return best
+
+
+@helper
+def _add_a_vertex(walk: Walk, row: int) -> None:
+    diagram = walk.diagram
+    place, side, (test, zero, one) = _best_insertion(walk, row)
+    if place == NONE:
+        return
+    old, later = vertex_at(diagram, place), place + 1
+    if side == NONE:
+        put_vertex(diagram, later, *old)
+        put_vertex(diagram, place, test, zero + (zero == place), one + (one == place))
+    else:
+        put_vertex(diagram, later, test, zero, one)
+        diagram.heads[place][side] = later
+    walk.state[NEW_TEST] = test
+    if not keeps_kind(walk):
+        diagram.tests[later] = UNUSED
+        put_vertex(diagram, place, *old)
 
 
 @helper
 def _remove_a_vertex(walk: Walk) -> None:
-    diagram, best, best_head, least = walk.diagram, 0, 0, 1 << 62
-    for place in range(diagram.first_terminal):
-        clear(walk.reach[place])
-    assign(walk.reach[0], walk.everything)
+    """Make the least useful vertex idle. The one just added is spared, or little would change."""
+    diagram, best, best_head, least, ties = walk.diagram, 0, 0, 2 * HEAVY, 0
     for place in range(0, 2 * walk.state[COUNT], 2):
-        list_words(walk, walk.reach[place])
-        pass_on(walk, place)
-    for _ in range(1 + random_below(walk, 8)):
-        place = 2 * random_below(walk, walk.state[COUNT])
-        head, right = diagram.heads[place][random_below(walk, 2)], walk.reach[place]
-        loss = count_common(right, walk.right[place]) - count_common(right, walk.right[head])
-        if loss < least:
-            best, best_head, least = place, head, loss
+        take_rows(walk, walk.reach[place], diagram.tests[place], NONE)
+        credit = loss_at(walk, place, HEAVY) - HEAVY * (
+            diagram.tests[place] == walk.state[NEW_TEST]
+        )
+        for side in range(2):
+            head = diagram.heads[place][side]
+            loss = loss_at(walk, head, least + credit) - credit
+            if loss <= least:
+                least, ties = loss, ties + 1 if loss == least else 1
+                if random_below(walk, ties) == 0:
+                    best, best_head = place, head
     diagram.heads[best][0] = diagram.heads[best][1] = best_head
+
+# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #e4cba7d7
+_ROUNDS_PER_FADING = 40
 
 
 @helper
-def _play_round(walk: Walk) -> bool:
-    """True means that the walk's diagram fits, with fewer vertices than any before it."""
-    state = walk.state
-    _copy(walk.diagram, walk.kept)
-    errors = _tidy(walk)
-    state[ROUNDS_ASTRAY] = state[ROUNDS_ASTRAY] + 1 if errors else 0
-    price = 2 * _VERTEX_PRICE + state[ROUNDS_ASTRAY] // _ROUNDS_PER_RISE
-    allowed = _VERTEX_PRICE * state[COUNT] + price * errors
-    for turn in range(1 + _SWEEPS_PER_ROUND):
-        if turn > 0:
-            sweep(walk)
-        elif random_below(walk, 6) < (1 if errors else 4):
-            _remove_a_vertex(walk)
-        errors = _tidy(walk)
-        if errors == 0 and state[COUNT] < state[FEWEST]:
-            return True
-    while random_below(walk, 3) == 0:
-        allowed += 1
-    if _VERTEX_PRICE * state[COUNT] + price * errors <= allowed:
-        _copy(walk.kept, walk.diagram)
-    return False
+def _weigh_wrong_rows(walk: Walk) -> int:
+    """Make them heavier, and give a random one."""
+    weights, count, chosen = walk.weights, 0, NONE
+    for word in range(len(walk.everything)):
+        for bit in bits_of(walk.everything[word] & ~walk.right[0][word]):
+            weights[64 * word + bit] += 1
+            count += 1
+            chosen = chosen if random_below(walk, count) else 64 * word + bit
+    walk.state[ROUNDS] += 1
+    if walk.state[ROUNDS] % _ROUNDS_PER_FADING == 0:
+        for row in range(len(weights)):
+            weights[row] -= weights[row] - LEAST_WEIGHT + 7 >> 3
+    return chosen
 
 
 @kernel
 def _wander(walk: Walk, work: int) -> bool:
     """Go on for about so much work. True means that the kept diagram is a new best."""
-    pause_at = walk.state[WORK] + work
-    while walk.state[WORK] < pause_at and not is_raised(walk.stop_flag):
-        if _play_round(walk):
+    state, has_added = walk.state, False
+    pause_at = state[WORK] + work
+    while (has_added or state[WORK] < pause_at) and not is_raised(walk.stop_flag):
+        _tidy(walk)
+        is_smaller = state[COUNT] < state[FEWEST]
+        if is_smaller and is_subset(walk.everything, walk.right[0]):
             _copy(walk.kept, walk.diagram)
             return True
+        sweep(walk, has_added)
+        if has_added:
+            has_added = False
+        elif is_smaller:
+            _add_a_vertex(walk, _weigh_wrong_rows(walk))
+            has_added = True
+        else:
+            _remove_a_vertex(walk)
     return False
 
-# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #4e818bc5
+# %% ../../../nbs/engines/diagrams/04_shrinking.ipynb #80d3c4e7
 _MOST_FEATURES = 8192
 _MOST_BITS = 2**26
 
@@ -181,9 +239,8 @@ class Shrinker:
         instance, self.size = run.instance, model.size
         start, own = flatten(model, instance.table, instance.n_classes)
         count = start.first_terminal
-        if (2 * count + instance.n_classes) * (
-            instance.n_rows // 2 + count // 4
-        ) > run.memory_limit // 4:
+        bytes_per_place = instance.n_rows // 4 + count // 4
+        if (2 * count + instance.n_classes) * bytes_per_place > run.memory_limit // 10:
             raise MemoryError
         self.features, holds = _pool(run, own)
         self._walk = Walk.of(holds, pack(instance.accepts), kind, count, seed, run.stop_flag)
@@ -192,6 +249,7 @@ class Shrinker:
         kept.tests[:count] = self.features.searchsorted(own[start.tests[:count]])
         heads = start.heads[:count]
         kept.heads[:count] = np.where(heads < count, heads, heads - count + kept.first_terminal)
+        self._walk.diagram.tests[:], self._walk.diagram.heads[:] = kept.tests, kept.heads
 
     @property
     def effort(self) -> int:
