@@ -6,6 +6,7 @@ from itertools import combinations, count, product
 
 import numpy as np
 import pytest
+from crews import eager_simulation, eager_threads
 from shared_data import needs_shared, tiny_cases
 from small_models import random_instance
 
@@ -19,8 +20,9 @@ from minmodel.core.support import is_support_set
 from minmodel.engines.columns import Columns
 from minmodel.engines.diagrams.drafts import Drafts
 from minmodel.engines.diagrams.engine import ExactDiagrams, find_smallest
-from minmodel.engines.diagrams.flat import KINDS
+from minmodel.engines.diagrams.flat import GENERAL, KINDS
 from minmodel.engines.diagrams.frames import Shortcuts
+from minmodel.engines.diagrams.search import FITS, DiagramSearch, solve
 from minmodel.engines.run import Run, Stopped
 from minmodel.engines.support_bound import SupportBound
 from minmodel.paper import solving
@@ -29,10 +31,12 @@ families = pytest.mark.parametrize("family", KINDS)
 SWITCHES = [
     {"pairs": 0},
     {"pairs": 3},
-    {"slack": 0},
+    {"slack": 0, "first_slack": 0},
     {"slack": 9},
-    {"one_way": False},
-    {"forced_arcs": False},
+    {"elimination": False},
+    {"best_heads": False},
+    {"needless_nodes": False},
+    {"one_order": False},
     {"split_every_arc": False},
     {"last_vertices": False},
     {"skip_supersets": False},
@@ -50,8 +54,9 @@ def checked_size(model, instance, family):
     return model.size
 
 
-def solved(instance, family, memory_limit=2**24, **switches):
+def solved(instance, family, memory_limit=2**24, crew=None, **switches):
     run = Run(instance, memory_limit=memory_limit)
+    run.crew = crew
     find_smallest(run, family=family, shortcuts=Shortcuts(**{"heuristics": False, **switches}))
     assert checked_size(run.model, instance, family) == run.lower_bound
     return run
@@ -171,12 +176,16 @@ def telling_instances(seed, wanted):
     return [next(telling) for _ in range(wanted)]
 
 
-@families
-def test_sat_agrees(family):
+@cache
+def cases_by_sat(family):
     rng = random.Random(3)
     coded = [coded_instance(rng, rng.randint(6, 14), [4, 3, 3]) for _ in range(12)]
-    for instance in coded + telling_instances(3, 5):
-        expected = by_sat(instance, family)
+    return [(instance, by_sat(instance, family)) for instance in coded + telling_instances(3, 5)]
+
+
+@families
+def test_sat_agrees(family):
+    for instance, expected in cases_by_sat(family):
         assert optimum(instance, family) == optimum(instance, family, always_lazy=True) == expected
 
 
@@ -213,6 +222,70 @@ def test_only_twins_on_the_whole_table_are_one_test(family):
         assert optimum(parted, family, always_lazy=lazy) == optimum(instance, "bdd")
 
 
+def bag_fits(instance, features, **switches):
+    """Whether some diagram reads each of these features at most as often as it is listed."""
+    run, rows = Run(instance), np.arange(instance.n_rows)
+    problem = ExactDiagrams(run, Columns.of(instance), rows, GENERAL, Shortcuts(**switches)).problem
+    search = DiagramSearch.of(problem, len(features), 2**24, run.stop_flag)
+    search.frames.is_promised[0] = True
+    search.frames.promised[0] = problem.sample.test_columns.searchsorted(features)
+    return solve(search, 10**9) == FITS
+
+
+def planted_bag(rng, n_features, vertices, n_classes, n_rows):
+    """Rows labelled by a random diagram, some of which accept one more class, and its features."""
+    bits = np.array([[rng.random() < 0.5 for _ in range(n_features)] for _ in range(n_rows)])
+    features = [*range(n_features), *rng.choices(range(n_features), k=vertices - n_features)]
+    rng.shuffle(features)
+    says = [np.full(n_rows, label) for label in range(n_classes)]
+    for feature in features:
+        *older, last = range(len(says))
+        zero, one = rng.sample([last, rng.choice(older[-3:])], 2)
+        says.append(np.where(bits[:, feature], says[one], says[zero]))
+    accepts = np.array([[rng.random() < 0.05 for _ in range(n_rows)] for _ in range(n_classes)])
+    accepts[says[-1], range(n_rows)] = True
+    return settle(Instance(bits, accepts)).instance, sorted(features)
+
+
+def test_elimination_finds_planted_diagrams_in_cubes_of_many_words():
+    rng = random.Random(14)
+    for vertices in [*range(7, 14)] * 2:
+        n_features = vertices - rng.randrange(2)
+        instance, features = planted_bag(rng, n_features, vertices, rng.choice([2, 3]), 600)
+        assert bag_fits(instance, features)
+
+
+def test_elimination_agrees_with_building_down_on_each_bag():
+    rng, verdicts = random.Random(15), []
+    for _ in range(60):
+        instance, features = planted_bag(rng, 5, 7, rng.choice([2, 3]), 80)
+        if not instance.accepts.all(axis=1).any():
+            bag = [*range(5), rng.choice(features)]
+            verdicts.append(bag_fits(instance, bag))
+            assert verdicts[-1] == bag_fits(instance, bag, elimination=False)
+    assert 10 < sum(verdicts) < len(verdicts) - 10
+
+
+@families
+@pytest.mark.parametrize("switches", [{}, {"slack": 0, "first_slack": 0}, {"slack": 9}], ids=str)
+def test_sat_agrees_with_a_divided_search(family, switches):
+    divisions = 0
+    for number, (instance, expected) in enumerate(cases_by_sat(family)):
+        crew = eager_simulation()
+        assert (
+            optimum(instance, family, crew=crew, always_lazy=number % 3 == 0, **switches)
+            == expected
+        )
+        divisions += crew.divisions
+    assert divisions > 20
+
+
+@families
+def test_threads_find_the_same_optimum(family):
+    instance = random_instance(random.Random(8), 6, 24)
+    assert optimum(instance, family, crew=eager_threads()) == optimum(instance, family)
+
+
 def test_a_paused_search_loses_nothing():
     instance = random_instance(random.Random(7), 6, 24)
     size, run = optimum(instance, "bdd") - 1, Run(instance)
@@ -222,7 +295,7 @@ def test_a_paused_search_loses_nothing():
         turns = next(turn for turn in count(1) if search.decide(size, allowance))
         return turns, search.effort
 
-    (many, effort), (one, same_effort) = refute(1000), refute(10**12)
+    (many, effort), (one, same_effort) = refute(100), refute(10**12)
     assert many > 10 and one == 1 and effort == same_effort
 
 

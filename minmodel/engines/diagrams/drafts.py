@@ -23,15 +23,17 @@ from ..trees.exact import ExactTrees
 from ..trees.greedy import GreedyTrees
 from ..trees.search import Shortcuts as TreeShortcuts
 
-# %% ../../../nbs/engines/diagrams/12_drafts.ipynb #9a10bac9
+# %% ../../../nbs/engines/diagrams/12_drafts.ipynb #2da51a93
 _EFFORT_PER_TURN = 10_000_000
 _MOST_TREE_EFFORT = 1_000_000_000
+_SHARE_PER_SIZE = 0.2
+_SHRINKING_WEIGHT = 3
 
 
 class Drafts:
     """Offers a run its first diagram when made, and smaller ones as an aide."""
 
-    share = 0.3
+    share = _SHARE_PER_SIZE
 
     def __init__(self, run: Run, columns: Columns, kind: int) -> None:
         self.run, self.columns, self.kind, self.effort = run, columns, kind, 0
@@ -41,8 +43,9 @@ class Drafts:
         greedy = GreedyTrees(self.trees, columns, rows)
         self.best = self._convert_tree()
         run.offer(self.best)
+        self._shrinking = self._shrink()
         self._spent = {
-            self._shrink(): 0,
+            self._shrinking: 0,
             self._grow_greedily(greedy): 0,
             self._grow_exactly(rows): 0,
         }
@@ -54,8 +57,9 @@ class Drafts:
         except (StopIteration, MemoryError):  # the other searches may well need less memory
             del self._spent[source]
         else:
-            self._spent[source] += effort
+            self._spent[source] += effort * (1 if source is self._shrinking else _SHRINKING_WEIGHT)
             self.effort += effort
+        self.share = min(1.0, _SHARE_PER_SIZE * (self.run.ceiling - self.run.lower_bound))
         return bool(self._spent)
 
     def _offer(self, model: DecisionDiagram) -> None:

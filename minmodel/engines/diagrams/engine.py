@@ -54,7 +54,7 @@ def _read_diagram(search: DiagramSearch, run: Run) -> tuple[FlatDiagram, Integer
             diagram.heads[place][side ^ is_opposite] = start + can_take[start:].argmax()
     return diagram, features
 
-# %% ../../../nbs/engines/diagrams/13_engine.ipynb #96c79302
+# %% ../../../nbs/engines/diagrams/13_engine.ipynb #ff53090d
 _MOST_CACHE = 2**28  # bytes; a larger cache is too slow to rearrange
 _EFFORT_PER_MOVE = 100_000  # of a piece's path, in Python
 
@@ -76,7 +76,7 @@ class ExactDiagrams:
         )
         self.problem.has_no_twin[:] = len(rows) == run.instance.n_rows
         self.effort = 2 * columns.codes.size + (64 + 4 * len(rows)) * sample.literals_of.size
-        self._effort_per_step = 20 + sample.test_words + len(sample.everything) // 4
+        self._effort_per_step = 24 + sample.test_words + len(sample.everything) // 4
         self._search: DiagramSearch | None = None
         self._paused: Part | None = None
 
