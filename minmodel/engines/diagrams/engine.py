@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['ExactDiagrams', 'find_smallest', 'warm_up']
 
-# %% ../../../nbs/engines/diagrams/13_engine.ipynb #c3611a0a
+# %% ../../../nbs/engines/diagrams/13_engine.ipynb #f33f4c89
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import accumulate
 
 import numpy as np
 
@@ -15,7 +16,17 @@ from ...core.features import Positions
 from ...core.instance import Instance
 from ...core.models import DecisionDiagram, Leaf
 from ..bitsets import NONE
-from ..climbing import Answer, Found, Missed, Refuted, climb, insisting_rows, spread
+from minmodel.engines.climbing import (
+    Answer,
+    Found,
+    Missed,
+    Refuted,
+    SearchOn,
+    climb,
+    climbing_steps,
+    insisting_rows,
+    spread,
+)
 from ..columns import Columns, Integers
 from ..compiling import announcing
 from .dividing import Part, give_away, take_up
@@ -143,15 +154,27 @@ class ExactDiagrams:
             problem.has_no_twin[test] = True
         return None
 
-# %% ../../../nbs/engines/diagrams/13_engine.ipynb #ac02cc51
+# %% ../../../nbs/engines/diagrams/13_engine.ipynb #e63af190
 _ALL_SHORTCUTS = Shortcuts()
 _MANY_FEATURES = 512
+_FEW_ROWS, _SOME_ROWS, _MANY_ROWS = 16, 512, 4096
 
 
-def _first_rows(instance: Instance, shortcuts: Shortcuts) -> int:
-    if shortcuts.always_lazy:
-        return 1
-    return 16 if instance.n_features > _MANY_FEATURES else 512
+def _rows_to_climb_on(run: Run, search_on: SearchOn, needed: Positions, is_lazy: bool) -> Positions:
+    """Choose the rows to start with. A first try on fewer may raise the run's bound, or end it."""
+
+    def rows(count: int) -> Positions:
+        return np.union1d(needed, spread(np.arange(run.instance.n_rows), count))
+
+    if is_lazy or run.instance.n_features > _MANY_FEATURES:
+        return rows(1 if is_lazy else _FEW_ROWS)
+    many = rows(_MANY_ROWS)
+    if len(many) > 2 * _SOME_ROWS:
+        for effort in accumulate(climbing_steps(run, search_on, rows(_SOME_ROWS))):
+            run.checkpoint()
+            if effort > 4 * len(many) ** 2:
+                break
+    return many
 
 
 def _exact_searches(
@@ -175,12 +198,10 @@ def find_smallest(run: Run, *, family: str, shortcuts: Shortcuts = _ALL_SHORTCUT
     run.raise_bound(terminals + 1, objectors)
     one_per_class = insisting_rows(instance)
     run.raise_bound(terminals + len(one_per_class) - 1, one_per_class)
-    rows = np.union1d(
-        objectors, spread(np.arange(instance.n_rows), _first_rows(instance, shortcuts))
-    )
-    aides = [drafts] if shortcuts.heuristics else []
-    with shared(run, partial(_exact_searches, instance, kind, shortcuts)) as search_on:
-        climb(run, search_on, rows, aides)
+    recipe = partial(_exact_searches, instance, kind, shortcuts)
+    rows = _rows_to_climb_on(run, recipe(run), objectors, shortcuts.always_lazy)
+    with shared(run, recipe) as search_on:
+        climb(run, search_on, rows, [drafts] if shortcuts.heuristics else [])
 
 
 @cache
