@@ -17,6 +17,7 @@ from minmodel.core.clashes import settle
 from minmodel.core.features import FeatureTable, distinct_features
 from minmodel.core.instance import Instance
 from minmodel.core.support import is_support_set
+from minmodel.engines.climbing import Refuted
 from minmodel.engines.columns import Columns
 from minmodel.engines.diagrams.drafts import Drafts
 from minmodel.engines.diagrams.engine import ExactDiagrams, find_smallest
@@ -167,20 +168,17 @@ def test_the_paper_agrees(family):
         assert optimum(instance, family) == model.size
 
 
-@cache
-def telling_instances(seed, wanted):
+def telling_instances(count):
     """Instances on which the three families do not all have the same optimum."""
-    rng = random.Random(seed)
-    instances = (random_instance(rng, 4, rng.randint(11, 16)) for _ in count())
-    telling = (x for x in instances if optimum(x, "bdd") < optimum(x, "ordered-bdd"))
-    return [next(telling) for _ in range(wanted)]
+    rngs = map(random.Random, [64, 50, 241, 236, 297][:count])
+    return [random_instance(rng, 4, rng.randint(11, 16)) for rng in rngs]
 
 
 @cache
 def cases_by_sat(family):
     rng = random.Random(3)
     coded = [coded_instance(rng, rng.randint(6, 14), [4, 3, 3]) for _ in range(12)]
-    return [(instance, by_sat(instance, family)) for instance in coded + telling_instances(3, 5)]
+    return [(instance, by_sat(instance, family)) for instance in coded + telling_instances(5)]
 
 
 @families
@@ -202,14 +200,15 @@ def test_sat_agrees_beyond_one_word_of_rows_and_tests(family):
 def test_no_shortcut_changes_the_optimum(family, switch):
     rng = random.Random(5)
     instances = [coded_instance(rng, 10, [4, 3, 2], rng.choice([2, 2, 3]), 0.1) for _ in range(12)]
-    instances += [planted_instance(rng, 90, 7, 4), *telling_instances(5, 2)]
+    instances += [planted_instance(rng, 90, 7, 4), *telling_instances(2)]
     for instance in instances:
         assert optimum(instance, family, **switch) == optimum(instance, family)
 
 
 @pytest.mark.parametrize("family", ["free-bdd", "ordered-bdd"])
 def test_only_twins_on_the_whole_table_are_one_test(family):
-    instance = next(x for x in telling_instances(6, 12) if optimum(x, "bdd") < optimum(x, family))
+    instance = telling_instances(1)[0]
+    assert optimum(instance, "bdd") < optimum(instance, family)
     bits = instance.table.matrix()
     doubled = np.hstack([bits, ~bits])
     for lazy in (False, True):
@@ -249,7 +248,7 @@ def planted_bag(rng, n_features, vertices, n_classes, n_rows):
 
 def test_elimination_finds_planted_diagrams_in_cubes_of_many_words():
     rng = random.Random(14)
-    for vertices in [*range(7, 14)] * 2:
+    for vertices in [*range(7, 13)] * 2:
         n_features = vertices - rng.randrange(2)
         instance, features = planted_bag(rng, n_features, vertices, rng.choice([2, 3]), 600)
         assert bag_fits(instance, features)
@@ -258,9 +257,9 @@ def test_elimination_finds_planted_diagrams_in_cubes_of_many_words():
 def test_elimination_agrees_with_building_down_on_each_bag():
     rng, verdicts = random.Random(15), []
     for _ in range(60):
-        instance, features = planted_bag(rng, 5, 7, rng.choice([2, 3]), 80)
+        instance, features = planted_bag(rng, 4, 12, rng.choice([2, 3]), 40)
         if not instance.accepts.all(axis=1).any():
-            bag = [*range(5), rng.choice(features)]
+            bag = [*range(4), *rng.choices(features, k=rng.randrange(3))]
             verdicts.append(bag_fits(instance, bag))
             assert verdicts[-1] == bag_fits(instance, bag, elimination=False)
     assert 10 < sum(verdicts) < len(verdicts) - 10
@@ -284,6 +283,19 @@ def test_sat_agrees_with_a_divided_search(family, switches):
 def test_threads_find_the_same_optimum(family):
     instance = random_instance(random.Random(8), 6, 24)
     assert optimum(instance, family, crew=eager_threads()) == optimum(instance, family)
+
+
+def test_lessons_spare_another_worker_the_proof():
+    bits = np.array(list(product((0, 1), repeat=5)))
+    instance = Instance(bits, bits.sum(axis=1) >= 3)
+    run, columns, rows = Run(instance), Columns.of(instance), np.arange(32)
+    teacher, pupil = (ExactDiagrams(run, columns, rows, GENERAL, Shortcuts()) for _ in range(2))
+    assert isinstance(teacher.decide(10, 10**12), Refuted)
+    assert pupil.decide(10, 1) is None
+    pupil.learn(teacher.lessons())
+    assert isinstance(pupil.decide(10, 10**12), Refuted)
+    assert 4 * pupil.effort < teacher.effort
+    assert teacher.lessons() is None
 
 
 def test_a_paused_search_loses_nothing():

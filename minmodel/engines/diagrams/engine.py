@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ExactDiagrams', 'find_smallest', 'warm_up']
 
-# %% ../../../nbs/engines/diagrams/13_engine.ipynb #f33f4c89
+# %% ../../../nbs/engines/diagrams/13_engine.ipynb #be701cfc
 from collections.abc import Callable
 from functools import cache, partial
 from itertools import accumulate
@@ -15,7 +15,7 @@ import numpy as np
 from ...core.features import Positions
 from ...core.instance import Instance
 from ...core.models import DecisionDiagram, Leaf
-from ..bitsets import NONE
+from ..bitsets import NONE, Bits
 from minmodel.engines.climbing import (
     Answer,
     Found,
@@ -29,7 +29,13 @@ from minmodel.engines.climbing import (
 )
 from ..columns import Columns, Integers
 from ..compiling import announcing
-from .dividing import Part, give_away, take_up
+from minmodel.engines.diagrams.dividing import (
+    Part,
+    collect_lessons,
+    give_away,
+    learn_lessons,
+    take_up,
+)
 from .drafts import Drafts
 from .flat import KINDS, FlatDiagram, Inspector, is_of_kind, wrong_rows
 from .frames import Problem, Shortcuts
@@ -65,7 +71,7 @@ def _read_diagram(search: DiagramSearch, run: Run) -> tuple[FlatDiagram, Integer
             diagram.heads[place][side ^ is_opposite] = start + can_take[start:].argmax()
     return diagram, features
 
-# %% ../../../nbs/engines/diagrams/13_engine.ipynb #ff53090d
+# %% ../../../nbs/engines/diagrams/13_engine.ipynb #33f9ecf5
 _MOST_CACHE = 2**28  # bytes; a larger cache is too slow to rearrange
 _EFFORT_PER_MOVE = 100_000  # of a piece's path, in Python
 
@@ -113,9 +119,9 @@ class ExactDiagrams:
             self.effort += _EFFORT_PER_MOVE * len(part.path)
             if not take_up(search, part):
                 return refuted
-        search.frames.hitter.steps[0] = 0
+        before = int(search.frames.hitter.steps[0])
         verdict = solve(search, 1 + allowance // self._effort_per_step)
-        self.effort += self._effort_per_step * int(search.frames.hitter.steps[0])
+        self.effort += self._effort_per_step * (int(search.frames.hitter.steps[0]) - before)
         if verdict == HALTED:
             self._paused = part
             return None
@@ -130,11 +136,12 @@ class ExactDiagrams:
             self._paused = parts[0]
         return parts
 
-    def lessons(self) -> None:
-        return None
+    def lessons(self) -> Bits | None:
+        return collect_lessons(self._search) if self._search else None
 
-    def learn(self, lessons: None, /) -> None:
-        """There is nothing to learn, since no search has lessons."""
+    def learn(self, lessons: Bits, /) -> None:
+        if self._search:
+            learn_lessons(self._search, lessons)
 
     def _try_on_all_rows(self, search: DiagramSearch) -> Answer:
         problem, instance = self.problem, self.run.instance
@@ -154,7 +161,7 @@ class ExactDiagrams:
             problem.has_no_twin[test] = True
         return None
 
-# %% ../../../nbs/engines/diagrams/13_engine.ipynb #e63af190
+# %% ../../../nbs/engines/diagrams/13_engine.ipynb #d8e0f2a0
 _ALL_SHORTCUTS = Shortcuts()
 _MANY_FEATURES = 512
 _FEW_ROWS, _SOME_ROWS, _MANY_ROWS = 16, 512, 4096
@@ -212,4 +219,6 @@ def warm_up(*, family: str) -> None:
     with announcing("the diagram engine"):
         tree_engine.warm_up()
         Shrinker(run, Drafts(run, columns, kind).best, kind, seed=1).shrink(allowance=1)
-        ExactDiagrams(run, columns, rows, kind, _ALL_SHORTCUTS).decide(5, allowance=10**6)
+        search = ExactDiagrams(run, columns, rows, kind, _ALL_SHORTCUTS)
+        search.decide(5, allowance=10**6)
+        search.learn(np.empty((0, 1), np.uint64))
