@@ -39,6 +39,7 @@ SWITCHES = [
     {"needless_nodes": False},
     {"one_order": False},
     {"split_every_arc": False},
+    {"class_bound": False},
     {"last_vertices": False},
     {"skip_supersets": False},
     {"similar_tests": False},
@@ -257,9 +258,9 @@ def test_elimination_finds_planted_diagrams_in_cubes_of_many_words():
 def test_elimination_agrees_with_building_down_on_each_bag():
     rng, verdicts = random.Random(15), []
     for _ in range(60):
-        instance, features = planted_bag(rng, 4, 12, rng.choice([2, 3]), 40)
-        if not instance.accepts.all(axis=1).any():
-            bag = [*range(4), *rng.choices(features, k=rng.randrange(3))]
+        instance = random_instance(rng, 5, 14, n_classes=rng.choice([2, 3]), lenient=0.1)
+        if len(distinct_features(instance.table)) == 5:
+            bag = [*range(5), *rng.choices(range(5), k=rng.randrange(3))]
             verdicts.append(bag_fits(instance, bag))
             assert verdicts[-1] == bag_fits(instance, bag, elimination=False)
     assert 10 < sum(verdicts) < len(verdicts) - 10

@@ -38,7 +38,7 @@ from ..pairs import Pairs
 from ..sample import Sample
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/diagrams/05_frames.ipynb #c8aa9e14
+# %% ../../../nbs/engines/diagrams/05_frames.ipynb #6742df85
 @dataclass(frozen=True, eq=False)
 class Shortcuts(Workspace):
     """Which of the diagram engine's shortcuts to use."""
@@ -51,6 +51,7 @@ class Shortcuts(Workspace):
     needless_nodes: bool = True
     one_order: bool = True
     split_every_arc: bool = True
+    class_bound: bool = True
     last_vertices: bool = True
     skip_supersets: bool = True
     similar_tests: bool = True
@@ -104,7 +105,7 @@ class Arcs(Workspace):
         above = np.zeros((3 * depth + 1, words_for(depth)), np.uint64)
         return cls(np.tile(everything, (3 * depth + 1, 1)), firsts, seconds, above)
 
-# %% ../../../nbs/engines/diagrams/05_frames.ipynb #65e22853
+# %% ../../../nbs/engines/diagrams/05_frames.ipynb #977f527b
 MOST_ARCS = 62
 SETTLED_KEPT = 32
 
@@ -132,6 +133,7 @@ class Frames(Workspace):
     spare_pairs: Bits  # scratch
     spare_tests: Bits  # scratch
     spare_frames: Bits  # scratch
+    spare_classes: Bits  # scratch: a word per arc
     arcs: Arcs
     hitter: Hitter
 
@@ -154,6 +156,7 @@ class Frames(Workspace):
             spare_pairs=np.zeros(pair_words, np.uint64),
             spare_tests=np.zeros(test_words, np.uint64),
             spare_frames=np.zeros(words_for(depth), np.uint64),
+            spare_classes=np.zeros(MOST_ARCS, np.uint64),
             arcs=Arcs.of(problem, depth),
             hitter=Hitter.of(pairs, vertices + 1),
         )

@@ -6,7 +6,7 @@
 __all__ = ['FITS', 'FAILS', 'BARRED', 'HALTED', 'TOO_WIDE', 'UNOPENED', 'CHOOSING', 'DEPTH', 'BROKEN_AT', 'FLOOR', 'N_LESSONS',
            'DiagramSearch', 'start_building', 'solve']
 
-# %% ../../../nbs/engines/diagrams/10_search.ipynb #9ac93c04
+# %% ../../../nbs/engines/diagrams/10_search.ipynb #cbed8f69
 from dataclasses import dataclass
 from math import comb
 
@@ -22,7 +22,6 @@ from minmodel.engines.bitsets import (
     clear,
     first,
     intersect,
-    subtract,
     unite,
 )
 from ..cache import TOO_SMALL, Cache, find_entry, remember_too_small
@@ -52,7 +51,9 @@ from minmodel.engines.diagrams.frames import (
 from minmodel.engines.diagrams.moves import (
     breaks_rule,
     drop_similar_tests,
+    has_too_many_classes,
     list_candidates,
+    misses_a_pair,
     take_best_candidate,
 )
 from ..hitting import NO_MORE, PAUSED, Hitter, next_hitting_set, start_listing
@@ -116,7 +117,7 @@ class DiagramSearch(Workspace):
             stop_flag=stop_flag,
         )
 
-# %% ../../../nbs/engines/diagrams/10_search.ipynb #2c9f5829
+# %% ../../../nbs/engines/diagrams/10_search.ipynb #a62261ae
 _WORDS_PER_TURN = 1 << 16
 _STEPS_PER_FRAME = 8
 _BASE = np.int64(0)  # of the one listing that is under way
@@ -160,16 +161,7 @@ def _is_known_to_fail(search: DiagramSearch, depth: int) -> bool:
     entry = find_entry(search.cache, search.keys[depth])
     return entry != NONE and search.cache.budgets[entry][TOO_SMALL] >= left
 
-
-@helper
-def _misses_a_pair(problem: Problem, frames: Frames, depth: int) -> bool:
-    missed = frames.spare_pairs
-    assign(missed, frames.open_pairs[depth])
-    for index in range(frames.left[depth]):
-        subtract(missed, missed, problem.pairs.pairs_of[frames.promised[depth][index]])
-    return first(missed) != NONE
-
-# %% ../../../nbs/engines/diagrams/10_search.ipynb #89558e1a
+# %% ../../../nbs/engines/diagrams/10_search.ipynb #0fe659c8
 @helper
 def start_building(frames: Frames, depth: int) -> None:
     clear(frames.candidates[depth])
@@ -187,12 +179,14 @@ def _open_frame(search: DiagramSearch, depth: int) -> int:
         return FAILS if frames.n_arcs[depth] else FITS
     if frames.n_arcs[depth] > MOST_ARCS:
         return TOO_WIDE
+    if has_too_many_classes(problem, frames, depth):
+        return FAILS
     frames.is_keyed[depth] = frames.is_barred[depth] = False
     is_promised = frames.is_promised[depth]
     if not is_promised and _is_known_to_fail(search, depth):
         return FAILS
     if depth > 0 and frames.test[depth - 1] != NONE:
-        if is_promised and _misses_a_pair(problem, frames, depth):
+        if is_promised and misses_a_pair(problem, frames, depth):
             return FAILS
         complete_sides(problem, frames, depth - 1)
     start_building(frames, depth)
