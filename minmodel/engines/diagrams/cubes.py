@@ -16,7 +16,7 @@ from ..compiling import helper, inlined
 from .quads import QUAD_WORDS, Quad, put_quad, quad_at, union_of
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/diagrams/08_cubes.ipynb #16e1202e
+# %% ../../../nbs/engines/diagrams/08_cubes.ipynb #0d329ec1
 QUAD_VARIABLES = 8
 _MOST_VARIABLES = 20
 _MOST_NODES = 63  # a set of nodes is one word
@@ -24,7 +24,7 @@ _ZERO_CELLS = pack(np.arange(256) >> np.arange(QUAD_VARIABLES + 1)[:, None] & 1 
 
 
 def _words_needed(variables: int, n_classes: int) -> int:
-    return (n_classes + variables) * (2**variables // 16 + 3 * QUAD_WORDS * (variables + 2))
+    return (n_classes + variables) * ((1 << variables) // 16 + 3 * QUAD_WORDS * (variables + 2))
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,7 +71,7 @@ def _read_diagram(search: DiagramSearch, run: Run) -> tuple[FlatDiagram, Integer
             diagram.heads[place][side ^ is_opposite] = start + can_take[start:].argmax()
     return diagram, features
 
-# %% ../../../nbs/engines/diagrams/13_engine.ipynb #33f9ecf5
+# %% ../../../nbs/engines/diagrams/13_engine.ipynb #712732b9
 _MOST_CACHE = 2**28  # bytes; a larger cache is too slow to rearrange
 _EFFORT_PER_MOVE = 100_000  # of a piece's path, in Python
 
@@ -108,7 +108,7 @@ class ExactDiagrams:
             self._search = DiagramSearch.of(self.problem, vertices, memory, run.stop_flag)
         return self._search
 
-    def decide(self, size: int, /, allowance: int, piece: Piece = WHOLE) -> Answer:
+    def decide(self, size: int, allowance: int, piece: Piece = WHOLE) -> Answer:
         search, part, refuted = (
             self._search_for(size),
             Part(*piece),

@@ -6,9 +6,10 @@
 __all__ = ['FITS', 'FAILS', 'BARRED', 'HALTED', 'TOO_WIDE', 'UNOPENED', 'CHOOSING', 'DEPTH', 'BROKEN_AT', 'FLOOR', 'N_LESSONS',
            'DiagramSearch', 'start_building', 'solve']
 
-# %% ../../../nbs/engines/diagrams/10_search.ipynb #cbed8f69
+# %% ../../../nbs/engines/diagrams/10_search.ipynb #b06c97f1
 from dataclasses import dataclass
 from math import comb
+from typing import cast
 
 import numpy as np
 
@@ -117,10 +118,10 @@ class DiagramSearch(Workspace):
             stop_flag=stop_flag,
         )
 
-# %% ../../../nbs/engines/diagrams/10_search.ipynb #a62261ae
+# %% ../../../nbs/engines/diagrams/10_search.ipynb #f6663114
 _WORDS_PER_TURN = 1 << 16
 _STEPS_PER_FRAME = 8
-_BASE = np.int64(0)  # of the one listing that is under way
+_BASE = cast(int, np.int64(0))  # of the one listing; a literal would have it compiled anew
 _LEAST_REMEMBERED = 3  # fewer vertices are quicker to work out than to look up
 
 
