@@ -6,20 +6,20 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Cores', 'store_core', 'enter_node', 'gather', 'start_afresh', 'untouched_core']
+__all__ = ['Cores', 'store_core', 'enter_node', 'gather', 'adopt_core', 'untouched_core']
 
-# %% ../../../nbs/engines/lists/05_cores.ipynb #46b4530e
+# %% ../../../nbs/engines/lists/05_cores.ipynb #d0ab48c3
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..bitsets import NONE, ONE_BIT, Bits, Word, bits_of, digest, lowest
+from ..bitsets import NONE, Bits, bits_of, lowest
 from ..columns import Integers
 from ..compiling import helper, inlined
-from .lanes import LANES, missed_by, shelve
+from .lanes import LANES, meets, missed_among, missed_by, shelve, skip_hit
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/lists/05_cores.ipynb #4122f2a7
+# %% ../../../nbs/engines/lists/05_cores.ipynb #9b319de0
 @dataclass(frozen=True, eq=False)
 class Cores(Workspace):
     """A shelf of cores for each budget, and the parts of them that the open nodes own."""
@@ -31,6 +31,7 @@ class Cores(Workspace):
     ends: Integers  # per node, per shelf: where its part ends, or NONE if it has not looked yet
     parents: Integers  # per node
     outside: Bits  # per node, the rows that it lacks
+    sight: Integers  # one number: how far a node looks along its parent's lowest shelves
     effort: Integers  # one counter
 
     @classmethod
@@ -40,9 +41,10 @@ class Cores(Workspace):
             capacity,
             np.zeros((budgets * words, capacity + LANES), np.uint64),
             fronts=np.full(budgets, capacity),
-            ends=np.empty((budgets, budgets), np.int64),
+            ends=np.full((budgets, budgets), NONE),
             parents=np.empty(budgets, np.int64),
             outside=np.empty((budgets, words), np.uint64),
+            sight=np.full(1, capacity),
             effort=np.zeros(1, np.int64),
         )
 
@@ -60,15 +62,25 @@ class Cores(Workspace):
             other.fronts[shelf] -= count
         return other
 
-# %% ../../../nbs/engines/lists/05_cores.ipynb #817776ac
+# %% ../../../nbs/engines/lists/05_cores.ipynb #cc053160
+@helper
+def _drop_back_half(cores: Cores, shelf: int) -> None:
+    freed = cores.fronts[shelf] = (cores.capacity + 1) // 2
+    for line in range(shelf * cores.words, (shelf + 1) * cores.words):
+        for place in range(freed, cores.capacity):
+            cores.shelves[line][place] = cores.shelves[line][place - freed]
+    for node in range(len(cores.ends)):
+        if cores.ends[node][shelf] != NONE:
+            cores.ends[node][shelf] = min(cores.ends[node][shelf] + freed, cores.capacity)
+
+
 @helper
 def store_core(cores: Cores, budget: int, rows: Bits) -> None:
     """Keep a core, which must lie inside all open nodes."""
-    if cores.fronts[budget] > 0:
-        cores.fronts[budget] -= 1
-        shelve(cores.shelves, budget, cores.fronts[budget], rows)
-    else:
-        shelve(cores.shelves, budget, digest(rows) % cores.capacity, rows)
+    if cores.fronts[budget] == 0:
+        _drop_back_half(cores, budget)
+    cores.fronts[budget] -= 1
+    shelve(cores.shelves, budget, cores.fronts[budget], rows)
 
 
 @helper
@@ -80,7 +92,7 @@ def enter_node(cores: Cores, node: int, parent: int, rows: Bits) -> None:
     for shelf in range(node):
         cores.ends[node][shelf] = cores.capacity if parent == NONE else NONE
 
-# %% ../../../nbs/engines/lists/05_cores.ipynb #89cbf457
+# %% ../../../nbs/engines/lists/05_cores.ipynb #17df2d68
 @inlined
 def _swap(cores: Cores, shelf: int, place: int, other: int) -> None:
     for word in range(cores.words):
@@ -90,17 +102,16 @@ def _swap(cores: Cores, shelf: int, place: int, other: int) -> None:
 
 @helper
 def _sort_shelf(cores: Cores, node: int, shelf: int) -> None:
-    outside, end = cores.outside[node], cores.fronts[shelf]
-    start, stop = end, cores.ends[cores.parents[node]][shelf]
-    cores.effort[0] += (stop - start) * cores.words
-    while start < stop:
-        inside = missed_by(cores.shelves, shelf, start, outside, outside)
-        if inside:
-            for lane in bits_of(inside & ((ONE_BIT << Word(min(stop - start, LANES))) - ONE_BIT)):
-                _swap(cores, shelf, start + lane, end)
-                end += 1
-        start += LANES
+    front = end = cores.fronts[shelf]
+    sight = cores.sight[0] << min(max(shelf - 4, 0), 16)
+    stop = min(cores.ends[cores.parents[node]][shelf], front + sight)
+    for start in range(front, stop, 64):
+        count = min(64, stop - start)
+        for lane in bits_of(missed_among(cores.shelves, shelf, start, count, cores.outside[node])):
+            _swap(cores, shelf, start + lane, end)
+            end += 1
     cores.ends[node][shelf] = end
+    cores.effort[0] += 20 + ((stop - front) // 4 + end - front) * cores.words
 
 
 @helper
@@ -112,24 +123,35 @@ def gather(cores: Cores, node: int, shelf: int) -> None:
             eldest = cores.parents[eldest]
         _sort_shelf(cores, eldest, shelf)
 
-
+# %% ../../../nbs/engines/lists/05_cores.ipynb #28921de0
 @helper
-def start_afresh(cores: Cores, node: int, shelf: int) -> None:
-    """Empty a shelf, which leaves nothing to sort."""
-    cores.fronts[shelf] = cores.ends[node][shelf] = cores.capacity
+def adopt_core(cores: Cores, budget: int, rows: Bits, node: int) -> None:
+    """Keep any core, while this node is the innermost open one."""
+    store_core(cores, budget, rows)
+    place = cores.fronts[budget]
+    while budget < node and meets(rows, cores.outside[node]):
+        if cores.ends[node][budget] != NONE:
+            cores.ends[node][budget] -= 1
+            _swap(cores, budget, place, cores.ends[node][budget])
+            place = cores.ends[node][budget]
+        node = cores.parents[node]
 
-# %% ../../../nbs/engines/lists/05_cores.ipynb #0796457e
+# %% ../../../nbs/engines/lists/05_cores.ipynb #0cf79f1d
 @inlined
-def untouched_core(cores: Cores, node: int, shelf: int, rows: Bits, others: Bits) -> int:
-    """The place of a gathered core with no row that is in both `rows` and `others`, or NONE."""
-    front, stop = cores.fronts[shelf], cores.ends[node][shelf]
-    start, missed = front - LANES, Word(0)
-    while not missed and start + LANES < stop:
-        start += LANES
+def untouched_core(cores: Cores, shelf: int, stop: int, rows: Bits, others: Bits) -> int:
+    """The place, before `stop`, of a core with no row that is in both sets, or NONE."""
+    line, probe = cores.shelves[shelf * len(rows)], rows[0] & others[0]
+    front, place = cores.fronts[shelf], stop
+    start = skip_hit(line, front, stop, probe)
+    while start < stop:
         missed = missed_by(cores.shelves, shelf, start, rows, others)
-    cores.effort[0] += (start + LANES - front) * cores.words // 2
-    if not missed or start + lowest(missed) >= stop:
+        if missed:
+            place = start + lowest(missed)
+            break
+        start = skip_hit(line, start + LANES, stop, probe)
+    cores.effort[0] += 5 + (start - front) // 4
+    if place >= stop:
         return NONE
     nearer = front + (start - front) // 4
-    _swap(cores, shelf, start + lowest(missed), nearer)
+    _swap(cores, shelf, place, nearer)
     return int(nearer)

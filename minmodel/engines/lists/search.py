@@ -6,9 +6,10 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['FITS', 'FAILS', 'HALTED', 'Shortcuts', 'ListSearch', 'solve']
+__all__ = ['Shortcuts', 'ListSearch', 'write_default', 'has_too_many_classes', 'open_node', 'next_listing', 'choose_rows',
+           'take_note', 'add_wrong_row']
 
-# %% ../../../nbs/engines/lists/08_search.ipynb #bbc47d70
+# %% ../../../nbs/engines/lists/08_search.ipynb #b4683809
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,28 +29,17 @@ from minmodel.engines.bitsets import (
     members,
 )
 from ..columns import Integers
-from ..compiling import helper, kernel
-from .cores import Cores, enter_node, gather, start_afresh, store_core
-from minmodel.engines.lists.lanes import (
-    lies_within,
-    meets,
-    overlap,
-    shelve,
-    write_common,
-    write_rest,
-)
+from ..compiling import helper
+from .cores import Cores, enter_node, gather
+from .lanes import lies_within, meets, overlap, write_common, write_rest
 from .literals import Literals, select_agreeing, shorten
 from minmodel.engines.lists.terms import (
     IS_CUT_SHORT,
     LABEL,
-    LENGTH,
     LOWEST_SHELF,
     Terms,
     cool_down,
-    hot_shelf,
-    must_halt,
-    next_hot_lane,
-    next_term,
+    end_terms,
     start_terms,
 )
 from ..run import StopFlag
@@ -70,10 +60,7 @@ class Shortcuts(Workspace):
     lazy_rows: bool = True  # at the root
     aides: bool = True  # heuristics beyond the first list, and the support bound
 
-# %% ../../../nbs/engines/lists/08_search.ipynb #7b67c7bb
-FITS, FAILS, HALTED = range(3)  # verdicts
-
-
+# %% ../../../nbs/engines/lists/08_search.ipynb #206cdbca
 @dataclass(frozen=True, eq=False)
 class ListSearch(Workspace):
     """All that the search works with."""
@@ -84,6 +71,9 @@ class ListSearch(Workspace):
     pools: Bits  # per node
     rows: Bits  # per node, the part of its pool that it works on
     sources: Integers  # per node, its list of literals
+    stages: Integers  # per node, the number of its next listing
+    defaults: Integers  # per node: the default, while it lists last rules, and then NONE
+    is_first_try: Flags  # per node
     is_finished: Flags  # per node, per class: whether longer terms are of no use
     spare_rows: Bits
     activity: Integers  # per row
@@ -110,6 +100,9 @@ class ListSearch(Workspace):
             pools,
             rows,
             sources=np.empty(budgets, np.int64),
+            stages=np.empty(budgets, np.int64),
+            defaults=np.empty(budgets, np.int64),
+            is_first_try=np.empty(budgets, bool),
             is_finished=np.empty((budgets, len(sample.accepts)), bool),
             spare_rows=np.empty_like(sample.everything),
             activity=activity,
@@ -118,9 +111,9 @@ class ListSearch(Workspace):
             shortcuts=shortcuts,
         )
 
-# %% ../../../nbs/engines/lists/08_search.ipynb #2a995e73
+# %% ../../../nbs/engines/lists/08_search.ipynb #10f722dc
 @helper
-def _write_default(search: ListSearch, place: int, rows: Bits) -> bool:
+def write_default(search: ListSearch, place: int, rows: Bits) -> bool:
     """Write a class that all the rows accept, if there is one."""
     accepts = search.terms.literals.accepts
     for label in range(len(accepts)):
@@ -131,7 +124,7 @@ def _write_default(search: ListSearch, place: int, rows: Bits) -> bool:
 
 
 @helper
-def _has_too_many_classes(search: ListSearch, node: int) -> bool:
+def has_too_many_classes(search: ListSearch, node: int) -> bool:
     """If so, the node's rows are now one of each class."""
     accepts, uncounted, core = search.terms.literals.accepts, search.spare_rows, search.rows[node]
     if not search.shortcuts.count_classes or 2 * len(accepts) - 1 <= node:
@@ -146,21 +139,18 @@ def _has_too_many_classes(search: ListSearch, node: int) -> bool:
         write_rest(uncounted, uncounted, accepts[search.labels[row]])
     return True
 
-# %% ../../../nbs/engines/lists/08_search.ipynb #b2c2c818
+# %% ../../../nbs/engines/lists/08_search.ipynb #9bd636d9
 @helper
-def _write_last_rule(search: ListSearch, node: int) -> bool:
-    terms, rows, required = search.terms, search.rows[node], search.spare_rows
-    accepts = terms.literals.accepts
-    for default in range(len(accepts)):
-        write_rest(required, rows, accepts[default])
-        for label in range(len(accepts)):
-            if lies_within(required, accepts[label]):
-                start_terms(terms, node, rows, label, node - 2, search.sources[node], required)
-                place = next_term(terms, node)
-                if place != NONE:
-                    terms.symbols[place - 1] = ~default
-                    return True
-    return False
+def _prepare_last_rule(search: ListSearch, node: int) -> int:
+    """Gives the class of the next listing of last rules, or NONE. Fills in the spare rows."""
+    accepts, required = search.terms.literals.accepts, search.spare_rows
+    while search.stages[node] < len(accepts) ** 2:
+        search.defaults[node], label = divmod(search.stages[node], len(accepts))
+        search.stages[node] += 1
+        write_rest(required, search.rows[node], accepts[search.defaults[node]])
+        if lies_within(required, accepts[label]):
+            return int(label)
+    return NONE
 
 # %% ../../../nbs/engines/lists/08_search.ipynb #c4922159
 @helper
@@ -181,62 +171,65 @@ def _require_rows(search: ListSearch, node: int, length: int, label: int) -> Non
         clear(required)
         _add_most_active(search, required, objectors, 1)
 
-# %% ../../../nbs/engines/lists/08_search.ipynb #35c1cbc2
+# %% ../../../nbs/engines/lists/08_search.ipynb #bd4c5985
+_LEAST_SHORTENED = 7  # at smaller budgets, a list of literals is not worth its cost
+
+
 @helper
-def _open_node(search: ListSearch, node: int, parent: int) -> None:
-    terms, rows = search.terms, search.rows[node]
+def open_node(search: ListSearch, node: int, parent: int) -> None:
+    """Start on a node's rows, with an empty listing before the first."""
+    terms, rows, accepts = search.terms, search.rows[node], search.terms.literals.accepts
     source = 0 if parent == NONE else search.sources[parent]
     if search.shortcuts.maximal_literals and node >= _LEAST_SHORTENED:
         terms.cores.effort[0] += shorten(terms.literals, source, node, rows)
         source = node
     search.sources[node], terms.listings[node][LOWEST_SHELF] = source, node
-    terms.cores.effort[0] += 200 + 4 * len(terms.literals.accepts) ** 2
-    cool_down(terms, node)
-
-
-@helper
-def _start_listing(search: ListSearch, node: int, length: int, label: int) -> bool:
-    """Start on the first length and class, from these on, that can have new terms."""
-    terms, is_finished = search.terms, search.is_finished[node]
-    has_long_end = search.shortcuts.long_last_rule and terms.literals.views == 1
-    while label == len(is_finished) or is_finished[label]:
-        length, label = (length + 1, 0) if label == len(is_finished) else (length, label + 1)
-        if node - length - 1 < 3:
-            break
-    if node - length - 1 < 3 + has_long_end:
-        return False
-    listing = terms.listings[node]
-    while search.shortcuts.known_cores and listing[LOWEST_SHELF] > node - length - 1:
-        listing[LOWEST_SHELF] -= 1
-        if listing[LOWEST_SHELF] >= _LEAST_LAZY:
-            gather(terms.cores, node, listing[LOWEST_SHELF])
-        else:  # these cores are whole pools, and too large to be of use elsewhere
-            start_afresh(terms.cores, node, listing[LOWEST_SHELF])
-    _require_rows(search, node, length, label)
-    start_terms(
-        terms, node, search.rows[node], label, length, search.sources[node], search.spare_rows
-    )
-    return True
-
-
-@helper
-def _first_listing(search: ListSearch, node: int, parent: int) -> bool:
-    accepts, rows = search.terms.literals.accepts, search.rows[node]
-    enter_node(search.terms.cores, node, parent, rows)
+    search.stages[node] = search.defaults[node] = 0
     for label in range(len(accepts)):
         search.is_finished[node][label] = not meets(rows, accepts[label])
-    return _start_listing(search, node, 1, 0)
+    terms.cores.effort[0] += 200 + 4 * len(accepts) ** 2
+    enter_node(terms.cores, node, parent, rows)
+    cool_down(terms, node)
+    end_terms(terms, node)
 
 
 @helper
-def _next_listing(search: ListSearch, node: int) -> bool:
-    listing = search.terms.listings[node]
-    search.is_finished[node][listing[LABEL]] = not listing[IS_CUT_SHORT]
-    return _start_listing(search, node, listing[LENGTH], listing[LABEL] + 1)
+def _prepare_first_rule(search: ListSearch, node: int) -> tuple[int, int]:
+    """Gives the class and the length of the next listing that can have new terms, or NONE."""
+    terms, classes = search.terms, len(search.terms.literals.accepts)
+    listing, is_finished = terms.listings[node], search.is_finished[node]
+    least_left = 3 + (search.shortcuts.long_last_rule != 0 and terms.literals.views == 1)
+    label, length = NONE, 0
+    while label == NONE or is_finished[label]:
+        length, label = divmod(search.stages[node] - classes * (classes - 1), classes)
+        search.stages[node] += 1
+        if node - length - 1 < least_left:
+            return NONE, 0
+    while search.shortcuts.known_cores and listing[LOWEST_SHELF] > node - length - 1:
+        listing[LOWEST_SHELF] -= 1
+        gather(terms.cores, node, listing[LOWEST_SHELF])
+    _require_rows(search, node, length, label)
+    return label, length
 
-# %% ../../../nbs/engines/lists/08_search.ipynb #1279f83b
-_LEAST_LAZY, _LEAST_SHORTENED = 6, 7  # at smaller budgets, neither is worth its cost
-_ADDED_ROW_CREDIT = 10
+
+@helper
+def next_listing(search: ListSearch, node: int) -> bool:
+    """Go on from a listing that has come to its end. False means that it was the last."""
+    terms, listing = search.terms, search.terms.listings[node]
+    if search.defaults[node] == NONE:
+        search.is_finished[node][listing[LABEL]] = not listing[IS_CUT_SHORT]
+    label, length = _prepare_last_rule(search, node), node - 2
+    if label == NONE:
+        search.defaults[node] = NONE
+        label, length = _prepare_first_rule(search, node)
+    if label != NONE:
+        rows, source = search.rows[node], search.sources[node]
+        start_terms(terms, node, rows, label, length, source, search.spare_rows)
+    return label != NONE
+
+# %% ../../../nbs/engines/lists/08_search.ipynb #c105242a
+_ADDED_ROW_CREDIT = 20
+_LEAST_CREDITED = 8  # the cores of smaller budgets are too many to count
 
 
 @helper
@@ -250,8 +243,9 @@ def _add_most_active(search: ListSearch, rows: Bits, among: Bits, count: int) ->
 
 
 @helper
-def _choose_rows(search: ListSearch, node: int, is_lazy: bool) -> None:
+def choose_rows(search: ListSearch, node: int, is_lazy: bool) -> None:
     pool, rows = search.pools[node], search.rows[node]
+    search.is_first_try[node] = is_lazy
     if not is_lazy:
         assign(rows, pool)
         return
@@ -262,7 +256,19 @@ def _choose_rows(search: ListSearch, node: int, is_lazy: bool) -> None:
 
 
 @helper
-def _add_wrong_row(search: ListSearch, node: int) -> bool:
+def take_note(search: ListSearch, node: int, fits: bool) -> None:
+    """Learn from how a try at a node has ended."""
+    rows, first_tries = search.rows[node], search.first_tries
+    if search.is_first_try[node] and not (fits and are_equal(rows, search.pools[node])):
+        first_tries[node] = max(10, first_tries[node] + (min(node, 16) if fits else -1))
+    search.is_first_try[node] = False
+    if not fits and node >= _LEAST_CREDITED:
+        for row in members(rows):
+            search.activity[row] += 1
+
+
+@helper
+def add_wrong_row(search: ListSearch, node: int) -> bool:
     """Run the list that starts at a node on its pool. False means that no row is wrong."""
     literals, symbols, wrong = search.terms.literals, search.terms.symbols, search.spare_rows
     for word in range(len(wrong)):
@@ -290,56 +296,3 @@ def _add_wrong_row(search: ListSearch, node: int) -> bool:
             ranking[rank], rank = ranking[rank - 1], rank - 1
         ranking[rank] = row
     return True
-
-# %% ../../../nbs/engines/lists/08_search.ipynb #1ca64b2b
-@helper
-def _fail(search: ListSearch, node: int) -> int:
-    if must_halt(search.terms):
-        return HALTED
-    store_core(search.terms.cores, node, search.rows[node])
-    if node >= _LEAST_LAZY:
-        for row in members(search.rows[node]):
-            search.activity[row] += 1
-    return FAILS
-
-
-@kernel
-def solve(search: ListSearch, node: int, parent: int) -> int:
-    """Whether the pool of the node with this budget has a list within it.
-
-    FITS leaves the list in the symbols, from that place down. FAILS leaves a core in its rows.
-    """
-    terms, pool, rows = search.terms, search.pools[node], search.rows[node]
-    if _write_default(search, node, pool):
-        return FITS
-    if _has_too_many_classes(search, node):
-        return FAILS
-    is_lazy = search.shortcuts.inner_lazy_rows != 0 and node >= _LEAST_LAZY and parent != NONE
-    _choose_rows(search, node, is_lazy)
-    is_first_try = is_lazy
-    while True:
-        fits = _write_default(search, node, rows)
-        if not fits and node >= 3:
-            _open_node(search, node, parent)
-            fits = _write_last_rule(search, node)
-        is_listing = not fits and node >= 5 and _first_listing(search, node, parent)
-        while is_listing and not fits:
-            place = next_term(terms, node)
-            if place == NONE:
-                is_listing = not must_halt(terms) and _next_listing(search, node)
-                continue
-            write_rest(search.pools[place - 1], rows, terms.covered[place])
-            verdict = solve(search, place - 1, node)
-            if verdict == HALTED:
-                return HALTED
-            fits = verdict == FITS
-            if not fits and search.shortcuts.known_cores:
-                core = search.rows[place - 1]
-                shelve(terms.hot, hot_shelf(terms, node), next_hot_lane(terms, node), core)
-        if is_first_try and not (fits and are_equal(rows, pool)):
-            search.first_tries[node] = max(10, search.first_tries[node] + (4 if fits else -1))
-        is_first_try = False
-        if not fits:
-            return _fail(search, node)
-        if not _add_wrong_row(search, node):
-            return FITS

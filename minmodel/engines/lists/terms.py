@@ -6,10 +6,10 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['LABEL', 'LENGTH', 'LOWEST_SHELF', 'IS_CUT_SHORT', 'Terms', 'must_halt', 'cool_down', 'hot_shelf', 'next_hot_lane',
+__all__ = ['LABEL', 'LENGTH', 'LOWEST_SHELF', 'IS_CUT_SHORT', 'Terms', 'must_halt', 'cool_down', 'heat', 'end_terms',
            'start_terms', 'next_term']
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #d34571a1
+# %% ../../../nbs/engines/lists/07_terms.ipynb #59317dd8
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +31,7 @@ from minmodel.engines.lists.lanes import (
     meets,
     missed_by,
     overlap,
+    shelve,
     write_common,
     write_rest,
 )
@@ -82,7 +83,7 @@ class Terms(Workspace):
 def must_halt(terms: Terms) -> bool:
     return terms.cores.effort[0] >= terms.pause_at[0] or is_raised(terms.literals.stop_flag)
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #415c70e7
+# %% ../../../nbs/engines/lists/07_terms.ipynb #bb6bd7bd
 @helper
 def cool_down(terms: Terms, node: int) -> None:
     for line in range(2 * node * terms.cores.words, 2 * (node + 1) * terms.cores.words):
@@ -91,49 +92,63 @@ def cool_down(terms: Terms, node: int) -> None:
 
 
 @inlined
-def hot_shelf(terms: Terms, node: int) -> int:
+def _hot_shelf(terms: Terms, node: int) -> int:
     return int(2 * node + (terms.listings[node][LABEL] & 1))
 
 
 @inlined
-def next_hot_lane(terms: Terms, node: int) -> int:
+def _next_hot_lane(terms: Terms, node: int) -> int:
     terms.listings[node][_TURN] += 1
     return int(terms.listings[node][_TURN] & (LANES - 1))
 
 
-@inlined
-def _misses_a_core(terms: Terms, node: int, covered: Bits, agreement: Bits) -> bool:
-    cores, hot, words = terms.cores, hot_shelf(terms, node), len(covered)
-    if missed_by(terms.hot, hot, 0, covered, agreement):
-        return True
+@helper
+def heat(terms: Terms, node: int, core: Bits) -> None:
+    shelve(terms.hot, _hot_shelf(terms, node), _next_hot_lane(terms, node), core)
+
+
+@helper
+def _misses_a_cold_core(terms: Terms, node: int, covered: Bits, reach: int) -> bool:
+    """Look at so many cores on each shelf. One that is missed becomes hot."""
+    cores, hot, words = terms.cores, _hot_shelf(terms, node), len(covered)
     for shelf in range(terms.listings[node][LOWEST_SHELF], node):
-        place = untouched_core(cores, node, shelf, covered, agreement)
+        stop = min(cores.ends[node][shelf], cores.fronts[shelf] + reach)
+        place = untouched_core(cores, shelf, stop, covered, covered)
         if place != NONE:
-            lane = next_hot_lane(terms, node)
+            lane = _next_hot_lane(terms, node)
             for word in range(words):
                 terms.hot[hot * words + word][lane] = cores.shelves[shelf * words + word][place]
             return True
     return False
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #3d6438e6
+# %% ../../../nbs/engines/lists/07_terms.ipynb #72c1738c
 @inlined
 def _choose_last_literals(
-    terms: Terms, place: int, given: SmallIntegers, start: int, stop: int
+    terms: Terms, node: int, place: int, given: SmallIntegers, start: int, stop: int
 ) -> int:
-    agreements, choices, count = terms.literals.agreements, terms.choices[place], 0
+    agreements, choices, hot = (
+        terms.literals.agreements,
+        terms.choices[place],
+        _hot_shelf(terms, node),
+    )
     unrejected, covered, sizes = terms.unrejected[place], terms.covered[place], terms.literals.sizes
+    pure = count = 0
     for index in range(start, stop):
-        literal = given[index]
-        if lies_within(unrejected, agreements[literal]):
-            size, rank = overlap(covered, agreements[literal]), count
-            while rank > max(0, count - 16) and sizes[rank - 1] < size:
-                sizes[rank], choices[rank] = sizes[rank - 1], choices[rank - 1]
-                rank -= 1
-            sizes[rank], choices[rank] = size, literal
-            count += 1
+        literal = choices[pure] = given[index]
+        pure += lies_within(unrejected, agreements[literal])
+    for index in range(pure):
+        literal = choices[count] = choices[index]
+        count += missed_by(terms.hot, hot, 0, covered, agreements[literal]) == NO_BITS
+    for index in range(count):
+        literal, rank = choices[index], index
+        size = overlap(covered, agreements[literal])
+        while rank > max(0, index - 16) and sizes[rank - 1] < size:
+            sizes[rank], choices[rank] = sizes[rank - 1], choices[rank - 1]
+            rank -= 1
+        sizes[rank], choices[rank] = size, literal
     return count
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #ba8734b6
+# %% ../../../nbs/engines/lists/07_terms.ipynb #1fefc267
 @inlined
 def _rarest_objector(terms: Terms, place: int, count: int) -> int:
     rarest, fewest = NONE, 32
@@ -161,13 +176,18 @@ def _open_place(
     """List the choices at a place, out of some of the given literals."""
     agreements, spare, choices = terms.literals.agreements, terms.spare, terms.choices[place]
     listing, cursors = terms.listings[node], terms.cursors[place]
-    terms.cores.effort[0] += 60 + 4 * (stop - start) * terms.cores.words
     cursors[_NEXT] = 0
     if node - place + 1 == listing[LENGTH]:
+        terms.cores.effort[0] += 40 + (stop - start) * terms.cores.words
         listing[IS_CUT_SHORT] = True
-        cursors[_BRANCHES] = _choose_last_literals(terms, place, given, start, stop)
+        cursors[_BRANCHES] = _choose_last_literals(terms, node, place, given, start, stop)
         return
-    hot, covered, unrejected = hot_shelf(terms, node), terms.covered[place], terms.unrejected[place]
+    hot, covered, unrejected = (
+        _hot_shelf(terms, node),
+        terms.covered[place],
+        terms.unrejected[place],
+    )
+    terms.cores.effort[0] += 80 + 5 * (stop - start) * terms.cores.words
     count = branches = others = 0
     for index in range(start, stop):
         literal = spare[count] = given[index]
@@ -182,7 +202,16 @@ def _open_place(
         choices[branches + index] = spare[index]
     cursors[_BRANCHES], cursors[_COUNT] = branches, count
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #dd89bca1
+# %% ../../../nbs/engines/lists/07_terms.ipynb #0428d57d
+_REACH_OF_UNFINISHED = 256
+
+
+@helper
+def end_terms(terms: Terms, node: int) -> None:
+    """Make the node's listing an empty one."""
+    terms.listings[node][_PLACE] = node + 1
+
+
 @helper
 def start_terms(
     terms: Terms, node: int, rows: Bits, label: int, length: int, source: int, required: Bits
@@ -201,6 +230,16 @@ def start_terms(
         _open_place(terms, node, node, literals.lists[line], 0, literals.counts[line])
 
 
+@inlined
+def _is_dropped(terms: Terms, node: int, place: int, is_pure: bool) -> bool:
+    """Whether the term that ends at this place misses a cold core."""
+    listing = terms.listings[node]
+    if not is_pure and listing[IS_CUT_SHORT] and node - place + 2 == listing[LENGTH]:
+        return False
+    reach = terms.cores.capacity if is_pure else _REACH_OF_UNFINISHED
+    return _misses_a_cold_core(terms, node, terms.covered[place - 1], reach)
+
+
 @helper
 def next_term(terms: Terms, node: int) -> int:
     """Write the next rule. Gives the place of its class, or NONE at the end or on a halt."""
@@ -214,13 +253,17 @@ def next_term(terms: Terms, node: int) -> int:
         literal = terms.symbols[place] = choices[cursors[_NEXT]]
         agreement = terms.literals.agreements[literal]
         cursors[_NEXT] += 1
-        if _misses_a_core(terms, node, terms.covered[place], agreement):
+        if missed_by(terms.hot, _hot_shelf(terms, node), 0, terms.covered[place], agreement):
             continue
         write_common(terms.covered[place - 1], terms.covered[place], agreement)
-        if lies_within(terms.unrejected[place], agreement):
+        is_pure = lies_within(terms.unrejected[place], agreement)
+        if _is_dropped(terms, node, place, is_pure):
+            continue
+        if is_pure:
             listing[_PLACE], terms.symbols[place - 1] = place, ~listing[LABEL]
             return int(place - 1)
         write_rest(terms.unrejected[place - 1], terms.unrejected[place], agreement)
         place -= 1
         _open_place(terms, node, place, choices, cursors[_NEXT], cursors[_COUNT])
+    listing[_PLACE] = place
     return NONE
