@@ -8,7 +8,7 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['Cores', 'store_core', 'enter_node', 'gather', 'adopt_core', 'untouched_core']
 
-# %% ../../../nbs/engines/lists/05_cores.ipynb #d0ab48c3
+# %% ../../../nbs/engines/lists/05_cores.ipynb #35abbbc2
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,7 @@ import numpy as np
 from ..bitsets import NONE, Bits, bits_of, lowest
 from ..columns import Integers
 from ..compiling import helper, inlined
-from .lanes import LANES, meets, missed_among, missed_by, shelve, skip_hit
+from .lanes import LANES, meets, missing, shelve
 from ..workspace import Workspace
 
 # %% ../../../nbs/engines/lists/05_cores.ipynb #9b319de0
@@ -92,7 +92,7 @@ def enter_node(cores: Cores, node: int, parent: int, rows: Bits) -> None:
     for shelf in range(node):
         cores.ends[node][shelf] = cores.capacity if parent == NONE else NONE
 
-# %% ../../../nbs/engines/lists/05_cores.ipynb #17df2d68
+# %% ../../../nbs/engines/lists/05_cores.ipynb #786ddd63
 @inlined
 def _swap(cores: Cores, shelf: int, place: int, other: int) -> None:
     for word in range(cores.words):
@@ -106,8 +106,7 @@ def _sort_shelf(cores: Cores, node: int, shelf: int) -> None:
     sight = cores.sight[0] << min(max(shelf - 4, 0), 16)
     stop = min(cores.ends[cores.parents[node]][shelf], front + sight)
     for start in range(front, stop, 64):
-        count = min(64, stop - start)
-        for lane in bits_of(missed_among(cores.shelves, shelf, start, count, cores.outside[node])):
+        for lane in bits_of(missing(cores.shelves, shelf, start, stop, cores.outside[node])):
             _swap(cores, shelf, start + lane, end)
             end += 1
     cores.ends[node][shelf] = end
@@ -123,35 +122,30 @@ def gather(cores: Cores, node: int, shelf: int) -> None:
             eldest = cores.parents[eldest]
         _sort_shelf(cores, eldest, shelf)
 
-# %% ../../../nbs/engines/lists/05_cores.ipynb #28921de0
+# %% ../../../nbs/engines/lists/05_cores.ipynb #71bf42f0
 @helper
 def adopt_core(cores: Cores, budget: int, rows: Bits, node: int) -> None:
     """Keep any core, while this node is the innermost open one."""
     store_core(cores, budget, rows)
     place = cores.fronts[budget]
-    while budget < node and meets(rows, cores.outside[node]):
-        if cores.ends[node][budget] != NONE:
+    while cores.parents[node] != NONE and meets(rows, cores.outside[node]):
+        if budget < node and cores.ends[node][budget] != NONE:
             cores.ends[node][budget] -= 1
             _swap(cores, budget, place, cores.ends[node][budget])
             place = cores.ends[node][budget]
         node = cores.parents[node]
 
-# %% ../../../nbs/engines/lists/05_cores.ipynb #0cf79f1d
+# %% ../../../nbs/engines/lists/05_cores.ipynb #52b5504b
 @inlined
-def untouched_core(cores: Cores, shelf: int, stop: int, rows: Bits, others: Bits) -> int:
-    """The place, before `stop`, of a core with no row that is in both sets, or NONE."""
-    line, probe = cores.shelves[shelf * len(rows)], rows[0] & others[0]
-    front, place = cores.fronts[shelf], stop
-    start = skip_hit(line, front, stop, probe)
-    while start < stop:
-        missed = missed_by(cores.shelves, shelf, start, rows, others)
+def untouched_core(cores: Cores, shelf: int, stop: int, rows: Bits) -> int:
+    """The place, before `stop`, of a core that has none of the rows, or NONE."""
+    front = cores.fronts[shelf]
+    for start in range(front, stop, LANES):
+        missed = missing(cores.shelves, shelf, start, min(stop, start + LANES), rows)
         if missed:
-            place = start + lowest(missed)
-            break
-        start = skip_hit(line, start + LANES, stop, probe)
-    cores.effort[0] += 5 + (start - front) // 4
-    if place >= stop:
-        return NONE
-    nearer = front + (start - front) // 4
-    _swap(cores, shelf, place, nearer)
-    return int(nearer)
+            cores.effort[0] += 40 + (start - front) // 4
+            nearer = front + (start - front) // 4
+            _swap(cores, shelf, start + lowest(missed), nearer)
+            return int(nearer)
+    cores.effort[0] += 10 + (stop - front) // 4
+    return NONE

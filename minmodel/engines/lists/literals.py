@@ -6,21 +6,22 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['views_for', 'Literals', 'line_of', 'select_agreeing', 'shorten']
+__all__ = ['views_for', 'Literals', 'line_of', 'shorten']
 
-# %% ../../../nbs/engines/lists/06_literals.ipynb #27cc14f7
+# %% ../../../nbs/engines/lists/06_literals.ipynb #14ae16da
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..bitsets import ALL_BITS, Bits, bits_of
+from ..bitsets import Bits
 from ..columns import Integers, SmallIntegers
 from ..compiling import helper, inlined
 from minmodel.engines.lists.lanes import (
     LANES,
+    containing,
     meets,
-    missed_by,
     overlap,
+    shelve,
     write_common,
     write_rest,
 )
@@ -28,7 +29,7 @@ from ..run import StopFlag, is_raised
 from ..sample import Sample
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/lists/06_literals.ipynb #9d4963ff
+# %% ../../../nbs/engines/lists/06_literals.ipynb #a439367c
 def views_for(sample: Sample) -> int:
     is_plain_pair = len(sample.accepts) == 2 and not sample.flexible.any()
     return 1 if is_plain_pair else len(sample.accepts)
@@ -43,11 +44,11 @@ class Literals(Workspace):
     agreements: Bits  # per view, the tests and then their negations
     lists: SmallIntegers  # per list, per view
     counts: Integers  # per list, per view
-    lacking: Bits  # per list, per view: a shelf of the complements of its agreements
+    shelves: Bits  # per list, per view: a shelf of its agreements
     sizes: Integers  # scratch, per literal
     places: Integers  # scratch, per size
     ranked: SmallIntegers  # scratch
-    sides: Bits  # scratch: two lines
+    sides: Bits  # scratch: three lines
     stop_flag: StopFlag
 
     @classmethod
@@ -57,8 +58,8 @@ class Literals(Workspace):
         agreements = np.concatenate([differing ^ sample.everything, differing], axis=1)
         lists = np.empty((budgets * views, 2 * tests), np.int32)
         lists[:views] = np.arange(2 * tests * views).reshape(views, -1)
-        lacking = np.empty((budgets * views * words, 2 * tests + LANES), np.uint64)
-        lacking[: views * words, : 2 * tests] = np.concatenate(~agreements.transpose(0, 2, 1))
+        shelves = np.empty((budgets * views * words, 2 * tests + LANES), np.uint64)
+        shelves[: views * words, : 2 * tests] = np.concatenate(agreements.transpose(0, 2, 1))
         return cls(
             views,
             sample.accepts,
@@ -68,8 +69,8 @@ class Literals(Workspace):
             sizes=np.empty(2 * tests, np.int64),
             places=np.empty(len(sample.rows) + 2, np.int64),
             ranked=np.empty(2 * tests, np.int32),
-            lacking=lacking,
-            sides=np.empty((2, words), np.uint64),
+            shelves=shelves,
+            sides=np.empty((3, words), np.uint64),
             stop_flag=stop_flag,
         )
 
@@ -79,20 +80,7 @@ def line_of(literals: Literals, source: int, label: int) -> int:
     """Where a list keeps the literals for a class."""
     return source * literals.views + min(label, literals.views - 1)
 
-# %% ../../../nbs/engines/lists/06_literals.ipynb #898cdf60
-@inlined
-def select_agreeing(literals: Literals, line: int, rows: Bits, selected: SmallIntegers) -> int:
-    """Write the literals of a line that agree on all these rows. Gives their number."""
-    count = start = 0
-    while start < literals.counts[line]:
-        for lane in bits_of(missed_by(literals.lacking, line, start, rows, rows)):
-            if start + lane < literals.counts[line]:
-                selected[count] = literals.lists[line][start + lane]
-                count += 1
-        start += LANES
-    return count
-
-# %% ../../../nbs/engines/lists/06_literals.ipynb #a09db525
+# %% ../../../nbs/engines/lists/06_literals.ipynb #1dd0bc3c
 @helper
 def _rank(literals: Literals, line: int, rows: Bits) -> None:
     given, places, most = literals.lists[line], literals.places, overlap(rows, rows)
@@ -111,20 +99,17 @@ def _rank(literals: Literals, line: int, rows: Bits) -> None:
 
 @helper
 def _keep_maximal(literals: Literals, count: int, line: int, rows: Bits, accepting: Bits) -> None:
-    lacking, wanted, objectors, kept = literals.lacking, literals.sides[0], literals.sides[1], 0
+    wanted, objectors, agreeing = literals.sides[0], literals.sides[1], literals.sides[2]
     write_common(wanted, rows, accepting)
     write_rest(objectors, rows, accepting)
+    kept = 0
     for index in range(count):
-        agreement = literals.agreements[literals.ranked[index]]
-        start = 0
-        while start < kept and not missed_by(lacking, line, start, rows, agreement):
-            start += LANES
+        agreement, start = literals.agreements[literals.ranked[index]], 0
+        write_common(agreeing, rows, agreement)
+        while start < kept and not containing(literals.shelves, line, start, kept, agreeing):
+            start += 64
         if start >= kept and meets(wanted, agreement) and meets(objectors, agreement):
-            for word in range(len(rows)):
-                if kept % LANES == 0:
-                    for lane in range(LANES):
-                        lacking[line * len(rows) + word][kept + lane] = ALL_BITS
-                lacking[line * len(rows) + word][kept] = ~agreement[word]
+            shelve(literals.shelves, line, kept, agreement)
             literals.lists[line][kept] = literals.ranked[index]
             kept += 1
         if is_raised(literals.stop_flag):
@@ -140,5 +125,5 @@ def shorten(literals: Literals, source: int, target: int, rows: Bits) -> int:
         old, new = line_of(literals, source, view), line_of(literals, target, view)
         _rank(literals, old, rows)
         _keep_maximal(literals, literals.counts[old], new, rows, literals.accepts[view])
-        effort += literals.counts[old] * (12 + literals.counts[new] // LANES) * len(rows)
+        effort += literals.counts[old] * (20 + literals.counts[new] // 8) * len(rows)
     return effort

@@ -9,7 +9,7 @@ from __future__ import annotations
 __all__ = ['Shortcuts', 'ListSearch', 'write_default', 'has_too_many_classes', 'open_node', 'next_listing', 'choose_rows',
            'take_note', 'add_wrong_row']
 
-# %% ../../../nbs/engines/lists/08_search.ipynb #b4683809
+# %% ../../../nbs/engines/lists/08_search.ipynb #9b606a19
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,7 @@ from minmodel.engines.bitsets import (
     add_if,
     are_equal,
     assign,
+    bits_of,
     clear,
     contains,
     first,
@@ -31,8 +32,15 @@ from minmodel.engines.bitsets import (
 from ..columns import Integers
 from ..compiling import helper
 from .cores import Cores, enter_node, gather
-from .lanes import lies_within, meets, overlap, write_common, write_rest
-from .literals import Literals, select_agreeing, shorten
+from minmodel.engines.lists.lanes import (
+    containing,
+    lies_within,
+    meets,
+    overlap,
+    write_common,
+    write_rest,
+)
+from .literals import Literals, shorten
 from minmodel.engines.lists.terms import (
     IS_CUT_SHORT,
     LABEL,
@@ -152,7 +160,7 @@ def _prepare_last_rule(search: ListSearch, node: int) -> int:
             return int(label)
     return NONE
 
-# %% ../../../nbs/engines/lists/08_search.ipynb #c4922159
+# %% ../../../nbs/engines/lists/08_search.ipynb #813cb2b6
 @helper
 def _require_rows(search: ListSearch, node: int, length: int, label: int) -> None:
     """Put in the spare rows some rows that a first rule may be asked to cover."""
@@ -164,8 +172,11 @@ def _require_rows(search: ListSearch, node: int, length: int, label: int) -> Non
     line, objectors = search.sources[node], search.terms.unrejected[node]
     write_common(required, rows, literals.accepts[label])
     write_rest(objectors, rows, literals.accepts[label])
-    for index in range(select_agreeing(literals, line, objectors, search.terms.spare)):
-        write_rest(required, required, literals.agreements[search.terms.spare[index]])
+    for start in range(0, literals.counts[line], 64):
+        for lane in bits_of(
+            containing(literals.shelves, line, start, literals.counts[line], objectors)
+        ):
+            write_rest(required, required, literals.agreements[literals.lists[line][start + lane]])
     if length == longest_second:
         assign(objectors, required)
         clear(required)

@@ -6,10 +6,10 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['LABEL', 'LENGTH', 'LOWEST_SHELF', 'IS_CUT_SHORT', 'Terms', 'must_halt', 'cool_down', 'heat', 'end_terms',
-           'start_terms', 'next_term']
+__all__ = ['LABEL', 'LOWEST_SHELF', 'IS_CUT_SHORT', 'Terms', 'must_halt', 'cool_down', 'heat', 'end_terms', 'start_terms',
+           'next_term']
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #59317dd8
+# %% ../../../nbs/engines/lists/07_terms.ipynb #80c62e10
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,30 +18,35 @@ from minmodel.engines.bitsets import (
     ALL_BITS,
     NO_BITS,
     NONE,
+    ONE_BIT,
     Bits,
-    contains,
+    Word,
+    bits_of,
     lowest,
+    words_for,
 )
-from ..columns import Integers, SmallIntegers
+from ..columns import Integers
 from ..compiling import helper, inlined
 from .cores import Cores, untouched_core
 from minmodel.engines.lists.lanes import (
-    LANES,
+    FEW,
+    clear_in,
+    containing,
     lies_within,
-    meets,
-    missed_by,
+    misses_one_of_few,
     overlap,
     shelve,
     write_common,
     write_rest,
 )
-from .literals import Literals, line_of, select_agreeing
+from .literals import Literals, line_of
 from ..run import is_raised
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #67ed1ada
-_NEXT, _BRANCHES, _COUNT = range(3)  # a place's cursors into its choices
-LABEL, LENGTH, LOWEST_SHELF, IS_CUT_SHORT, _PLACE, _TURN = range(6)  # a node's listing
+# %% ../../../nbs/engines/lists/07_terms.ipynb #f0154879
+LABEL, LOWEST_SHELF, IS_CUT_SHORT, _LINE, _COUNT, _PLACE, _LAST_PLACE, _TURN = range(
+    8
+)  # a node's listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,16 +58,16 @@ class Terms(Workspace):
     symbols: Integers  # per place: a literal, or ~label
     covered: Bits  # per place, the accepting rows that the literals above it cover
     unrejected: Bits  # per place, the objectors that they cover
-    choices: SmallIntegers  # per place: the literals to branch on, and then the others
-    cursors: Integers  # per place
+    allowed: Bits  # per place, the literals that it and the places below may use
+    branches: Bits  # per place, those that it has yet to try
     listings: Integers  # per node
-    hot: Bits  # per node, two shelves of LANES cores: for even classes and for odd ones
-    spare: SmallIntegers
+    hot: Bits  # per node, two shelves of FEW cores: for even classes and for odd ones
     pause_at: Integers  # one effort
 
     @classmethod
     def of(cls, literals: Literals, cores: Cores) -> Terms:
-        places, width = len(cores.fronts), len(literals.ranked) + 1
+        places = len(cores.fronts)
+        allowed, branches = np.empty((2, places, words_for(len(literals.ranked))), np.uint64)
         covered, unrejected = np.empty((2, places, cores.words), np.uint64)
         return cls(
             literals,
@@ -70,11 +75,10 @@ class Terms(Workspace):
             np.empty(places, np.int64),
             covered,
             unrejected,
-            choices=np.empty((places, width), np.int32),
-            cursors=np.empty((places, 3), np.int64),
-            listings=np.zeros((places, 6), np.int64),
-            hot=np.empty((2 * places * cores.words, LANES), np.uint64),
-            spare=np.empty(width, np.int32),
+            allowed,
+            branches,
+            listings=np.zeros((places, 8), np.int64),
+            hot=np.empty((2 * places * cores.words, FEW), np.uint64),
             pause_at=np.zeros(1, np.int64),
         )
 
@@ -83,11 +87,11 @@ class Terms(Workspace):
 def must_halt(terms: Terms) -> bool:
     return terms.cores.effort[0] >= terms.pause_at[0] or is_raised(terms.literals.stop_flag)
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #bb6bd7bd
+# %% ../../../nbs/engines/lists/07_terms.ipynb #83cbe35c
 @helper
 def cool_down(terms: Terms, node: int) -> None:
     for line in range(2 * node * terms.cores.words, 2 * (node + 1) * terms.cores.words):
-        for lane in range(LANES):
+        for lane in range(FEW):
             terms.hot[line][lane] = ALL_BITS
 
 
@@ -99,7 +103,7 @@ def _hot_shelf(terms: Terms, node: int) -> int:
 @inlined
 def _next_hot_lane(terms: Terms, node: int) -> int:
     terms.listings[node][_TURN] += 1
-    return int(terms.listings[node][_TURN] & (LANES - 1))
+    return int(terms.listings[node][_TURN] & (FEW - 1))
 
 
 @helper
@@ -113,7 +117,7 @@ def _misses_a_cold_core(terms: Terms, node: int, covered: Bits, reach: int) -> b
     cores, hot, words = terms.cores, _hot_shelf(terms, node), len(covered)
     for shelf in range(terms.listings[node][LOWEST_SHELF], node):
         stop = min(cores.ends[node][shelf], cores.fronts[shelf] + reach)
-        place = untouched_core(cores, shelf, stop, covered, covered)
+        place = untouched_core(cores, shelf, stop, covered)
         if place != NONE:
             lane = _next_hot_lane(terms, node)
             for word in range(words):
@@ -121,45 +125,49 @@ def _misses_a_cold_core(terms: Terms, node: int, covered: Bits, reach: int) -> b
             return True
     return False
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #72c1738c
+# %% ../../../nbs/engines/lists/07_terms.ipynb #d74ed7d9
 @inlined
-def _choose_last_literals(
-    terms: Terms, node: int, place: int, given: SmallIntegers, start: int, stop: int
-) -> int:
-    agreements, choices, hot = (
-        terms.literals.agreements,
-        terms.choices[place],
-        _hot_shelf(terms, node),
-    )
-    unrejected, covered, sizes = terms.unrejected[place], terms.covered[place], terms.literals.sizes
-    pure = count = 0
-    for index in range(start, stop):
-        literal = choices[pure] = given[index]
-        pure += lies_within(unrejected, agreements[literal])
-    for index in range(pure):
-        literal = choices[count] = choices[index]
-        count += missed_by(terms.hot, hot, 0, covered, agreements[literal]) == NO_BITS
-    for index in range(count):
-        literal, rank = choices[index], index
-        size = overlap(covered, agreements[literal])
-        while rank > max(0, index - 16) and sizes[rank - 1] < size:
-            sizes[rank], choices[rank] = sizes[rank - 1], choices[rank - 1]
-            rank -= 1
-        sizes[rank], choices[rank] = size, literal
-    return count
+def _open_last_place(terms: Terms, node: int, place: int, allowed: Bits) -> bool:
+    """Choose the branches of a place among the allowed literals. False means that there are none."""
+    listing, shelves, found = terms.listings[node], terms.literals.shelves, NO_BITS
+    line, count, unrejected = listing[_LINE], listing[_COUNT], terms.unrejected[place]
+    for start in range(0, count, 64):
+        pure = allowed[start >> 6] & containing(shelves, line, start, count, unrejected)
+        terms.branches[place][start >> 6] = pure
+        found |= pure
+    listing[IS_CUT_SHORT] = True
+    terms.cores.effort[0] += 30 + count // 4
+    return bool(found != NO_BITS)
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #1fefc267
+# %% ../../../nbs/engines/lists/07_terms.ipynb #70d5ad25
 @inlined
-def _rarest_objector(terms: Terms, place: int, count: int) -> int:
-    rarest, fewest = NONE, 32
-    for word in range(terms.cores.words):
+def _harmful(terms: Terms, node: int, start: int, covered: Bits) -> Word:
+    """Which of the next 64 literals would leave a hot core whole."""
+    listing, words, harmful = terms.listings[node], len(covered), NO_BITS
+    shelves, line, hot = terms.literals.shelves, listing[_LINE], _hot_shelf(terms, node)
+    for lane in range(FEW):
+        missed, word = ALL_BITS, 0
+        while word == 0 or (word < words and missed):
+            rows = covered[word] & terms.hot[hot * words + word][lane]
+            missed &= clear_in(shelves[line * words + word], start, listing[_COUNT], rows, NO_BITS)
+            word += 1
+        harmful |= missed
+    return harmful
+
+
+@inlined
+def _rarest_objector(terms: Terms, node: int, place: int) -> int:
+    listing, words, rarest, fewest = terms.listings[node], terms.cores.words, 0, 32
+    for word in range(words):
+        agreements = terms.literals.shelves[listing[_LINE] * words + word]
         ones = twos = fours = eights = many = NO_BITS
-        for index in range(count):
-            carry = terms.literals.agreements[terms.spare[index]][word]
-            ones, carry = ones ^ carry, ones & carry
-            twos, carry = twos ^ carry, twos & carry
-            fours, carry = fours ^ carry, fours & carry
-            eights, many = eights ^ carry, many | eights & carry
+        for start in range(0, listing[_COUNT], 64):
+            for lane in bits_of(terms.allowed[place][start >> 6]):
+                carry = agreements[start + lane]
+                ones, carry = ones ^ carry, ones & carry
+                twos, carry = twos ^ carry, twos & carry
+                fours, carry = fours ^ carry, fours & carry
+                eights, many = eights ^ carry, many | eights & carry
         rows, rejections = terms.unrejected[place][word], 0
         for digit in many, eights, fours, twos, ones:
             lower = rows & ~digit
@@ -170,39 +178,59 @@ def _rarest_objector(terms: Terms, place: int, count: int) -> int:
 
 
 @helper
-def _open_place(
-    terms: Terms, node: int, place: int, given: SmallIntegers, start: int, stop: int
-) -> None:
-    """List the choices at a place, out of some of the given literals."""
-    agreements, spare, choices = terms.literals.agreements, terms.spare, terms.choices[place]
-    listing, cursors = terms.listings[node], terms.cursors[place]
-    cursors[_NEXT] = 0
-    if node - place + 1 == listing[LENGTH]:
-        terms.cores.effort[0] += 40 + (stop - start) * terms.cores.words
-        listing[IS_CUT_SHORT] = True
-        cursors[_BRANCHES] = _choose_last_literals(terms, node, place, given, start, stop)
-        return
-    hot, covered, unrejected = (
-        _hot_shelf(terms, node),
-        terms.covered[place],
-        terms.unrejected[place],
-    )
-    terms.cores.effort[0] += 80 + 5 * (stop - start) * terms.cores.words
-    count = branches = others = 0
-    for index in range(start, stop):
-        literal = spare[count] = given[index]
-        is_harmless = missed_by(terms.hot, hot, 0, covered, agreements[literal]) == NO_BITS
-        count += is_harmless & meets(unrejected, agreements[literal])
-    objector = _rarest_objector(terms, place, count)
-    for index in range(count):
-        literal = choices[branches] = spare[others] = spare[index]
-        rejects = contains(agreements[literal], objector)
-        branches, others = branches + rejects, others + 1 - rejects
-    for index in range(others):
-        choices[branches + index] = spare[index]
-    cursors[_BRANCHES], cursors[_COUNT] = branches, count
+def _open_inner_place(terms: Terms, node: int, place: int, given: Bits) -> bool:
+    listing, allowed, words = terms.listings[node], terms.allowed[place], terms.cores.words
+    count, has_cores = listing[_COUNT], listing[LOWEST_SHELF] < node
+    for start in range(0, count, 64):
+        literals = given[start >> 6]
+        if has_cores and literals:
+            literals &= ~_harmful(terms, node, start, terms.covered[place])
+        allowed[start >> 6] = literals
+    objector, found = _rarest_objector(terms, node, place), NO_BITS
+    line = terms.literals.shelves[listing[_LINE] * words + (objector >> 6)]
+    for start in range(0, count, 64):
+        rejecting = clear_in(line, start, count, ONE_BIT << Word(objector & 63), ALL_BITS)
+        terms.branches[place][start >> 6] = allowed[start >> 6] & rejecting
+        found |= allowed[start >> 6] & rejecting
+    terms.cores.effort[0] += 100 + (1 + 2 * has_cores) * count * words
+    return bool(found != NO_BITS)
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #0428d57d
+
+@inlined
+def _open_place(terms: Terms, node: int, place: int, given: Bits) -> bool:
+    if place == terms.listings[node][_LAST_PLACE]:
+        return _open_last_place(terms, node, place, given)
+    return _open_inner_place(terms, node, place, given)
+
+# %% ../../../nbs/engines/lists/07_terms.ipynb #83c922ac
+@inlined
+def _take_branch(terms: Terms, node: int, place: int) -> int:
+    """The next literal to try at a place, or NONE."""
+    listing, branches, covered = terms.listings[node], terms.branches[place], terms.covered[place]
+    literals, hot = terms.literals.lists[listing[_LINE]], _hot_shelf(terms, node)
+    best, most, is_last = NONE, 0, place == listing[_LAST_PLACE]
+    for start in range(0, listing[_COUNT], 64):
+        left = branches[start >> 6]
+        for lane in bits_of(left):
+            agreement = terms.literals.agreements[literals[start + lane]]
+            size = overlap(covered, agreement)
+            if misses_one_of_few(terms.hot, hot, covered, agreement):
+                left ^= ONE_BIT << Word(lane)
+            elif size > most:
+                best, most = start + lane, size
+                if not is_last:
+                    break
+        branches[start >> 6] = left
+        if best != NONE and not is_last:
+            break
+    if best == NONE:
+        return NONE
+    others = ~(ONE_BIT << Word(best & 63))
+    branches[best >> 6] &= others
+    terms.allowed[place][best >> 6] &= others
+    return int(literals[best])
+
+# %% ../../../nbs/engines/lists/07_terms.ipynb #2c6c03a0
 _REACH_OF_UNFINISHED = 256
 
 
@@ -217,24 +245,22 @@ def start_terms(
     terms: Terms, node: int, rows: Bits, label: int, length: int, source: int, required: Bits
 ) -> None:
     """Start on the pure terms of at most this length that cover all required rows."""
-    literals, listing, spare = terms.literals, terms.listings[node], terms.spare
-    line = line_of(literals, source, label)
-    listing[LABEL], listing[LENGTH], listing[IS_CUT_SHORT] = label, length, False
-    listing[_PLACE] = node
+    literals, listing, allowed = terms.literals, terms.listings[node], terms.allowed[node]
+    line = listing[_LINE] = line_of(literals, source, label)
+    count = listing[_COUNT] = literals.counts[line]
+    listing[LABEL], listing[_LAST_PLACE], listing[IS_CUT_SHORT] = label, node - length + 1, False
     write_common(terms.covered[node], rows, literals.accepts[label])
     write_rest(terms.unrejected[node], rows, literals.accepts[label])
-    needed = terms.unrejected[node] if length == 1 and not meets(required, required) else required
-    if meets(needed, needed):
-        _open_place(terms, node, node, spare, 0, select_agreeing(literals, line, needed, spare))
-    else:
-        _open_place(terms, node, node, literals.lists[line], 0, literals.counts[line])
+    for start in range(0, count, 64):
+        allowed[start >> 6] = containing(literals.shelves, line, start, count, required)
+    listing[_PLACE] = node if _open_place(terms, node, node, allowed) else node + 1
 
 
 @inlined
 def _is_dropped(terms: Terms, node: int, place: int, is_pure: bool) -> bool:
     """Whether the term that ends at this place misses a cold core."""
     listing = terms.listings[node]
-    if not is_pure and listing[IS_CUT_SHORT] and node - place + 2 == listing[LENGTH]:
+    if not is_pure and listing[IS_CUT_SHORT] and place - 1 == listing[_LAST_PLACE]:
         return False
     reach = terms.cores.capacity if is_pure else _REACH_OF_UNFINISHED
     return _misses_a_cold_core(terms, node, terms.covered[place - 1], reach)
@@ -246,15 +272,11 @@ def next_term(terms: Terms, node: int) -> int:
     listing = terms.listings[node]
     place = listing[_PLACE]
     while place <= node and not must_halt(terms):
-        cursors, choices = terms.cursors[place], terms.choices[place]
-        if cursors[_NEXT] == cursors[_BRANCHES]:
+        literal = _take_branch(terms, node, place)
+        if literal == NONE:
             place += 1
             continue
-        literal = terms.symbols[place] = choices[cursors[_NEXT]]
-        agreement = terms.literals.agreements[literal]
-        cursors[_NEXT] += 1
-        if missed_by(terms.hot, _hot_shelf(terms, node), 0, terms.covered[place], agreement):
-            continue
+        terms.symbols[place], agreement = literal, terms.literals.agreements[literal]
         write_common(terms.covered[place - 1], terms.covered[place], agreement)
         is_pure = lies_within(terms.unrejected[place], agreement)
         if _is_dropped(terms, node, place, is_pure):
@@ -263,7 +285,7 @@ def next_term(terms: Terms, node: int) -> int:
             listing[_PLACE], terms.symbols[place - 1] = place, ~listing[LABEL]
             return int(place - 1)
         write_rest(terms.unrejected[place - 1], terms.unrejected[place], agreement)
-        place -= 1
-        _open_place(terms, node, place, choices, cursors[_NEXT], cursors[_COUNT])
+        if _open_place(terms, node, place - 1, terms.allowed[place]):
+            place -= 1
     listing[_PLACE] = place
     return NONE

@@ -33,7 +33,7 @@ from .terms import heat, must_halt, next_term
 from ..run import is_raised
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/lists/09_walk.ipynb #ca8bafbd
+# %% ../../../nbs/engines/lists/09_walk.ipynb #ad61a6d1
 class Start(NamedTuple):
     symbols: tuple[int, ...]
     pool: bytes
@@ -59,7 +59,7 @@ class Walk(Workspace):
     def of(cls, search: ListSearch, everything: Bits, most_news: int) -> Walk:
         root, state = len(search.rows) - 1, np.zeros(9, np.int64)
         search.rows[root], state[_NODE] = everything, root
-        search.terms.cores.outside[root] = ~everything
+        search.terms.cores.parents[root] = NONE
         return cls(search, root, state, np.empty((most_news, 1 + len(everything)), np.uint64))
 
     @property
@@ -179,7 +179,7 @@ def _return(walk: Walk, node: int, fits: bool) -> int:
         heat(search.terms, parent, search.rows[node])
     return _ROWS_FIT if fits else _TO_LIST
 
-# %% ../../../nbs/engines/lists/09_walk.ipynb #197ca57f
+# %% ../../../nbs/engines/lists/09_walk.ipynb #a49c7f9c
 @helper
 def _begin(walk: Walk) -> int:
     search, cores, top = walk.search, walk.search.terms.cores, walk.state[_TOP]
@@ -190,7 +190,7 @@ def _begin(walk: Walk) -> int:
     assign(search.rows[top], search.pools[top])
     write_rest(gone, search.rows[walk.root], search.pools[top])
     for shelf in range(top, walk.root if search.shortcuts.known_cores else top):
-        if untouched_core(cores, shelf, cores.capacity, gone, gone) != NONE:
+        if untouched_core(cores, shelf, cores.capacity, gone) != NONE:
             return FAILS
     return _TO_ENTER
 
