@@ -202,35 +202,41 @@ def _open_place(terms: Terms, node: int, place: int, given: Bits) -> bool:
         return _open_last_place(terms, node, place, given)
     return _open_inner_place(terms, node, place, given)
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #83c922ac
+# %% ../../../nbs/engines/lists/07_terms.ipynb #fa301c90
 @inlined
-def _take_branch(terms: Terms, node: int, place: int) -> int:
+def _take_inner_branch(terms: Terms, node: int, place: int) -> int:
     """The next literal to try at a place, or NONE."""
     listing, branches, covered = terms.listings[node], terms.branches[place], terms.covered[place]
     literals, hot = terms.literals.lists[listing[_LINE]], _hot_shelf(terms, node)
-    best, most, is_last = NONE, 0, place == listing[_LAST_PLACE]
     for start in range(0, listing[_COUNT], 64):
-        left = branches[start >> 6]
-        for lane in bits_of(left):
-            agreement = terms.literals.agreements[literals[start + lane]]
-            size = overlap(covered, agreement)
-            if misses_one_of_few(terms.hot, hot, covered, agreement):
-                left ^= ONE_BIT << Word(lane)
-            elif size > most:
-                best, most = start + lane, size
-                if not is_last:
-                    break
-        branches[start >> 6] = left
-        if best != NONE and not is_last:
-            break
-    if best == NONE:
-        return NONE
-    others = ~(ONE_BIT << Word(best & 63))
-    branches[best >> 6] &= others
-    terms.allowed[place][best >> 6] &= others
-    return int(literals[best])
+        for lane in bits_of(branches[start >> 6]):
+            branches[start >> 6] ^= ONE_BIT << Word(lane)
+            terms.allowed[place][start >> 6] ^= ONE_BIT << Word(lane)
+            literal = literals[start + lane]
+            if not misses_one_of_few(terms.hot, hot, covered, terms.literals.agreements[literal]):
+                return int(literal)
+    return NONE
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #2c6c03a0
+
+@inlined
+def _take_last_branch(terms: Terms, node: int, place: int) -> int:
+    listing, branches, covered = terms.listings[node], terms.branches[place], terms.covered[place]
+    literals, hot, best = terms.literals.lists[listing[_LINE]], _hot_shelf(terms, node), 0
+    for start in range(0, listing[_COUNT], 64):
+        left = NO_BITS
+        for lane in bits_of(branches[start >> 6]):
+            agreement = terms.literals.agreements[literals[start + lane]]
+            is_alive = not misses_one_of_few(terms.hot, hot, covered, agreement)
+            left |= Word(is_alive) << Word(lane)
+            best = max(best, is_alive * ((overlap(covered, agreement) << 32) - start - lane))
+        branches[start >> 6] = left
+    if best == 0:
+        return NONE
+    index = -best & 0xFFFFFFFF
+    branches[index >> 6] ^= ONE_BIT << Word(index & 63)
+    return int(literals[index])
+
+# %% ../../../nbs/engines/lists/07_terms.ipynb #0836fe78
 _REACH_OF_UNFINISHED = 256
 
 
@@ -272,7 +278,10 @@ def next_term(terms: Terms, node: int) -> int:
     listing = terms.listings[node]
     place = listing[_PLACE]
     while place <= node and not must_halt(terms):
-        literal = _take_branch(terms, node, place)
+        if place == listing[_LAST_PLACE]:
+            literal = _take_last_branch(terms, node, place)
+        else:
+            literal = _take_inner_branch(terms, node, place)
         if literal == NONE:
             place += 1
             continue
