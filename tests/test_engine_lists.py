@@ -7,6 +7,7 @@ from statistics import multimode
 
 import numpy as np
 import pytest
+from crews import eager_simulation, eager_threads
 from naive import random_table, splits_of
 from shared_data import SHARED, needs_shared, shared_json, tiny_cases
 
@@ -16,12 +17,14 @@ from minmodel.core.checker import check
 from minmodel.core.clashes import settle
 from minmodel.core.features import FeatureTable
 from minmodel.core.instance import Instance
+from minmodel.engines.bitsets import unpack
 from minmodel.engines.climbing import Found, Refuted
 from minmodel.engines.columns import Columns
 from minmodel.engines.lists.conversion import list_of_set, list_of_tree
 from minmodel.engines.lists.engine import ExactLists, find_smallest
 from minmodel.engines.lists.local import LocalLists
 from minmodel.engines.lists.search import Shortcuts
+from minmodel.engines.pieces import WHOLE
 from minmodel.engines.run import MEMORY_LIMIT, Run, Stopped
 from minmodel.engines.sets.greedy import GreedySets
 from minmodel.engines.trees.greedy import GreedyTrees
@@ -95,8 +98,9 @@ def majority():
     return Instance(bits, bits.sum(axis=1) >= 3)
 
 
-def solved(instance, memory=MEMORY_LIMIT, **switches):
-    run = Run(instance, memory_limit=memory)
+def solved(instance, crew=None, **switches):
+    run = Run(instance)
+    run.crew = crew
     find_smallest(run, Shortcuts(**switches))
     check(run.model, instance, family="list")
     assert run.model.size == run.lower_bound
@@ -214,9 +218,10 @@ def test_a_class_for_every_row():
 
 
 def test_full_shelves_lose_only_time():
-    search = exact_search(majority(), memory=50_000)
+    search = exact_search(majority(), memory=100_000)
     assert isinstance(search.decide(22, NO_PAUSE), Refuted)
-    assert search.cores.fronts.min() == 0 and search.cores.shelves.nbytes < 25_000
+    assert search.cores.shelves.nbytes < 100_000 // 4
+    assert len(search.lessons().cores) == search.cores.capacity
     assert isinstance(search.decide(23, NO_PAUSE), Found)
 
 
@@ -227,13 +232,73 @@ def test_too_little_memory_leaves_a_model():
     check(run.model, run.instance, family="list")
 
 
-def test_pauses_change_no_answer():
-    search, allowance, pauses = exact_search(majority()), 1000, 0
-    for size, expected in (22, Refuted), (23, Found):
-        while (answer := search.decide(size, allowance)) is None:
-            allowance, pauses = allowance + allowance // 8, pauses + 1
-        assert isinstance(answer, expected)
-    assert pauses > 20
+def test_pauses_cost_nothing():
+    search, unpaused, pauses = exact_search(majority()), exact_search(majority()), 0
+    for each in search, unpaused:
+        assert isinstance(each.decide(22, NO_PAUSE), Refuted)  # makes all the room there is
+    while (answer := search.decide(23, 1000)) is None:
+        pauses += 1
+    assert answer == unpaused.decide(23, NO_PAUSE)
+    assert pauses > 20 and search.effort == unpaused.effort
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_crew_agrees_with_brute_force(seed):
+    instance = random_instance(seed)
+    optimum = brute_force(instance)
+    for crew in eager_simulation(pace=3000), eager_threads(pace=30_000):
+        assert solved(instance, crew, aides=False).model.size == optimum
+
+
+def test_a_crew_divides_and_agrees_with_sat():
+    crew = eager_simulation(size=5, pace=10_000)
+    for seed in range(6):
+        X, y = random_bits(seed, 16, 7)
+        assert solved(Instance(X, y), crew, aides=False).model.size == sat_lists.smallest(X, y)
+    assert crew.pieces_refuted > crew.divisions > 20
+
+
+@pytest.mark.parametrize("seed", range(0, 60, 2))
+def test_pieces_cover_the_question_and_leave_only_true_cores(seed):
+    instance = random_instance(3 * seed + seed // 2 % 2 * 2)
+    optimum, rng = brute_force(instance), random.Random(seed)
+    for size in optimum - 1, optimum:
+        workers = [exact_search(instance) for _ in range(2)]
+        pieces, answers, told = [WHOLE], [], []
+        while pieces and size > 0:
+            piece, (worker, other) = pieces.pop(), rng.sample(workers, 2)
+            answer = worker.decide(size, rng.choice([1, 1000, 10_000]), piece)
+            if answer is None:
+                pieces += (rng.random() < 0.5 and worker.divide(size, piece)) or [piece]
+            answers.append(answer)
+            if lessons := worker.lessons():
+                other.learn(lessons)
+                told += list(lessons.cores)
+        assert any(isinstance(answer, Found) for answer in answers) == (size == optimum)
+    for line in rng.sample(told, min(len(told), 5)):
+        assert brute_force(instance, unpack(line[1:])) > line[0]
+
+
+def test_open_nodes_own_only_cores_inside_them():
+    teacher, pupil = exact_search(majority()), exact_search(majority(), memory=400_000)
+    for _ in range(30):
+        assert teacher.decide(21, 40_000) is None and pupil.decide(22, 20_000) is None
+        if lessons := teacher.lessons():
+            pupil.learn(lessons)
+        cores, node = pupil.cores, pupil.walk.state[0]
+        while node >= 0:
+            for shelf, end in enumerate(cores.ends[node, :node]):
+                owned = cores.shelves[shelf, cores.fronts[shelf] : max(end, 0)]
+                assert not (owned & cores.outside[node]).any()
+            node = cores.parents[node]
+
+
+def test_lessons_spare_another_worker_the_proof():
+    teacher, pupil = exact_search(majority()), exact_search(majority())
+    assert isinstance(teacher.decide(22, NO_PAUSE), Refuted)
+    pupil.learn(teacher.lessons())
+    assert isinstance(pupil.decide(22, NO_PAUSE), Refuted)
+    assert pupil.lessons() is None and teacher.lessons() is None
 
 
 def test_a_stopped_search_refutes_nothing():

@@ -8,7 +8,7 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['Cores', 'store_core', 'enter_node', 'gather', 'adopt_core', 'untouched_core']
 
-# %% ../../../nbs/engines/lists/05_cores.ipynb #35abbbc2
+# %% ../../../nbs/engines/lists/05_cores.ipynb #d7f79d2e
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,7 @@ import numpy as np
 from ..bitsets import NONE, Bits, bits_of, lowest
 from ..columns import Integers
 from ..compiling import helper, inlined
-from .lanes import LANES, meets, missing, shelve
+from .lanes import LANES, copied_if, meets, missing, shelve
 from ..workspace import Workspace
 
 # %% ../../../nbs/engines/lists/05_cores.ipynb #9b319de0
@@ -92,7 +92,7 @@ def enter_node(cores: Cores, node: int, parent: int, rows: Bits) -> None:
     for shelf in range(node):
         cores.ends[node][shelf] = cores.capacity if parent == NONE else NONE
 
-# %% ../../../nbs/engines/lists/05_cores.ipynb #786ddd63
+# %% ../../../nbs/engines/lists/05_cores.ipynb #d7c23fa5
 @inlined
 def _swap(cores: Cores, shelf: int, place: int, other: int) -> None:
     for word in range(cores.words):
@@ -100,7 +100,12 @@ def _swap(cores: Cores, shelf: int, place: int, other: int) -> None:
         line[place], line[other] = line[other], line[place]
 
 
-@helper
+@inlined
+def _has_one_word(cores: Cores) -> bool:
+    return cores.words == 1 and len(cores.outside[0]) == 1
+
+
+@copied_if(_has_one_word)
 def _sort_shelf(cores: Cores, node: int, shelf: int) -> None:
     front = end = cores.fronts[shelf]
     sight = cores.sight[0] << min(max(shelf - 4, 0), 16)

@@ -8,17 +8,18 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['views_for', 'Literals', 'line_of', 'shorten']
 
-# %% ../../../nbs/engines/lists/06_literals.ipynb #14ae16da
+# %% ../../../nbs/engines/lists/06_literals.ipynb #238a8159
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..bitsets import Bits
 from ..columns import Integers, SmallIntegers
-from ..compiling import helper, inlined
+from ..compiling import inlined
 from minmodel.engines.lists.lanes import (
     LANES,
     containing,
+    copied_if,
     meets,
     overlap,
     shelve,
@@ -29,7 +30,7 @@ from ..run import StopFlag, is_raised
 from ..sample import Sample
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/lists/06_literals.ipynb #a439367c
+# %% ../../../nbs/engines/lists/06_literals.ipynb #fbb94ae7
 def views_for(sample: Sample) -> int:
     is_plain_pair = len(sample.accepts) == 2 and not sample.flexible.any()
     return 1 if is_plain_pair else len(sample.accepts)
@@ -48,7 +49,7 @@ class Literals(Workspace):
     sizes: Integers  # scratch, per literal
     places: Integers  # scratch, per size
     ranked: SmallIntegers  # scratch
-    sides: Bits  # scratch: three lines
+    sides: Bits  # scratch: four lines
     stop_flag: StopFlag
 
     @classmethod
@@ -70,7 +71,7 @@ class Literals(Workspace):
             places=np.empty(len(sample.rows) + 2, np.int64),
             ranked=np.empty(2 * tests, np.int32),
             shelves=shelves,
-            sides=np.empty((3, words), np.uint64),
+            sides=np.empty((4, words), np.uint64),
             stop_flag=stop_flag,
         )
 
@@ -80,9 +81,15 @@ def line_of(literals: Literals, source: int, label: int) -> int:
     """Where a list keeps the literals for a class."""
     return source * literals.views + min(label, literals.views - 1)
 
-# %% ../../../nbs/engines/lists/06_literals.ipynb #1dd0bc3c
-@helper
-def _rank(literals: Literals, line: int, rows: Bits) -> None:
+# %% ../../../nbs/engines/lists/06_literals.ipynb #de6f903a
+@inlined
+def _has_one_word(literals: Literals) -> bool:
+    return len(literals.agreements[0]) == 1 and len(literals.sides[0]) == 1
+
+
+@inlined
+def _rank(literals: Literals, line: int) -> None:
+    rows = literals.sides[3]
     given, places, most = literals.lists[line], literals.places, overlap(rows, rows)
     for size in range(most + 2):
         places[size] = 0
@@ -97,8 +104,9 @@ def _rank(literals: Literals, line: int, rows: Bits) -> None:
         places[literals.sizes[index]] += 1
 
 
-@helper
-def _keep_maximal(literals: Literals, count: int, line: int, rows: Bits, accepting: Bits) -> None:
+@inlined
+def _keep_maximal(literals: Literals, count: int, line: int, accepting: Bits) -> None:
+    rows = literals.sides[3]
     wanted, objectors, agreeing = literals.sides[0], literals.sides[1], literals.sides[2]
     write_common(wanted, rows, accepting)
     write_rest(objectors, rows, accepting)
@@ -117,13 +125,14 @@ def _keep_maximal(literals: Literals, count: int, line: int, rows: Bits, accepti
     literals.counts[line] = kept
 
 
-@helper
+@copied_if(_has_one_word)
 def shorten(literals: Literals, source: int, target: int, rows: Bits) -> int:
     """Make a list of those literals of another that are maximal on the rows. Gives the effort."""
     effort = 0
+    write_common(literals.sides[3], rows, rows)
     for view in range(literals.views):
         old, new = line_of(literals, source, view), line_of(literals, target, view)
-        _rank(literals, old, rows)
-        _keep_maximal(literals, literals.counts[old], new, rows, literals.accepts[view])
+        _rank(literals, old)
+        _keep_maximal(literals, literals.counts[old], new, literals.accepts[view])
         effort += literals.counts[old] * (20 + literals.counts[new] // 8) * len(rows)
     return effort

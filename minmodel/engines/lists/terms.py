@@ -9,7 +9,7 @@ from __future__ import annotations
 __all__ = ['LABEL', 'LOWEST_SHELF', 'IS_CUT_SHORT', 'Terms', 'must_halt', 'cool_down', 'heat', 'end_terms', 'start_terms',
            'next_term']
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #80c62e10
+# %% ../../../nbs/engines/lists/07_terms.ipynb #e519753b
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +32,7 @@ from minmodel.engines.lists.lanes import (
     FEW,
     clear_in,
     containing,
+    copied_if,
     lies_within,
     misses_one_of_few,
     overlap,
@@ -43,7 +44,7 @@ from .literals import Literals, line_of
 from ..run import is_raised
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #f0154879
+# %% ../../../nbs/engines/lists/07_terms.ipynb #51fcd093
 LABEL, LOWEST_SHELF, IS_CUT_SHORT, _LINE, _COUNT, _PLACE, _LAST_PLACE, _TURN = range(
     8
 )  # a node's listing
@@ -84,10 +85,16 @@ class Terms(Workspace):
 
 
 @inlined
+def _has_one_word(terms: Terms) -> bool:
+    is_so_here = len(terms.covered[0]) == 1 and len(terms.unrejected[0]) == 1
+    return is_so_here and terms.cores.words == 1 and len(terms.literals.agreements[0]) == 1
+
+
+@inlined
 def must_halt(terms: Terms) -> bool:
     return terms.cores.effort[0] >= terms.pause_at[0] or is_raised(terms.literals.stop_flag)
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #83cbe35c
+# %% ../../../nbs/engines/lists/07_terms.ipynb #4457ecb0
 @helper
 def cool_down(terms: Terms, node: int) -> None:
     for line in range(2 * node * terms.cores.words, 2 * (node + 1) * terms.cores.words):
@@ -111,17 +118,18 @@ def heat(terms: Terms, node: int, core: Bits) -> None:
     shelve(terms.hot, _hot_shelf(terms, node), _next_hot_lane(terms, node), core)
 
 
-@helper
-def _misses_a_cold_core(terms: Terms, node: int, covered: Bits, reach: int) -> bool:
+@copied_if(_has_one_word)
+def _misses_a_cold_core(terms: Terms, node: int, place: int, reach: int) -> bool:
     """Look at so many cores on each shelf. One that is missed becomes hot."""
-    cores, hot, words = terms.cores, _hot_shelf(terms, node), len(covered)
+    cores, hot, covered = terms.cores, _hot_shelf(terms, node), terms.covered[place]
+    words = len(covered)
     for shelf in range(terms.listings[node][LOWEST_SHELF], node):
         stop = min(cores.ends[node][shelf], cores.fronts[shelf] + reach)
-        place = untouched_core(cores, shelf, stop, covered)
-        if place != NONE:
+        core = untouched_core(cores, shelf, stop, covered)
+        if core != NONE:
             lane = _next_hot_lane(terms, node)
             for word in range(words):
-                terms.hot[hot * words + word][lane] = cores.shelves[shelf * words + word][place]
+                terms.hot[hot * words + word][lane] = cores.shelves[shelf * words + word][core]
             return True
     return False
 
@@ -139,7 +147,7 @@ def _open_last_place(terms: Terms, node: int, place: int, allowed: Bits) -> bool
     terms.cores.effort[0] += 30 + count // 4
     return bool(found != NO_BITS)
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #70d5ad25
+# %% ../../../nbs/engines/lists/07_terms.ipynb #becef64d
 @inlined
 def _harmful(terms: Terms, node: int, start: int, covered: Bits) -> Word:
     """Which of the next 64 literals would leave a hot core whole."""
@@ -177,7 +185,7 @@ def _rarest_objector(terms: Terms, node: int, place: int) -> int:
     return rarest
 
 
-@helper
+@copied_if(_has_one_word)
 def _open_inner_place(terms: Terms, node: int, place: int, given: Bits) -> bool:
     listing, allowed, words = terms.listings[node], terms.allowed[place], terms.cores.words
     count, has_cores = listing[_COUNT], listing[LOWEST_SHELF] < node
@@ -236,7 +244,7 @@ def _take_last_branch(terms: Terms, node: int, place: int) -> int:
     branches[index >> 6] ^= ONE_BIT << Word(index & 63)
     return int(literals[index])
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #0836fe78
+# %% ../../../nbs/engines/lists/07_terms.ipynb #6e2c4c58
 _REACH_OF_UNFINISHED = 256
 
 
@@ -269,10 +277,10 @@ def _is_dropped(terms: Terms, node: int, place: int, is_pure: bool) -> bool:
     if not is_pure and listing[IS_CUT_SHORT] and place - 1 == listing[_LAST_PLACE]:
         return False
     reach = terms.cores.capacity if is_pure else _REACH_OF_UNFINISHED
-    return _misses_a_cold_core(terms, node, terms.covered[place - 1], reach)
+    return _misses_a_cold_core(terms, node, place - 1, reach)
 
 
-@helper
+@copied_if(_has_one_word)
 def next_term(terms: Terms, node: int) -> int:
     """Write the next rule. Gives the place of its class, or NONE at the end or on a halt."""
     listing = terms.listings[node]
