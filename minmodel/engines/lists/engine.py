@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['SIGHT', 'ExactLists', 'find_smallest', 'warm_up']
+__all__ = ['ExactLists', 'find_smallest', 'warm_up']
 
 # %% ../../../nbs/engines/lists/11_engine.ipynb #c2349899
 from collections.abc import Callable
@@ -44,7 +44,7 @@ from ..sets import greedy as greedy_sets
 from ..sharing import shared
 from ..trees.greedy import GreedyTrees
 
-# %% ../../../nbs/engines/lists/11_engine.ipynb #aa78d0f8
+# %% ../../../nbs/engines/lists/11_engine.ipynb #d658fcae
 _EFFORT_PER_CORE = 8000  # on any one shelf; seldom less
 _LONGEST_SHELF = 2**20
 _EFFORT_TO_DIVIDE = 20_000_000
@@ -66,12 +66,12 @@ class ExactLists:
         self.unlearnt: list[Bits] = []
         self.walk: Walk | None = None
         self.paused: tuple[int, Piece] | None = None
-        self.effort_outside = self.effort_at_start = self.divides_from = 0
+        self.effort_outside = self.effort_at_start = self.divides_from = self.room_until = 0
 
     def on(self, rows: Positions) -> ExactLists:
         """Go on with these rows, which must begin with the rows used so far."""
         self.walk = self.paused = None
-        run = _with_part_of_memory(self.run, 2)
+        run = _with_part_of_memory(self.run, 4)
         self.sample = sample_of(run, self.columns, rows, hard_rows_first=False)
         self.activity = _padded(self.activity, len(rows))
         self.activity_told = _padded(self.activity_told, len(rows))
@@ -89,7 +89,6 @@ class ExactLists:
             self.effort_at_start, self.divides_from = self.effort, 0
         if self.paused != (size, piece) or not walk.is_paused:
             walk.begin(size, start)
-        self.cores.sight[0] = 2000 + isqrt(self.effort) // SIGHT
         verdict = walk.go_on(allowance)
         self.paused = (size, piece) if walk.is_paused else None
         if verdict == FAILS:
@@ -112,6 +111,7 @@ class ExactLists:
 
     def learn(self, lessons: _Lessons) -> None:
         self.unlearnt.append(lessons.cores)
+        self.room_until -= _EFFORT_PER_CORE * len(lessons.cores)
         for activity in self.activity, self.activity_told:
             activity[: len(lessons.activity)] += lessons.activity
 
@@ -120,12 +120,15 @@ class ExactLists:
 
     def _make_room(self, size: int, allowance: int) -> Walk:
         cores, sample, memory = self.cores, self.sample, self.run.memory_limit
+        if self.walk and size < self.walk.root and allowance < self.room_until - self.effort:
+            return self.walk
         budgets, words = max(len(cores.fronts), (size + 1) // 8 * 8 + 8), len(sample.everything)
         per_literal = (views_for(sample) + 1) * (budgets + 2) * (4 + 8 * words)
         if 2 * len(sample.test_codes) * per_literal + 8 * budgets**2 > memory // 4:
             raise MemoryError
-        wanted = cores.capacity - int(cores.fronts.min()) + allowance // _EFFORT_PER_CORE
+        wanted = cores.capacity - int(cores.fronts.min()) + 2 * allowance // _EFFORT_PER_CORE
         wanted += sum(len(each) for each in self.unlearnt)
+        self.room_until = self.effort + 2 * allowance
         most = min(1 + memory // 8 // (8 * words * budgets), _LONGEST_SHELF)
         capacity = min(most, cores.capacity if wanted < cores.capacity else 3 * wanted + 64)
         if (budgets, words, capacity) != (len(cores.fronts), cores.words, cores.capacity):
@@ -137,6 +140,7 @@ class ExactLists:
             search = ListSearch.of(sample, self.cores, *counts, self.shortcuts, flag)
             self.walk = Walk.of(search, sample.everything, capacity)
             self.effort_outside += 200_000 + 10 * search.terms.literals.agreements.size
+        self.cores.sight[0] = 2000 + isqrt(self.effort + allowance) // 10
         return self.walk
 
     def _symbols(self, search: ListSearch, size: int) -> Integers:
@@ -187,9 +191,6 @@ def _exact_lists(
 ) -> Callable[[Positions], ExactLists]:
     return ExactLists(record.run_on(instance), Columns.of(instance), shortcuts).on
 
-
-SIGHT = 10
-
 # %% ../../../nbs/engines/lists/11_engine.ipynb #a40c59cf
 def _as_list(model: BooleanModel | None) -> DecisionList:
     if isinstance(model, DecisionSet):
@@ -222,7 +223,7 @@ class _Borrowed:
         self.share = self.local.share / 5
         return has_more
 
-# %% ../../../nbs/engines/lists/11_engine.ipynb #405724d9
+# %% ../../../nbs/engines/lists/11_engine.ipynb #0e662b43
 _ALL_SHORTCUTS = Shortcuts()
 
 
@@ -242,7 +243,7 @@ def find_smallest(run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
         run.raise_bound(2 * len(insisting) - 1, insisting)
     support = support_bound.SupportBound(run, overhead=2)
     support.share = 0.02
-    sets = _Borrowed(local, run.aside(), greedy_sets.GreedySets)
+    sets = _Borrowed(local, _with_part_of_memory(run, 2), greedy_sets.GreedySets)
     aides: list[Aide] = [sets, local, _Borrowed(local, tree_run, lambda _: trees), support]
     if shortcuts.lazy_rows:
         rows = RowPicker(_with_part_of_memory(run, 4), columns).hardest_of(rows)

@@ -6,12 +6,12 @@
 __all__ = ['FEW', 'LANES', 'lies_within', 'meets', 'overlap', 'write_common', 'write_rest', 'copied_if', 'clear_in', 'missing',
            'containing', 'misses_one_of_few', 'shelve']
 
-# %% ../../../nbs/engines/lists/04_lanes.ipynb #cec9eeee
+# %% ../../../nbs/engines/lists/04_lanes.ipynb #b1f74a7c
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from llvmlite import ir
-from numba.core import config, types
+from numba.core import cgutils, config, types
 from numba.extending import lower_builtin, register_jitable, type_callable
 
 from ..bitsets import ALL_BITS, NO_BITS, Bits, Word, popcount
@@ -78,10 +78,33 @@ def copied_if(has_one_word: Callable[[Any], bool]) -> Callable[[_Function], _Fun
 
     return copy
 
-# %% ../../../nbs/engines/lists/04_lanes.ipynb #8df225ba
+# %% ../../../nbs/engines/lists/04_lanes.ipynb #22d1cf22
 FEW, LANES = 8, 32
 
 
+def _picked(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
+
+
+def _packed_by_hand(builder: Any, flags: Any) -> Any:
+    """The same 32 flags. Packing mixes them up, and LLVM would sort them seven times, not once."""
+    wide = builder.sext(flags, ir.VectorType(INT64, LANES))
+    parts = [_picked(builder, wide, [*range(lane, lane + 4)]) for lane in range(0, LANES, 4)]
+    for name, bits in ("packssdw", 32), ("packssdw", 32), ("packsswb", 16):
+        given, packed = (ir.VectorType(ir.IntType(size), 256 // size) for size in (bits, bits // 2))
+        kind = ir.FunctionType(packed, [given, given])
+        pack = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.avx2.{name}")
+        parts = [builder.bitcast(part, given) for part in parts]
+        parts = [builder.call(pack, parts[first : first + 2]) for first in range(0, len(parts), 2)]
+    places = [16 * (lane >> 1 & 1) + 2 * (lane >> 2) + (lane & 1) for lane in range(LANES)]
+    return builder.icmp_signed("<", _picked(builder, parts[0], places), packed(None))
+
+
+def _repeated(builder: Any, word: Any, lanes: int) -> Any:
+    in_first_lane = builder.insert_element(ir.VectorType(INT64, lanes)(None), word, INT64(0))
+    return _picked(builder, in_first_lane, [0] * lanes)
+
+# %% ../../../nbs/engines/lists/04_lanes.ipynb #2f21ec9f
 def _clear_lanes(lanes: int) -> Callable[[Bits, int, Word, Word], Word]:
     def clear(words: Bits, start: int, probe: Word, flip: Word) -> Word:
         """Bit i says that word `start` + i, once flipped, has no bit in common with the probe."""
@@ -107,15 +130,12 @@ def _clear_lanes(lanes: int) -> Callable[[Bits, int, Word, Word], Word]:
         block = builder.xor(block, _repeated(builder, flip, lanes))
         common = builder.and_(block, _repeated(builder, probe, lanes))
         are_clear = builder.icmp_unsigned("==", common, vector(None))
+        features = context.codegen().magic_tuple()[2].split(",")
+        if lanes == LANES and "+avx2" in features and "+avx512f" not in features:
+            are_clear = _packed_by_hand(builder, are_clear)
         return builder.zext(builder.bitcast(are_clear, ir.IntType(lanes)), INT64)
 
     return clear
-
-
-def _repeated(builder: Any, word: Any, lanes: int) -> Any:
-    in_first_lane = builder.insert_element(ir.VectorType(INT64, lanes)(None), word, INT64(0))
-    from_first_lane = ir.VectorType(ir.IntType(32), lanes)(None)
-    return builder.shuffle_vector(in_first_lane, in_first_lane, from_first_lane)
 
 
 _clear_of_few, _clear_of_many = _clear_lanes(FEW), _clear_lanes(LANES)

@@ -224,7 +224,7 @@ def _wander(draft: _Draft, resumes: bool, until: int) -> None:
         else:
             _try_rewriting(draft, cost)
 
-# %% ../../../nbs/engines/lists/03_local.ipynb #4c9f2bfc
+# %% ../../../nbs/engines/lists/03_local.ipynb #d8847a2d
 _CELLS_PER_TURN = 2_000_000
 _STEPS_PER_SYMBOL = 20  # in the first episode
 _SPARE_LITERALS = _SPARE_SLOTS = 16
@@ -270,7 +270,7 @@ class LocalLists:
         everything = pack(np.ones(instance.n_rows, bool))
         slots = 2 * len(rules) + _SPARE_SLOTS
         longest = max(len(term) for term, _ in rules) + _SPARE_LITERALS
-        if 8 * slots * (len(everything) + longest) > self.run.memory_limit // 8:
+        if 8 * slots * (len(everything) + longest) > self.run.memory_limit // 16:
             return None
         grower = Grower.of(self.columns, longest, 1 + 7919 * self.episodes, self.run.stop_flag)
         best = np.resize(flattened(self.best, instance.table), 2 * size)

@@ -44,7 +44,7 @@ def _add_up(pulls: _Pulls) -> None:
             is_like = 1 if pulls.labels[row] == pulls.labels[other] else 0
             pulls.sums[is_like][place] += 1 / float(max(distance, 1)) ** 6
 
-# %% ../../../nbs/engines/lists/10_picking.ipynb #768b22dd
+# %% ../../../nbs/engines/lists/10_picking.ipynb #4b90f539
 _MOST_ROWS, _MOST_ANSWERS = 4096, 2**20  # of a small table
 _CANDIDATES = 100
 _LIKENESS = 0.3  # what the pull of a row's own class counts against it
@@ -62,7 +62,10 @@ class RowPicker:
     def hardest_of(self, rows: Positions) -> Positions:
         """One row to begin with."""
         candidates = spread(rows, (4 if self.is_small else 1) * _CANDIDATES)
-        sample, places = self._sample_with(candidates)
+        try:
+            sample, places = self._sample_with(candidates)
+        except MemoryError:
+            return candidates[:1]
         hardness, _ = self._pulls(sample, places, np.arange(len(sample.rows)))
         return candidates[[hardness.argmax()]]
 
@@ -70,7 +73,10 @@ class RowPicker:
         """The wrong rows to add."""
         if not self.is_small:
             wrong = spread(wrong, _CANDIDATES)
-        sample, places = self._sample_with(np.concatenate([wrong, in_use]))
+        try:
+            sample, places = self._sample_with(np.concatenate([wrong, in_use]))
+        except MemoryError:
+            return wrong
         opposite, like = self._pulls(sample, places[: len(wrong)], places[len(wrong) :])
         attraction = opposite - _LIKENESS * like
         nearest = (-attraction).argsort(kind="stable")[:_CANDIDATES]

@@ -110,7 +110,7 @@ class Walk(Workspace):
         """Take in the news of a walk on these rows, or on the first of them."""
         _adopt_all(self, _News(news, np.zeros(self.search.terms.cores.words, np.uint64)))
 
-# %% ../../../nbs/engines/lists/09_walk.ipynb #17c2d2eb
+# %% ../../../nbs/engines/lists/09_walk.ipynb #62d3e237
 @helper
 def _enter(walk: Walk, node: int) -> int:
     search = walk.search
@@ -151,6 +151,7 @@ def _list(walk: Walk, node: int) -> int:
         return _ROWS_FIT
     write_rest(search.pools[child], search.rows[node], terms.covered[place])
     if walk.state[_IS_DIVIDING]:
+        heat(terms, node, search.pools[child])  # this piece answers for terms that cover less
         return _HAS_TERM
     walk.state[_NODE], terms.cores.parents[child] = child, node
     return _TO_ENTER
