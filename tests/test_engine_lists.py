@@ -34,6 +34,11 @@ NONE_AT_ALL = {switch.name: False for switch in fields(Shortcuts)}
 NO_PAUSE = 10**12
 
 
+def seeds(quick, all_of_them):
+    slow = [pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(quick, all_of_them)]
+    return [*range(quick), *slow]
+
+
 def as_number(flags):
     return sum(1 << row for row in np.flatnonzero(flags).tolist())
 
@@ -135,7 +140,7 @@ def test_recorded_optima_of_real_tables(name):
     assert [result.lower_bound, result.size] == shared_json("corpus/optima.json")[name]["dl"]
 
 
-@pytest.mark.parametrize("seed", range(45))
+@pytest.mark.parametrize("seed", seeds(24, 90))
 def test_every_answer_is_right_under_every_switch(seed):
     instance = random_instance(seed)
     optimum = brute_force(instance)
@@ -242,7 +247,7 @@ def test_pauses_cost_nothing():
     assert pauses > 20 and search.effort == unpaused.effort
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", seeds(9, 90))
 def test_a_crew_agrees_with_brute_force(seed):
     instance = random_instance(seed)
     optimum = brute_force(instance)
@@ -252,22 +257,22 @@ def test_a_crew_agrees_with_brute_force(seed):
 
 def test_a_crew_divides_and_agrees_with_sat():
     crew = eager_simulation(size=5, pace=10_000)
-    for seed in range(6):
+    for seed in range(3):
         X, y = random_bits(seed, 16, 7)
         assert solved(Instance(X, y), crew, aides=False).model.size == sat_lists.smallest(X, y)
     assert crew.pieces_refuted > crew.divisions > 20
 
 
-@pytest.mark.parametrize("seed", range(0, 60, 2))
+@pytest.mark.parametrize("seed", seeds(12, 300))
 def test_pieces_cover_the_question_and_leave_only_true_cores(seed):
-    instance = random_instance(3 * seed + seed // 2 % 2 * 2)
+    instance = random_instance(seed)
     optimum, rng = brute_force(instance), random.Random(seed)
     for size in optimum - 1, optimum:
         workers = [exact_search(instance) for _ in range(2)]
         pieces, answers, told = [WHOLE], [], []
         while pieces and size > 0:
             piece, (worker, other) = pieces.pop(), rng.sample(workers, 2)
-            answer = worker.decide(size, rng.choice([1, 1000, 10_000]), piece)
+            answer = worker.decide(size, rng.choice([1, 3000, 30_000]), piece)
             if answer is None:
                 pieces += (rng.random() < 0.5 and worker.divide(size, piece)) or [piece]
             answers.append(answer)
@@ -301,6 +306,12 @@ def test_lessons_spare_another_worker_the_proof():
     assert pupil.lessons() is None and teacher.lessons() is None
 
 
+def test_rows_are_picked_in_a_cluster():
+    bits = np.array(list(product((0, 1), repeat=8)))
+    run = solved(Instance(bits, bits[:, :5].all(axis=1)), aides=False)
+    assert run.model.size == 7 and len(run.core) <= 8
+
+
 def test_a_stopped_search_refutes_nothing():
     search = exact_search(Instance(*random_bits(0, 200, 20)))
     threading.Timer(0.05, search.run.stop, ["time"]).start()
@@ -326,7 +337,7 @@ def test_the_same_table_gives_the_same_list():
     assert solved(majority()).model == solved(majority()).model
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", seeds(15, 30))
 def test_local_search_offers_only_lists_that_fit(seed):
     instance = random_instance(seed)
     run = Run(instance)

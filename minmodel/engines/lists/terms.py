@@ -133,10 +133,10 @@ def _misses_a_cold_core(terms: Terms, node: int, place: int, reach: int) -> bool
             return True
     return False
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #d74ed7d9
+# %% ../../../nbs/engines/lists/07_terms.ipynb #f687bd71
 @inlined
 def _open_last_place(terms: Terms, node: int, place: int, allowed: Bits) -> bool:
-    """Choose the branches of a place among the allowed literals. False means that there are none."""
+    """Choose the branches of a place among the allowed literals. Says if there are any."""
     listing, shelves, found = terms.listings[node], terms.literals.shelves, NO_BITS
     line, count, unrejected = listing[_LINE], listing[_COUNT], terms.unrejected[place]
     for start in range(0, count, 64):
@@ -210,7 +210,7 @@ def _open_place(terms: Terms, node: int, place: int, given: Bits) -> bool:
         return _open_last_place(terms, node, place, given)
     return _open_inner_place(terms, node, place, given)
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #fa301c90
+# %% ../../../nbs/engines/lists/07_terms.ipynb #92aca413
 @inlined
 def _take_inner_branch(terms: Terms, node: int, place: int) -> int:
     """The next literal to try at a place, or NONE."""
@@ -228,6 +228,7 @@ def _take_inner_branch(terms: Terms, node: int, place: int) -> int:
 
 @inlined
 def _take_last_branch(terms: Terms, node: int, place: int) -> int:
+    """A literal's score is its cover and then its rank, in one number, which saves a jump."""
     listing, branches, covered = terms.listings[node], terms.branches[place], terms.covered[place]
     literals, hot, best = terms.literals.lists[listing[_LINE]], _hot_shelf(terms, node), 0
     for start in range(0, listing[_COUNT], 64):

@@ -180,12 +180,12 @@ def _return(walk: Walk, node: int, fits: bool) -> int:
         heat(search.terms, parent, search.rows[node])
     return _ROWS_FIT if fits else _TO_LIST
 
-# %% ../../../nbs/engines/lists/09_walk.ipynb #a49c7f9c
+# %% ../../../nbs/engines/lists/09_walk.ipynb #68e38169
 @helper
 def _begin(walk: Walk) -> int:
     search, cores, top = walk.search, walk.search.terms.cores, walk.state[_TOP]
     if not walk.state[_HAS_ROOT]:
-        open_node(search, walk.root, np.int64(NONE))
+        open_node(search, walk.root, cores.parents[walk.root])
         walk.state[_HAS_ROOT] = True
     walk.state[_NODE], cores.parents[top], gone = top, walk.root, search.spare_rows
     assign(search.rows[top], search.pools[top])
@@ -221,7 +221,7 @@ def _walk(walk: Walk) -> int:
         state[_NODE] = walk.root
     return step
 
-# %% ../../../nbs/engines/lists/09_walk.ipynb #43080e38
+# %% ../../../nbs/engines/lists/09_walk.ipynb #5aac2a3d
 @dataclass(frozen=True, eq=False)
 class _News(Workspace):
     cores: Bits
@@ -235,6 +235,7 @@ def _adopt_all(walk: Walk, news: _News) -> None:
         line = news.cores[index]
         for word in range(1, len(line)):
             news.rows[word - 1] = line[word]
-        if int(np.int64(line[0])) < walk.root:
-            adopt_core(cores, int(np.int64(line[0])), news.rows, walk.state[_NODE])
+        budget = int(np.int64(line[0]))
+        if budget < walk.root:
+            adopt_core(cores, budget, news.rows, walk.state[_NODE])
     cores.effort[0] += 20 * len(news.cores)
