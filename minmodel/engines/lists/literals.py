@@ -81,10 +81,11 @@ def line_of(literals: Literals, source: int, label: int) -> int:
     """Where a list keeps the literals for a class."""
     return source * literals.views + min(label, literals.views - 1)
 
-# %% ../../../nbs/engines/lists/06_literals.ipynb #de6f903a
+# %% ../../../nbs/engines/lists/06_literals.ipynb #a77561a6
 @inlined
 def _has_one_word(literals: Literals) -> bool:
-    return len(literals.agreements[0]) == 1 and len(literals.sides[0]) == 1
+    agreements = literals.agreements
+    return len(agreements) > 0 and len(agreements[0]) == 1 and len(literals.sides[0]) == 1
 
 
 @inlined

@@ -44,7 +44,7 @@ from .literals import Literals, line_of
 from ..run import is_raised
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #51fcd093
+# %% ../../../nbs/engines/lists/07_terms.ipynb #bfe7abac
 LABEL, LOWEST_SHELF, IS_CUT_SHORT, _LINE, _COUNT, _PLACE, _LAST_PLACE, _TURN = range(
     8
 )  # a node's listing
@@ -87,7 +87,8 @@ class Terms(Workspace):
 @inlined
 def _has_one_word(terms: Terms) -> bool:
     is_so_here = len(terms.covered[0]) == 1 and len(terms.unrejected[0]) == 1
-    return is_so_here and terms.cores.words == 1 and len(terms.literals.agreements[0]) == 1
+    agreements = terms.literals.agreements
+    return is_so_here and terms.cores.words == 1 and len(agreements) > 0 and len(agreements[0]) == 1
 
 
 @inlined
