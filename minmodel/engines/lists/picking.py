@@ -44,7 +44,7 @@ def _add_up(pulls: _Pulls) -> None:
             is_like = 1 if pulls.labels[row] == pulls.labels[other] else 0
             pulls.sums[is_like][place] += 1 / float(max(distance, 1)) ** 6
 
-# %% ../../../nbs/engines/lists/10_picking.ipynb #c28060fd
+# %% ../../../nbs/engines/lists/10_picking.ipynb #8346de56
 _MOST_ROWS, _MOST_ANSWERS = 4096, 2**20  # of a small table
 _CANDIDATES = 100
 _LIKENESS = 0.3  # what the pull of a row's own class counts against it
@@ -67,7 +67,8 @@ class RowPicker:
         except MemoryError:
             return candidates[:1]
         hardness, _ = self._pulls(sample, places, np.arange(len(sample.rows)))
-        return candidates.take([int(hardness.argmax())])
+        best = int(hardness.argmax())
+        return candidates[best : best + 1]
 
     def best_of(self, wrong: Positions, in_use: Positions) -> Positions:
         """The wrong rows to add."""
