@@ -44,7 +44,7 @@ def _add_up(pulls: _Pulls) -> None:
             is_like = 1 if pulls.labels[row] == pulls.labels[other] else 0
             pulls.sums[is_like][place] += 1 / float(max(distance, 1)) ** 6
 
-# %% ../../../nbs/engines/lists/10_picking.ipynb #8346de56
+# %% ../../../nbs/engines/lists/10_picking.ipynb #67528a75
 _MOST_ROWS, _MOST_ANSWERS = 4096, 2**20  # of a small table
 _CANDIDATES = 100
 _LIKENESS = 0.3  # what the pull of a row's own class counts against it
@@ -83,7 +83,8 @@ class RowPicker:
         nearest = (-attraction).argsort(kind="stable")[:_CANDIDATES]
         hardness, _ = self._pulls(sample, places[nearest], np.arange(len(sample.rows)))
         best = nearest[(-attraction[nearest] * hardness).argsort(kind="stable")]
-        return wrong[best[: 1 + len(in_use) // (32 if self.is_small else 8)]]
+        count = 1 + len(in_use) // (32 if self.is_small else 8)
+        return np.asarray(wrong[best[:count]], np.intp)
 
     def _sample_with(self, rows: Positions) -> tuple[Sample, Positions]:
         """A sample to compare some rows in, and their places there."""
