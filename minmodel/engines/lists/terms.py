@@ -6,10 +6,10 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['LABEL', 'LENGTH', 'LOWEST_SHELF', 'IS_CUT_SHORT', 'Terms', 'must_halt', 'cool_down', 'hot_shelf', 'next_hot_lane',
-           'start_terms', 'next_term']
+__all__ = ['LABEL', 'LOWEST_SHELF', 'IS_CUT_SHORT', 'Terms', 'must_halt', 'cool_down', 'heat', 'end_terms', 'start_terms',
+           'next_term']
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #d34571a1
+# %% ../../../nbs/engines/lists/07_terms.ipynb #e519753b
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,29 +18,36 @@ from minmodel.engines.bitsets import (
     ALL_BITS,
     NO_BITS,
     NONE,
+    ONE_BIT,
     Bits,
-    contains,
+    Word,
+    bits_of,
     lowest,
+    words_for,
 )
-from ..columns import Integers, SmallIntegers
+from ..columns import Integers
 from ..compiling import helper, inlined
 from .cores import Cores, untouched_core
 from minmodel.engines.lists.lanes import (
-    LANES,
+    FEW,
+    clear_in,
+    containing,
+    copied_if,
     lies_within,
-    meets,
-    missed_by,
+    misses_one_of_few,
     overlap,
+    shelve,
     write_common,
     write_rest,
 )
-from .literals import Literals, line_of, select_agreeing
+from .literals import Literals, line_of
 from ..run import is_raised
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #67ed1ada
-_NEXT, _BRANCHES, _COUNT = range(3)  # a place's cursors into its choices
-LABEL, LENGTH, LOWEST_SHELF, IS_CUT_SHORT, _PLACE, _TURN = range(6)  # a node's listing
+# %% ../../../nbs/engines/lists/07_terms.ipynb #bfe7abac
+LABEL, LOWEST_SHELF, IS_CUT_SHORT, _LINE, _COUNT, _PLACE, _LAST_PLACE, _TURN = range(
+    8
+)  # a node's listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,16 +59,16 @@ class Terms(Workspace):
     symbols: Integers  # per place: a literal, or ~label
     covered: Bits  # per place, the accepting rows that the literals above it cover
     unrejected: Bits  # per place, the objectors that they cover
-    choices: SmallIntegers  # per place: the literals to branch on, and then the others
-    cursors: Integers  # per place
+    allowed: Bits  # per place, the literals that it and the places below may use
+    branches: Bits  # per place, those that it has yet to try
     listings: Integers  # per node
-    hot: Bits  # per node, two shelves of LANES cores: for even classes and for odd ones
-    spare: SmallIntegers
+    hot: Bits  # per node, two shelves of FEW cores: for even classes and for odd ones
     pause_at: Integers  # one effort
 
     @classmethod
     def of(cls, literals: Literals, cores: Cores) -> Terms:
-        places, width = len(cores.fronts), len(literals.ranked) + 1
+        places = len(cores.fronts)
+        allowed, branches = np.empty((2, places, words_for(len(literals.ranked))), np.uint64)
         covered, unrejected = np.empty((2, places, cores.words), np.uint64)
         return cls(
             literals,
@@ -69,82 +76,107 @@ class Terms(Workspace):
             np.empty(places, np.int64),
             covered,
             unrejected,
-            choices=np.empty((places, width), np.int32),
-            cursors=np.empty((places, 3), np.int64),
-            listings=np.zeros((places, 6), np.int64),
-            hot=np.empty((2 * places * cores.words, LANES), np.uint64),
-            spare=np.empty(width, np.int32),
+            allowed,
+            branches,
+            listings=np.zeros((places, 8), np.int64),
+            hot=np.empty((2 * places * cores.words, FEW), np.uint64),
             pause_at=np.zeros(1, np.int64),
         )
+
+
+@inlined
+def _has_one_word(terms: Terms) -> bool:
+    is_so_here = len(terms.covered[0]) == 1 and len(terms.unrejected[0]) == 1
+    agreements = terms.literals.agreements
+    return is_so_here and terms.cores.words == 1 and len(agreements) > 0 and len(agreements[0]) == 1
 
 
 @inlined
 def must_halt(terms: Terms) -> bool:
     return terms.cores.effort[0] >= terms.pause_at[0] or is_raised(terms.literals.stop_flag)
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #415c70e7
+# %% ../../../nbs/engines/lists/07_terms.ipynb #4457ecb0
 @helper
 def cool_down(terms: Terms, node: int) -> None:
     for line in range(2 * node * terms.cores.words, 2 * (node + 1) * terms.cores.words):
-        for lane in range(LANES):
+        for lane in range(FEW):
             terms.hot[line][lane] = ALL_BITS
 
 
 @inlined
-def hot_shelf(terms: Terms, node: int) -> int:
+def _hot_shelf(terms: Terms, node: int) -> int:
     return int(2 * node + (terms.listings[node][LABEL] & 1))
 
 
 @inlined
-def next_hot_lane(terms: Terms, node: int) -> int:
+def _next_hot_lane(terms: Terms, node: int) -> int:
     terms.listings[node][_TURN] += 1
-    return int(terms.listings[node][_TURN] & (LANES - 1))
+    return int(terms.listings[node][_TURN] & (FEW - 1))
 
 
-@inlined
-def _misses_a_core(terms: Terms, node: int, covered: Bits, agreement: Bits) -> bool:
-    cores, hot, words = terms.cores, hot_shelf(terms, node), len(covered)
-    if missed_by(terms.hot, hot, 0, covered, agreement):
-        return True
+@helper
+def heat(terms: Terms, node: int, core: Bits) -> None:
+    shelve(terms.hot, _hot_shelf(terms, node), _next_hot_lane(terms, node), core)
+
+
+@copied_if(_has_one_word)
+def _misses_a_cold_core(terms: Terms, node: int, place: int, reach: int) -> bool:
+    """Look at so many cores on each shelf. One that is missed becomes hot."""
+    cores, hot, covered = terms.cores, _hot_shelf(terms, node), terms.covered[place]
+    words = len(covered)
     for shelf in range(terms.listings[node][LOWEST_SHELF], node):
-        place = untouched_core(cores, node, shelf, covered, agreement)
-        if place != NONE:
-            lane = next_hot_lane(terms, node)
+        stop = min(cores.ends[node][shelf], cores.fronts[shelf] + reach)
+        core = untouched_core(cores, shelf, stop, covered)
+        if core != NONE:
+            lane = _next_hot_lane(terms, node)
             for word in range(words):
-                terms.hot[hot * words + word][lane] = cores.shelves[shelf * words + word][place]
+                terms.hot[hot * words + word][lane] = cores.shelves[shelf * words + word][core]
             return True
     return False
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #3d6438e6
+# %% ../../../nbs/engines/lists/07_terms.ipynb #f687bd71
 @inlined
-def _choose_last_literals(
-    terms: Terms, place: int, given: SmallIntegers, start: int, stop: int
-) -> int:
-    agreements, choices, count = terms.literals.agreements, terms.choices[place], 0
-    unrejected, covered, sizes = terms.unrejected[place], terms.covered[place], terms.literals.sizes
-    for index in range(start, stop):
-        literal = given[index]
-        if lies_within(unrejected, agreements[literal]):
-            size, rank = overlap(covered, agreements[literal]), count
-            while rank > max(0, count - 16) and sizes[rank - 1] < size:
-                sizes[rank], choices[rank] = sizes[rank - 1], choices[rank - 1]
-                rank -= 1
-            sizes[rank], choices[rank] = size, literal
-            count += 1
-    return count
+def _open_last_place(terms: Terms, node: int, place: int, allowed: Bits) -> bool:
+    """Choose the branches of a place among the allowed literals. Says if there are any."""
+    listing, shelves, found = terms.listings[node], terms.literals.shelves, NO_BITS
+    line, count, unrejected = listing[_LINE], listing[_COUNT], terms.unrejected[place]
+    for start in range(0, count, 64):
+        pure = allowed[start >> 6] & containing(shelves, line, start, count, unrejected)
+        terms.branches[place][start >> 6] = pure
+        found |= pure
+    listing[IS_CUT_SHORT] = True
+    terms.cores.effort[0] += 30 + count // 4
+    return bool(found != NO_BITS)
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #ba8734b6
+# %% ../../../nbs/engines/lists/07_terms.ipynb #becef64d
 @inlined
-def _rarest_objector(terms: Terms, place: int, count: int) -> int:
-    rarest, fewest = NONE, 32
-    for word in range(terms.cores.words):
+def _harmful(terms: Terms, node: int, start: int, covered: Bits) -> Word:
+    """Which of the next 64 literals would leave a hot core whole."""
+    listing, words, harmful = terms.listings[node], len(covered), NO_BITS
+    shelves, line, hot = terms.literals.shelves, listing[_LINE], _hot_shelf(terms, node)
+    for lane in range(FEW):
+        missed, word = ALL_BITS, 0
+        while word == 0 or (word < words and missed):
+            rows = covered[word] & terms.hot[hot * words + word][lane]
+            missed &= clear_in(shelves[line * words + word], start, listing[_COUNT], rows, NO_BITS)
+            word += 1
+        harmful |= missed
+    return harmful
+
+
+@inlined
+def _rarest_objector(terms: Terms, node: int, place: int) -> int:
+    listing, words, rarest, fewest = terms.listings[node], terms.cores.words, 0, 32
+    for word in range(words):
+        agreements = terms.literals.shelves[listing[_LINE] * words + word]
         ones = twos = fours = eights = many = NO_BITS
-        for index in range(count):
-            carry = terms.literals.agreements[terms.spare[index]][word]
-            ones, carry = ones ^ carry, ones & carry
-            twos, carry = twos ^ carry, twos & carry
-            fours, carry = fours ^ carry, fours & carry
-            eights, many = eights ^ carry, many | eights & carry
+        for start in range(0, listing[_COUNT], 64):
+            for lane in bits_of(terms.allowed[place][start >> 6]):
+                carry = agreements[start + lane]
+                ones, carry = ones ^ carry, ones & carry
+                twos, carry = twos ^ carry, twos & carry
+                fours, carry = fours ^ carry, fours & carry
+                eights, many = eights ^ carry, many | eights & carry
         rows, rejections = terms.unrejected[place][word], 0
         for digit in many, eights, fours, twos, ones:
             lower = rows & ~digit
@@ -154,73 +186,125 @@ def _rarest_objector(terms: Terms, place: int, count: int) -> int:
     return rarest
 
 
-@helper
-def _open_place(
-    terms: Terms, node: int, place: int, given: SmallIntegers, start: int, stop: int
-) -> None:
-    """List the choices at a place, out of some of the given literals."""
-    agreements, spare, choices = terms.literals.agreements, terms.spare, terms.choices[place]
-    listing, cursors = terms.listings[node], terms.cursors[place]
-    terms.cores.effort[0] += 60 + 4 * (stop - start) * terms.cores.words
-    cursors[_NEXT] = 0
-    if node - place + 1 == listing[LENGTH]:
-        listing[IS_CUT_SHORT] = True
-        cursors[_BRANCHES] = _choose_last_literals(terms, place, given, start, stop)
-        return
-    hot, covered, unrejected = hot_shelf(terms, node), terms.covered[place], terms.unrejected[place]
-    count = branches = others = 0
-    for index in range(start, stop):
-        literal = spare[count] = given[index]
-        is_harmless = missed_by(terms.hot, hot, 0, covered, agreements[literal]) == NO_BITS
-        count += is_harmless & meets(unrejected, agreements[literal])
-    objector = _rarest_objector(terms, place, count)
-    for index in range(count):
-        literal = choices[branches] = spare[others] = spare[index]
-        rejects = contains(agreements[literal], objector)
-        branches, others = branches + rejects, others + 1 - rejects
-    for index in range(others):
-        choices[branches + index] = spare[index]
-    cursors[_BRANCHES], cursors[_COUNT] = branches, count
+@copied_if(_has_one_word)
+def _open_inner_place(terms: Terms, node: int, place: int, given: Bits) -> bool:
+    listing, allowed, words = terms.listings[node], terms.allowed[place], terms.cores.words
+    count, has_cores = listing[_COUNT], listing[LOWEST_SHELF] < node
+    for start in range(0, count, 64):
+        literals = given[start >> 6]
+        if has_cores and literals:
+            literals &= ~_harmful(terms, node, start, terms.covered[place])
+        allowed[start >> 6] = literals
+    objector, found = _rarest_objector(terms, node, place), NO_BITS
+    line = terms.literals.shelves[listing[_LINE] * words + (objector >> 6)]
+    for start in range(0, count, 64):
+        rejecting = clear_in(line, start, count, ONE_BIT << Word(objector & 63), ALL_BITS)
+        terms.branches[place][start >> 6] = allowed[start >> 6] & rejecting
+        found |= allowed[start >> 6] & rejecting
+    terms.cores.effort[0] += 100 + (1 + 2 * has_cores) * count * words
+    return bool(found != NO_BITS)
 
-# %% ../../../nbs/engines/lists/07_terms.ipynb #dd89bca1
+
+@inlined
+def _open_place(terms: Terms, node: int, place: int, given: Bits) -> bool:
+    if place == terms.listings[node][_LAST_PLACE]:
+        return _open_last_place(terms, node, place, given)
+    return _open_inner_place(terms, node, place, given)
+
+# %% ../../../nbs/engines/lists/07_terms.ipynb #92aca413
+@inlined
+def _take_inner_branch(terms: Terms, node: int, place: int) -> int:
+    """The next literal to try at a place, or NONE."""
+    listing, branches, covered = terms.listings[node], terms.branches[place], terms.covered[place]
+    literals, hot = terms.literals.lists[listing[_LINE]], _hot_shelf(terms, node)
+    for start in range(0, listing[_COUNT], 64):
+        for lane in bits_of(branches[start >> 6]):
+            branches[start >> 6] ^= ONE_BIT << Word(lane)
+            terms.allowed[place][start >> 6] ^= ONE_BIT << Word(lane)
+            literal = literals[start + lane]
+            if not misses_one_of_few(terms.hot, hot, covered, terms.literals.agreements[literal]):
+                return int(literal)
+    return NONE
+
+
+@inlined
+def _take_last_branch(terms: Terms, node: int, place: int) -> int:
+    """A literal's score is its cover and then its rank, in one number, which saves a jump."""
+    listing, branches, covered = terms.listings[node], terms.branches[place], terms.covered[place]
+    literals, hot, best = terms.literals.lists[listing[_LINE]], _hot_shelf(terms, node), 0
+    for start in range(0, listing[_COUNT], 64):
+        left = NO_BITS
+        for lane in bits_of(branches[start >> 6]):
+            agreement = terms.literals.agreements[literals[start + lane]]
+            is_alive = not misses_one_of_few(terms.hot, hot, covered, agreement)
+            left |= Word(is_alive) << Word(lane)
+            best = max(best, is_alive * ((overlap(covered, agreement) << 32) - start - lane))
+        branches[start >> 6] = left
+    if best == 0:
+        return NONE
+    index = -best & 0xFFFFFFFF
+    branches[index >> 6] ^= ONE_BIT << Word(index & 63)
+    return int(literals[index])
+
+# %% ../../../nbs/engines/lists/07_terms.ipynb #6e2c4c58
+_REACH_OF_UNFINISHED = 256
+
+
+@helper
+def end_terms(terms: Terms, node: int) -> None:
+    """Make the node's listing an empty one."""
+    terms.listings[node][_PLACE] = node + 1
+
+
 @helper
 def start_terms(
     terms: Terms, node: int, rows: Bits, label: int, length: int, source: int, required: Bits
 ) -> None:
     """Start on the pure terms of at most this length that cover all required rows."""
-    literals, listing, spare = terms.literals, terms.listings[node], terms.spare
-    line = line_of(literals, source, label)
-    listing[LABEL], listing[LENGTH], listing[IS_CUT_SHORT] = label, length, False
-    listing[_PLACE] = node
+    literals, listing, allowed = terms.literals, terms.listings[node], terms.allowed[node]
+    line = listing[_LINE] = line_of(literals, source, label)
+    count = listing[_COUNT] = literals.counts[line]
+    listing[LABEL], listing[_LAST_PLACE], listing[IS_CUT_SHORT] = label, node - length + 1, False
     write_common(terms.covered[node], rows, literals.accepts[label])
     write_rest(terms.unrejected[node], rows, literals.accepts[label])
-    needed = terms.unrejected[node] if length == 1 and not meets(required, required) else required
-    if meets(needed, needed):
-        _open_place(terms, node, node, spare, 0, select_agreeing(literals, line, needed, spare))
-    else:
-        _open_place(terms, node, node, literals.lists[line], 0, literals.counts[line])
+    for start in range(0, count, 64):
+        allowed[start >> 6] = containing(literals.shelves, line, start, count, required)
+    listing[_PLACE] = node if _open_place(terms, node, node, allowed) else node + 1
 
 
-@helper
+@inlined
+def _is_dropped(terms: Terms, node: int, place: int, is_pure: bool) -> bool:
+    """Whether the term that ends at this place misses a cold core."""
+    listing = terms.listings[node]
+    if not is_pure and listing[IS_CUT_SHORT] and place - 1 == listing[_LAST_PLACE]:
+        return False
+    reach = terms.cores.capacity if is_pure else _REACH_OF_UNFINISHED
+    return _misses_a_cold_core(terms, node, place - 1, reach)
+
+
+@copied_if(_has_one_word)
 def next_term(terms: Terms, node: int) -> int:
     """Write the next rule. Gives the place of its class, or NONE at the end or on a halt."""
     listing = terms.listings[node]
     place = listing[_PLACE]
     while place <= node and not must_halt(terms):
-        cursors, choices = terms.cursors[place], terms.choices[place]
-        if cursors[_NEXT] == cursors[_BRANCHES]:
+        if place == listing[_LAST_PLACE]:
+            literal = _take_last_branch(terms, node, place)
+        else:
+            literal = _take_inner_branch(terms, node, place)
+        if literal == NONE:
             place += 1
             continue
-        literal = terms.symbols[place] = choices[cursors[_NEXT]]
-        agreement = terms.literals.agreements[literal]
-        cursors[_NEXT] += 1
-        if _misses_a_core(terms, node, terms.covered[place], agreement):
-            continue
+        terms.symbols[place], agreement = literal, terms.literals.agreements[literal]
         write_common(terms.covered[place - 1], terms.covered[place], agreement)
-        if lies_within(terms.unrejected[place], agreement):
+        is_pure = lies_within(terms.unrejected[place], agreement)
+        if _is_dropped(terms, node, place, is_pure):
+            continue
+        if is_pure:
             listing[_PLACE], terms.symbols[place - 1] = place, ~listing[LABEL]
             return int(place - 1)
         write_rest(terms.unrejected[place - 1], terms.unrejected[place], agreement)
-        place -= 1
-        _open_place(terms, node, place, choices, cursors[_NEXT], cursors[_COUNT])
+        if _open_place(terms, node, place - 1, terms.allowed[place]):
+            place -= 1
+    listing[_PLACE] = place
     return NONE
