@@ -2,12 +2,13 @@
 
 import random
 from dataclasses import fields, replace
-from functools import cache
+from functools import cache, partial
 from itertools import count, product
 
 import numpy as np
 import pytest
 import small_models
+from crews import eager_simulation, eager_threads
 from numba.core import event
 from shared_data import needs_shared, tiny_cases
 from small_models import random_instance, truth_table
@@ -20,12 +21,19 @@ from minmodel.core.features import FeatureTable, distinct_features
 from minmodel.core.instance import Instance
 from minmodel.core.models import DecisionList, DecisionSet, DecisionTree, Ensemble, rule
 from minmodel.engines.catalogue import ready_engine
+from minmodel.engines.climbing import Found, Refuted
+from minmodel.engines.ensembles import deciding
 from minmodel.engines.ensembles import exact as exact_module
+from minmodel.engines.ensembles.deciding import Workshop, searches_of
 from minmodel.engines.ensembles.engine import find_smallest, warm_up
-from minmodel.engines.ensembles.exact import ExactEnsembles, constant_size
+from minmodel.engines.ensembles.exact import ExactEnsembles
 from minmodel.engines.ensembles.heuristic import AnnealedEnsembles
+from minmodel.engines.ensembles.profiles import Sizes
 from minmodel.engines.ensembles.store import Shortcuts
-from minmodel.engines.run import Run, Stopped
+from minmodel.engines.ensembles.turns import LentCrew
+from minmodel.engines.pieces import WHOLE
+from minmodel.engines.run import Run, Stoppable, Stopped
+from minmodel.engines.sharing import shared
 from minmodel.paper import solving
 
 RULES_AND_TREES = "tree", "set", "list"
@@ -35,8 +43,9 @@ ALL = Shortcuts()
 PLANTED_CASES = 20
 
 
-def solved(instance, family, shortcuts=ALL, **options):
+def solved(instance, family, shortcuts=ALL, crew=None, **options):
     run = Run(instance, **options)
+    run.crew = crew
     find_smallest(run, family, shortcuts)
     assert run.is_decided
     if run.model is not None:
@@ -45,12 +54,14 @@ def solved(instance, family, shortcuts=ALL, **options):
     return run
 
 
-def searched(instance, family, cap, shortcuts=ALL, **options):
+def searched(instance, family, cap, shortcuts=ALL, crew=None, **options):
     """The exact search alone, so that no single model and no heuristic can hide a miss."""
     run = Run(instance, cap, **options)
-    exact = ExactEnsembles(run, family, shortcuts)
-    while exact.improve():
-        pass
+    run.crew = crew
+    with shared(run, partial(searches_of, instance, family, shortcuts), lessons_last=True) as on:
+        exact = ExactEnsembles(run, family, shortcuts, on)
+        while exact.improve():
+            pass
     if run.model is not None:
         assert run.model.size <= run.lower_bound
         check(run.model, instance, family=family)
@@ -157,19 +168,21 @@ def smallest_trio(instance, family, largest):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_three_members_agree_with_brute_force(family, monkeypatch):
-    every_profile = exact_module.profiles
+    every_profile = Sizes.profiles
     rng, found = random.Random(family), 0
     for _ in range(8):
         instance = random_instance(rng, 3, rng.randint(4, 7), rng.choice((2, 3)), 0.25)
-        largest = constant_size(family, instance) + (4 if family == "list" else 3)
+        largest = Sizes.of(family, instance, ALL).constant + (4 if family == "list" else 3)
 
-        def trios(total, constant, largest=largest):
-            return (p for p in every_profile(total, constant) if len(p) == 3 and p[2] <= largest)
+        def trios(sizes, total, largest=largest):
+            return (p for p in every_profile(sizes, total) if len(p) == 3 and p[2] <= largest)
 
-        monkeypatch.setattr(exact_module, "profiles", trios)
+        monkeypatch.setattr(Sizes, "profiles", trios)
         plain = Shortcuts(chaining=False, few_constants=False)
         expected = smallest_trio(instance, family, largest)
-        assert searched(instance, family, 3 * largest, plain) == (expected or 3 * largest + 1)
+        for shortcuts, crew in (plain, None), (replace(plain, listing=False), eager_simulation()):
+            size = searched(instance, family, 3 * largest, shortcuts, crew)
+            assert size == (expected or 3 * largest + 1)
         found += expected is not None
     assert found >= 4
 
@@ -213,13 +226,11 @@ def test_a_planted_profile_is_never_refuted(family, monkeypatch):
     rng = random.Random(family)
     for _ in range(PLANTED_CASES):
         profile, instance = planted(rng, family, rng.choice((2, 2, 3, 4)), rng.choice((0, 0.05)))
-        monkeypatch.setattr(exact_module, "profiles", lambda n, _, p=profile: [p] * (n == sum(p)))
+        monkeypatch.setattr(Sizes, "profiles", lambda _, n, p=profile: [p] * (n == sum(p)))
         if instance is not None:
-            run = Run(instance, sum(profile))
-            exact = ExactEnsembles(run, family, Shortcuts(few_constants=False))
-            while exact.improve():
-                pass
-            check(run.model, instance, family=family, max_size=sum(profile))
+            shortcuts = Shortcuts(few_constants=False, listing=rng.random() < 0.7)
+            crew = eager_simulation(pace=20_000) if rng.random() < 0.3 else None
+            assert searched(instance, family, sum(profile), shortcuts, crew) == sum(profile)
 
 
 @pytest.mark.parametrize("family", RULES_AND_TREES)
@@ -268,6 +279,76 @@ def test_optimum_stays_without_each_shortcut(family, switch):
             assert alone == searched(instance, family, min(expected, 13))
 
 
+def ensembles_in_pieces(instance, family, size, shortcuts):
+    """What each piece answers, if the search is cut after every step and pieces change hands."""
+    rows = np.arange(instance.n_rows)
+    searches = [searches_of(instance, family, shortcuts, Stoppable(2**22))(rows) for _ in range(2)]
+    pieces, answers = [WHOLE], []
+    while pieces:
+        piece, search = pieces.pop(), searches[len(answers) % 2]
+        while (answer := search.decide(size, 1, piece)) is None:
+            piece, *others = search.divide(size, piece) or [piece]
+            pieces += others
+        answers.append((piece, answer))
+    return answers
+
+
+@pytest.mark.parametrize("listing", [True, False])
+@pytest.mark.parametrize("profile", [(2, 2, 2), (2, 3, 4), (3, 4, 4), (2, 2, 2, 2, 3)])
+def test_pieces_cover_their_question(profile, listing, monkeypatch):
+    """Members on features of their own are the only ensemble, so no other can hide a gap."""
+    monkeypatch.setattr(Sizes, "profiles", lambda _, total: iter([profile]))
+    starts = np.cumsum([0, *(size - 1 for size in profile)])
+    bits = np.array(list(product((0, 1), repeat=starts[-1])))
+    rng, shortcuts, cuts = np.random.default_rng(7), Shortcuts(listing=listing), set()
+    for _ in range(3):
+        flipped = bits ^ rng.integers(2, size=starts[-1])
+        votes = sum(part.all(axis=1) for part in np.split(flipped, starts[1:-1], axis=1))
+        instance = Instance(bits, (2 * votes > len(profile)).astype(int))
+        answers = ensembles_in_pieces(instance, "tree", sum(profile), shortcuts)
+        assert any(isinstance(answer, Found) for _, answer in answers)
+        assert any(isinstance(answer, Refuted) for _, answer in answers)
+        cuts |= {bool(piece.tasks[0].duties) for piece, _ in answers}
+    assert listing or cuts == {True}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_crew_finds_the_same_optimum(family):
+    rng, crew = random.Random(8), eager_simulation()
+    for classes in 2, 2, 3:
+        instance = voted_instance(rng, 4, 14, classes, 0.1)
+        expected = solved(instance, family, max_size=12).ceiling
+        assert solved(instance, family, crew=crew, max_size=12).ceiling == expected
+        assert solved(instance, family, crew=eager_threads(), max_size=12).ceiling == expected
+    assert family in DIAGRAMS or crew.divisions
+
+
+def test_a_lent_crew_works_for_one_search_at_a_time():
+    instance, record = truth_table(lambda row: sum(row) % 2, 5), Stoppable()
+    record.crew = LentCrew(eager_simulation(2))
+    recipe = partial(searches_of, instance, "tree", ALL)
+    with shared(record, recipe) as one_on, shared(record, recipe) as other_on:
+        one, other = one_on(np.arange(32)), other_on(np.arange(32))
+        assert one.decide(12, 10**6) is other.decide(12, 10**6) is None
+        assert one.shift.board.waiting and one.shift.board.deal(one.shift.board.add_seat()) is None
+        assert isinstance(one.decide(12, 10**12), Refuted)
+
+
+@pytest.mark.parametrize("family", RULES_AND_TREES)
+def test_steps_that_are_cut_short_refute_nothing(family, monkeypatch):
+    instance = truth_table(lambda row: sum(row) >= 2, 4)
+    expected = searched(instance, family, 14)
+    monkeypatch.setattr(deciding, "_FIRST_PATIENCE", 1)
+    for listing in True, False:
+        shortcuts = Shortcuts(listing=listing)
+        assert searched(instance, family, 14, shortcuts, eager_simulation(1)) == expected
+
+
+def test_filling_up_the_sample_keeps_the_optimum(monkeypatch):
+    monkeypatch.setattr(exact_module, "_COSTLY", 10**6)
+    assert searched(coded_vote(np.random.default_rng(9), 400), "tree", 12) == 6
+
+
 def coded_vote(rng, n_rows):
     """Coded columns, ordered and not, labelled by the majority of three tests."""
     levels = np.array([40, 40, 5, 30, 6])
@@ -290,19 +371,17 @@ def test_many_rows_and_tests(family, size, n_rows):
 def test_a_twin_on_the_sample_can_stand_in_for_a_repeated_test():
     bits = [row + row for row in product((0, 1), repeat=4)] + [(0, 0, 0, 1, 1, 1, 1, 0)]
     instance = Instance(bits, [int(len(set(row[:4])) == 1) for row in bits])
-    exact = ExactEnsembles(Run(instance, 20), "free-bdd", ALL)
-    exact.rows = np.arange(16)
-    supplier, _ = exact._load({})
+    supplier = Workshop(Run(instance), "free-bdd", ALL).supplier(np.arange(16), (), 20)
     member = supplier.build(instance.table, 2**16 - 1, 8)
     assert len(member.features) > 4
-    check(member, instance.take(exact.rows), family="free-bdd")
+    check(member, instance.take(np.arange(16)), family="free-bdd")
 
 
 @pytest.mark.parametrize("family", RULES_AND_TREES)
 def test_little_memory_gives_the_optimum_or_says_so(family):
     instance, outcomes = truth_table(lambda row: sum(row) >= 2, 5), set()
     optimum = solved(instance, family).lower_bound
-    for memory in (2**11, 2**13, 2**15, 2**17, 2**20):
+    for memory in (2**9, 2**13, 2**15, 2**17, 2**20):
         run = Run(instance, 25, memory)
         exact = ExactEnsembles(run, family, ALL)
         try:

@@ -8,11 +8,11 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['find_smallest', 'warm_up']
 
-# %% ../../../nbs/engines/ensembles/12_engine.ipynb #4a46d087
+# %% ../../../nbs/engines/ensembles/12_engine.ipynb #2050a273
 import math
 import sys
-from contextlib import suppress
-from functools import cache
+from contextlib import ExitStack, suppress
+from functools import cache, partial
 
 import numpy as np
 
@@ -23,12 +23,16 @@ from .. import support_bound
 from ..catalogue import ready_engine
 from ..climbing import Aide, insisting_rows
 from ..compiling import announcing
-from .exact import RESTRICTIONS, ExactEnsembles, constant_size
+from .deciding import RESTRICTIONS, searches_of
+from .exact import ExactEnsembles
 from .heuristic import AnnealedEnsembles
+from .profiles import Sizes
 from .store import Shortcuts
+from .turns import LentCrew
 from ..run import Run
+from ..sharing import shared
 
-# %% ../../../nbs/engines/ensembles/12_engine.ipynb #00db7b5a
+# %% ../../../nbs/engines/ensembles/12_engine.ipynb #58a7a5fa
 _HEAD_START = 20_000_000
 
 
@@ -38,9 +42,10 @@ class _Committees:
     def __init__(self, run: Run, family: str, shortcuts: Shortcuts) -> None:
         self.run, self.family, self.shortcuts = run, family, shortcuts
         self.exact: ExactEnsembles | None = None
+        self.shifts = ExitStack()
         self.is_out_of_memory, self.effort, self.effort_shared = False, 0, 0
         self.aides: list[Aide] = [AnnealedEnsembles(run, family)] if shortcuts.annealing else []
-        least = 3 * constant_size(family, run.instance)
+        least = 3 * Sizes.of(family, run.instance, shortcuts).constant
         run.raise_bound(least, run.core)
         if shortcuts.first_bounds:
             rows = insisting_rows(run.instance)
@@ -62,19 +67,26 @@ class _Committees:
 
     def _search(self) -> int:
         try:
-            self.exact = self.exact or ExactEnsembles(self.run, self.family, self.shortcuts)
+            self.exact = self.exact or self._open_search()
             before = self.exact.effort
             self.exact.improve()
             return self.exact.effort - before
         except MemoryError:
             self.exact, self.is_out_of_memory = None, True
+            self.shifts.close()
             return 0
 
-# %% ../../../nbs/engines/ensembles/12_engine.ipynb #fe582cb4
+    def _open_search(self) -> ExactEnsembles:
+        recipe = partial(searches_of, self.run.instance, self.family, self.shortcuts)
+        search_on = self.shifts.enter_context(shared(self.run, recipe, lessons_last=True))
+        return ExactEnsembles(self.run, self.family, self.shortcuts, search_on)
+
+# %% ../../../nbs/engines/ensembles/12_engine.ipynb #226ba2a7
 # Per family, the effort of the first turn, and the checkpoints over which it doubles.
 _PACES = {"tree": (1e6, 3), "list": (1e6, 9), "set": (1e5, math.inf)}
 _DIAGRAM_PACE = 1e6, 24
-_MOST_PER_STALL = 6e7  # effort, for each checkpoint since the last progress
+_MOST_PER_STALL = 3e6  # effort, for each checkpoint since the last progress
+_LEAST_TURN_WITH_CREW = 1e8
 
 
 class _Settled(Exception):
@@ -89,6 +101,7 @@ class _SingleRun(Run):
         self.main, self.ceiling, self.stop_flag = main, main.ceiling, main.stop_flag
         self.larger = main.aside()
         self.larger.ceiling, self.larger.memory_limit = main.ceiling, main.memory_limit // 2
+        self.crew = self.larger.crew = LentCrew(main.crew) if main.crew else None
         self.committees = _Committees(self.larger, family, shortcuts)
         self.turn, self.doubling = _PACES.get(family, _DIAGRAM_PACE)
         self.stalls, self.allowance = 0, 0.0
@@ -122,8 +135,9 @@ class _SingleRun(Run):
         self.stalls += 1
         if self._is_behind():
             self.allowance += min(self.turn, _MOST_PER_STALL * self.stalls)
-        while self._is_behind() and self.committees.effort < self.allowance:
-            self.step()
+        if self.crew is None or self.allowance - self.committees.effort > _LEAST_TURN_WITH_CREW:
+            while self._is_behind() and self.committees.effort < self.allowance:
+                self.step()
         if self.lower_bound >= self.main.ceiling:
             raise _Settled
 
@@ -137,17 +151,13 @@ class _SingleRun(Run):
         is_lower = self.larger.lower_bound < min(self.lower_bound, self.main.ceiling)
         return is_lower and not self.committees.is_out_of_memory
 
-# %% ../../../nbs/engines/ensembles/12_engine.ipynb #a220a091
+# %% ../../../nbs/engines/ensembles/12_engine.ipynb #52732af2
 _ALL_SHORTCUTS = Shortcuts()
 _LAST_EFFORT = 2_000_000_000
 
 
-def find_smallest(run: Run, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
-    """Find a smallest majority ensemble of a family for a run's instance, and prove it."""
-    single = _SingleRun(run, family, shortcuts)
+def _finish(single: _SingleRun) -> None:
     committees, last_effort = single.committees, None
-    with suppress(_Settled, MemoryError):
-        ready_engine(family)(single)
     single.share_news()
     while not single.larger.is_decided:
         single.step()
@@ -155,6 +165,15 @@ def find_smallest(run: Run, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS) 
             last_effort = last_effort or committees.effort + _LAST_EFFORT
             if committees.effort > last_effort or not committees.aides:
                 break
+
+
+def find_smallest(run: Run, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
+    """Find a smallest majority ensemble of a family for a run's instance, and prove it."""
+    single = _SingleRun(run, family, shortcuts)
+    with single.committees.shifts:
+        with suppress(_Settled, MemoryError):
+            ready_engine(family)(single)
+        _finish(single)
     if not run.is_decided:
         run.checkpoint()
         raise MemoryError

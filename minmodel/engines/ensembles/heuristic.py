@@ -76,8 +76,9 @@ def read_member(family: str, instance: Instance, sample: Sample, line: list[int]
     tree = _read_tree(words)
     return tree if family == "tree" else DecisionDiagram(tree.nodes, instance.n_classes)
 
-# %% ../../../nbs/engines/ensembles/11_heuristic.ipynb #eda29143
+# %% ../../../nbs/engines/ensembles/11_heuristic.ipynb #e0d238b5
 _SHAPES = {"list": LIST, "set": SET}
+_SHARE, _NEAR = 0.3, 3
 _VOTERS = 3, 5, 7
 _FIRST_ROWS, _MOST_ROWS = 2048, 8192
 _STEPS_PER_TURN, _EFFORT_PER_CHUNK = 2**15, 150
@@ -86,13 +87,13 @@ _STEPS_PER_TURN, _EFFORT_PER_CHUNK = 2**15, 150
 class AnnealedEnsembles:
     """Offers a run ensembles of three members or more."""
 
-    share = 0.3
-
     def __init__(self, run: Run, family: str) -> None:
         self.run, self.family, self.effort = run, family, 0
-        self._turns = self._work()
+        self.share, self._turns = _SHARE, self._work()
 
     def improve(self) -> bool:
+        is_near = self.run.ceiling - self.run.lower_bound <= _NEAR
+        self.share = _SHARE / 4 if is_near else _SHARE
         try:
             return next(self._turns, False)
         except MemoryError:  # the exact search needs far fewer rows
@@ -100,7 +101,7 @@ class AnnealedEnsembles:
 
     def _work(self) -> Iterator[bool]:
         instance, side = self.run.instance, self.run.aside()
-        side.memory_limit //= 8
+        side.memory_limit //= 16
         columns, rows = Columns.of(instance), np.arange(instance.n_rows)
         if instance.n_classes == 2:  # then any vote suits a row that accepts both
             rows = rows[~instance.accepts.all(axis=0)]

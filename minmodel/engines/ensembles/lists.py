@@ -75,7 +75,7 @@ def _list_last_rules(supplier: ListSupplier, care: Rows, must: Rows, size: int) 
                 return True
     return False
 
-# %% ../../../nbs/engines/ensembles/04_lists.ipynb #5970bd5c
+# %% ../../../nbs/engines/ensembles/04_lists.ipynb #2d87206a
 _TWO_RULES = 5  # the least size of a list with two rules and a default
 
 
@@ -86,10 +86,6 @@ def list_lists(supplier: ListSupplier, care: Rows, must: Rows, size: int) -> boo
     start, piled, is_long = state[TOP], state[PILE_TOP], size >= _TWO_RULES
     if is_halted(store) or (is_long and recall(stock.memo, store, care, must, no_rows(), size)):
         return False
-    if is_long and care != must and store.shortcuts.decide_first:
-        if not list_lists(supplier, must, must, size):
-            return False
-        state[TOP] = start
     if list_constants(stock, care, must):
         return True
     if size > 2 and _list_last_rules(supplier, care, must, size):

@@ -6,9 +6,9 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['FOUND', 'REFUTED', 'HALTED', 'ProfileSearch', 'advance']
+__all__ = ['in_fixed_order', 'ProfileSearch', 'advance']
 
-# %% ../../../nbs/engines/ensembles/08_search.ipynb #9c203f94
+# %% ../../../nbs/engines/ensembles/08_search.ipynb #9b1348f9
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,29 +17,29 @@ import numpy as np
 from ..bitsets import NONE, Bits
 from ..columns import Integers
 from ..compiling import helper, kernel
-from minmodel.engines.ensembles.pools import (
-    Pools,
-    Supplier,
-    fetch,
-    index_list,
-    push_survivors,
+from minmodel.engines.ensembles.rosters import (
+    HALTED,
+    REFUTED,
+    Activity,
+    Duties,
+    Roster,
+    fill_roster,
 )
-from .rows import Rows, count, empty_lines, no_rows, read, write
-from minmodel.engines.ensembles.store import (
-    EFFORT,
-    TOP,
-    any_disjoint,
-    any_survivor,
-    index_length,
-    is_halted,
-    push,
-    tidy,
-)
+from .rows import Rows, count, empty_lines, read, write
+from .store import EFFORT, PAUSE_AT, TOP, is_halted, push, tidy
+from .suppliers import Supplier, list_members
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/ensembles/08_search.ipynb #cfb9cb0f
-FOUND, REFUTED, HALTED = range(3)
-_START, _STOP, _NEXT, _END = range(4)  # the cells of a level; its index lies from _STOP to _END
+# %% ../../../nbs/engines/ensembles/08_search.ipynb #c92b7b50
+_STOP, _NEXT, _LAST = range(
+    3
+)  # the cells of a level: its list ends at _STOP, and its work at _LAST
+_PARTS = 4
+
+
+def in_fixed_order(lines: Bits) -> Bits:
+    """A copy of a list, with the fewest errors first."""
+    return lines[np.lexsort((*lines.T[::-1], np.bitwise_count(lines).sum(axis=1)))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +47,9 @@ class ProfileSearch(Workspace):
     """The search for one profile on one sample."""
 
     supplier: Supplier
-    pools: Pools
-    sizes: Integers  # per level
+    roster: Roster  # of the members that are not listed
+    sizes: Integers
+    listed: int  # how many members
     constant: int  # the size of a constant member
     spare: int  # the wrong votes that a row may get
     tallies: Bits  # per level and number, the rows with so many wrong votes or more before it
@@ -58,16 +59,51 @@ class ProfileSearch(Workspace):
 
     @classmethod
     def of(
-        cls, supplier: Supplier, pools: Pools, sizes: Sequence[int], constant: int
+        cls,
+        supplier: Supplier,
+        sizes: Sequence[int],
+        listed: int,
+        constant: int,
+        activity: Activity,
     ) -> ProfileSearch:
         spare, store = len(sizes) // 2, supplier.stock.store
-        tallies, right = empty_lines(len(sizes) * (spare + 1)), empty_lines(len(sizes))
+        tallies, right = empty_lines((listed + 1) * (spare + 1)), empty_lines(listed)
         tallies[0], tallies[1 : spare + 1] = store.prefixes[len(supplier.stock.sample.rows)], 0
-        levels, current = np.full((len(sizes), 4), NONE, np.int64), np.zeros(1, np.int64)
-        profile = np.array(sizes, np.int64)
-        return cls(supplier, pools, profile, constant, spare, tallies, right, levels, current)
+        roster = Roster.of(supplier, sizes[listed:], tallies[listed * (spare + 1) :], activity)
+        levels, current = np.zeros((listed + 1, 3), np.int64), np.zeros(1, np.int64)
+        numbers = np.array(sizes, np.int64), listed, constant, spare
+        return cls(supplier, roster, *numbers, tallies, right, levels, current)
 
+    def start_from(self, first_list: Bits | None, firsts: range | None, duties: Duties) -> None:
+        """Take the first member, if it is listed, from some places of its list, or from all."""
+        store = self.supplier.stock.store
+        store.state[TOP] = length = 0 if first_list is None else len(first_list)
+        if first_list is not None:
+            places = range(length) if firsts is None else firsts
+            store.stack[:length], self.levels[0] = first_list, (length, places.start, places.stop)
+        for line, rows in zip(self.roster.given, duties, strict=False):
+            write(line, rows)
 
+    def firsts_left(self) -> range:
+        """The places of the first member that are not done with."""
+        return range(self.levels[0, _NEXT] - (self.current[0] > 0), self.levels[0, _LAST])
+
+    def split_firsts(self) -> list[range]:
+        """Cut up the places that are left, if there are several, and go on with the first part."""
+        left = self.firsts_left()
+        step = max(1, -(-len(left) // _PARTS))
+        parts = [left[start : start + step] for start in range(0, len(left), step)]
+        if len(parts) < 2:
+            return []
+        self.levels[0, _LAST] = parts[0].stop
+        return parts
+
+    def relied_on(self) -> list[Rows]:
+        """Once an ensemble is found, the rows on which each of its members has to be right."""
+        roster = self.roster
+        return [*map(read, self.right), *roster.lines_at(roster.witnesses, int(roster.depth[0]))]
+
+# %% ../../../nbs/engines/ensembles/08_search.ipynb #6f79e1ba
 @helper
 def _tally(search: ProfileSearch, level: int, wrong_votes: int) -> Rows:
     return read(search.tallies[level * (search.spare + 1) + wrong_votes])
@@ -92,10 +128,7 @@ def _vote(search: ProfileSearch, level: int, wrong: Rows) -> None:
         reached = _tally(search, level, votes) | (_tally(search, level, votes - 1) & wrong)
         write(search.tallies[below + votes], reached & care)
 
-# %% ../../../nbs/engines/ensembles/08_search.ipynb #872f051c
-_LONG_LIST = 128
-
-
+# %% ../../../nbs/engines/ensembles/08_search.ipynb #2e92f51e
 @helper
 def _are_constants(search: ProfileSearch, level: int) -> bool:
     is_constant = search.sizes[level] == search.constant
@@ -105,101 +138,80 @@ def _are_constants(search: ProfileSearch, level: int) -> bool:
 @helper
 def _shares_list(search: ProfileSearch, level: int) -> bool:
     """Whether a level's member comes from the list of the level before."""
-    if not 0 < level < len(search.sizes) or search.sizes[level] != search.sizes[level - 1]:
-        return False
-    return bool(search.supplier.stock.store.shortcuts.share_lists)
+    is_alike = search.sizes[level] == search.sizes[level - 1]
+    return bool(is_alike and search.supplier.stock.store.shortcuts.share_lists)
 
 
 @helper
 def _push_partners(search: ProfileSearch, level: int) -> None:
     store, above = search.supplier.stock.store, search.levels[level - 1]
     care, must, start = _care(search, level), _must(search, level), store.state[TOP]
-    if above[_END] > above[_STOP]:
-        taken = above[_NEXT] - above[_START]
-        push_survivors(store, store.stack, above[_START], above[_STOP], taken, care, must)
-    else:
-        stop = above[_NEXT] if _are_constants(search, level) else above[_STOP]
-        store.state[EFFORT] += 2 * (stop - above[_NEXT])
-        for place in range(above[_NEXT] - 1, stop):
-            if not read(store.stack[place]) & must:
-                push(store, read(store.stack[place]) & care)
+    stop = above[_NEXT] if _are_constants(search, level) else above[_STOP]
+    store.state[EFFORT] += 2 * (stop - above[_NEXT])
+    for place in range(above[_NEXT] - 1, stop):
+        if not read(store.stack[place]) & must:
+            push(store, read(store.stack[place]) & care)
     if level > search.spare:
         tidy(store, start)
 
 
 @helper
-def _has_partner(search: ProfileSearch, level: int) -> bool:
-    store, above, must = search.supplier.stock.store, search.levels[level - 1], _must(search, level)
-    if above[_END] > above[_STOP]:
-        return any_survivor(store, store.stack, above[_STOP], above[_NEXT] - above[_START], must)
-    return any_disjoint(store, store.stack, above[_NEXT] - 1, above[_STOP], must)
-
-
-@helper
 def _has_too_many_errors(search: ProfileSearch, level: int, wrong: Rows) -> bool:
-    cells, left = search.levels[level], len(search.sizes) - level
-    if cells[_END] > cells[_STOP] or search.sizes[level] != search.sizes[len(search.sizes) - 1]:
+    may_count = search.supplier.stock.store.shortcuts.count_votes
+    if not may_count or search.sizes[level] != search.sizes[len(search.sizes) - 1]:
         return False
     bearable = 0
     for votes in range(1, search.spare + 1):
         bearable += count(_care(search, level) & ~_tally(search, level, votes))
-    may_count = search.supplier.stock.store.shortcuts.count_votes and _shares_list(
-        search, level + 1
-    )
-    return bool(may_count and left * count(wrong) > bearable)
+    return (len(search.sizes) - level) * count(wrong) > bearable
 
-# %% ../../../nbs/engines/ensembles/08_search.ipynb #ab40c5fc
+# %% ../../../nbs/engines/ensembles/08_search.ipynb #5b99a5ab
 @helper
-def _take_from_list_above(search: ProfileSearch, level: int) -> None:
-    if level + 1 < len(search.sizes):
-        _push_partners(search, level)
-    elif _has_partner(search, level):
-        push(search.supplier.stock.store, no_rows())
-
-
-@helper
-def _close_list(search: ProfileSearch, level: int, start: int) -> None:
-    """Make the list on top of the stack a level's candidates. At the last, one stands for all."""
+def _list_candidates(search: ProfileSearch, level: int) -> None:
     store, cells = search.supplier.stock.store, search.levels[level]
-    stop = end = store.state[TOP]
-    if stop - start > _LONG_LIST and _shares_list(search, level + 1) and not is_halted(store):
-        end = stop + index_length(store, stop - start)
-        if end <= len(store.stack) and not _are_constants(search, level):
-            index_list(store, store.stack, start, stop)
-        else:
-            end = stop
-    cells[_START], cells[_STOP], cells[_END] = start, stop, end
+    start = store.state[TOP] = search.levels[level - 1][_STOP]
+    if _shares_list(search, level):
+        _push_partners(search, level)
+    else:
+        list_members(
+            search.supplier, _care(search, level), _must(search, level), search.sizes[level]
+        )
+    if not is_halted(store):
+        cells[_NEXT], cells[_STOP], cells[_LAST] = start, store.state[TOP], store.state[TOP]
+
+
+@helper
+def _step(search: ProfileSearch, level: int) -> int:
+    """List a level's candidates, or take the next. Gives the level to go on from."""
+    store, cells = search.supplier.stock.store, search.levels[level]
+    store.state[EFFORT] += 20
+    if cells[_NEXT] == NONE:
+        _list_candidates(search, level)
+        return level
+    if cells[_NEXT] == cells[_LAST]:
+        return level - 1
+    wrong = read(store.stack[cells[_NEXT]])
+    if _has_too_many_errors(search, level, wrong):
+        return level - 1
+    _vote(search, level, wrong)
+    cells[_NEXT] += 1
+    search.levels[level + 1][_NEXT], store.state[TOP] = NONE, cells[_STOP]
+    return level + 1
 
 
 @kernel
 def advance(search: ProfileSearch) -> int:
-    """Go on until an ensemble is found, with its rows in `search.right`, or none is left."""
+    """Go on until an ensemble is FOUND, or the profile is REFUTED, or the work is HALTED."""
     store, level = search.supplier.stock.store, search.current[0]
     while level >= 0:
-        cells = search.levels[level]
-        if cells[_NEXT] == NONE:
-            store.state[EFFORT] += 20
-            start = store.state[TOP] = search.levels[level - 1][_END] if level else 0
-            if _shares_list(search, level):
-                _take_from_list_above(search, level)
-            else:
-                care, must = _care(search, level), _must(search, level)
-                fetch(search.pools, search.supplier, care, must, search.sizes[level])
-            _close_list(search, level, start)
-            if is_halted(store):
-                search.current[0] = level
-                return HALTED
-            cells[_NEXT] = cells[_START]
-        if cells[_NEXT] == cells[_STOP]:
-            level -= 1
-        elif level + 1 == len(search.sizes):
-            write(search.right[level], _must(search, level))
-            return FOUND
-        elif _has_too_many_errors(search, level, read(store.stack[cells[_NEXT]])):
-            level -= 1
+        if level < search.listed:
+            level = _step(search, level)
         else:
-            _vote(search, level, read(store.stack[cells[_NEXT]]))
-            cells[_NEXT] += 1
-            level += 1
-            search.levels[level][_NEXT] = NONE
+            verdict = fill_roster(search.roster)
+            if verdict != REFUTED:
+                return verdict
+            level -= 1
+        search.current[0] = level
+        if level >= 0 and (store.state[EFFORT] >= store.state[PAUSE_AT] or is_halted(store)):
+            return HALTED
     return REFUTED

@@ -81,7 +81,7 @@ def _list_last_terms(
             add_errors(stock.store, before, need & bad)
     return False
 
-# %% ../../../nbs/engines/ensembles/05_sets.ipynb #af1e08ae
+# %% ../../../nbs/engines/ensembles/05_sets.ipynb #de99018f
 @kernel
 def _list_covers(
     supplier: SetSupplier,
@@ -99,10 +99,6 @@ def _list_covers(
         return leave_perfect(store, start)
     if is_halted(store) or (budget > 2 and recall(stock.memo, store, care, must, need, tag)):
         return False
-    if budget > 2 and care != must and store.shortcuts.decide_first:
-        if not _list_covers(supplier, must, must, need & must, default, budget, budget):
-            return False
-        state[TOP] = start
     keep = just(store, first(as_bits(need & must))) if need & must else no_rows()
     if not keep:
         push(store, need)

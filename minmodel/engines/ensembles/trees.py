@@ -6,9 +6,9 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['TreeSupplier', 'list_trees']
+__all__ = ['TreeSupplier', 'probe_trees', 'list_trees']
 
-# %% ../../../nbs/engines/ensembles/03_trees.ipynb #9254f37b
+# %% ../../../nbs/engines/ensembles/03_trees.ipynb #5ac9946c
 import sys
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ import numpy as np
 
 from ...core.features import FeatureTable
 from ...core.models import DecisionTree
-from ..bitsets import NONE, assign
+from ..bitsets import NONE, Bits, assign
 from ..compiling import helper, kernel
 from minmodel.engines.ensembles.parts import (
     Stock,
@@ -29,17 +29,12 @@ from minmodel.engines.ensembles.parts import (
 from .rows import Rows, as_bits, no_rows, read, write
 from minmodel.engines.ensembles.store import (
     EFFORT,
-    IS_FULL,
     LIMIT,
     PILE_TOP,
     TOP,
-    Store,
     add_errors,
     is_halted,
     make_room,
-    push,
-    recall,
-    remember,
     tidy,
 )
 from ..run import Run
@@ -47,20 +42,19 @@ from ..trees import search as single
 from ..trees.search import TreeSearch, common_class, solve
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/ensembles/03_trees.ipynb #fe656262
-_EFFORT_PER_QUESTION = 100
-
-
+# %% ../../../nbs/engines/ensembles/03_trees.ipynb #98e5ba1c
 @dataclass(frozen=True, eq=False)
 class TreeSupplier(Workspace):
     """Lists and builds the trees of a sample."""
 
     stock: Stock
     search: TreeSearch
+    effort_per_question: int
 
     @classmethod
     def of(cls, run: Run, stock: Stock) -> TreeSupplier:
-        return cls(stock, TreeSearch.of(run, stock.sample, single.Shortcuts()))
+        search = TreeSearch.of(run, stock.sample, single.Shortcuts())
+        return cls(stock, search, 200 + 60 * stock.sample.test_words * len(stock.sample.everything))
 
     def build(self, table: FeatureTable, rows: Rows, size: int) -> DecisionTree | None:
         """A tree for rows that fit. None means that the search was stopped."""
@@ -80,23 +74,54 @@ class TreeSupplier(Workspace):
         feature, value = feature_literal(sample, table, root)
         return DecisionTree.split(feature, *((rest, side) if value else (side, rest)))
 
-
+# %% ../../../nbs/engines/ensembles/03_trees.ipynb #d9eda13f
 @helper
-def _fits(supplier: TreeSupplier, rows: Rows, size: int) -> bool:
-    if not rows:
-        return True
-    search, state = supplier.search, supplier.stock.store.state
+def _solve(supplier: TreeSupplier, rows: Rows, size: int) -> int:
+    search, state, price = supplier.search, supplier.stock.store.state, supplier.effort_per_question
     assign(search.nodes.rows[0], as_bits(rows))
     search.state[single.QUESTIONS] = 0
-    search.state[single.PAUSE_AT] = 3 + (state[LIMIT] - state[EFFORT]) // _EFFORT_PER_QUESTION
+    search.state[single.PAUSE_AT] = 3 + (state[LIMIT] - state[EFFORT]) // price
     verdict = solve(search, int(np.int64(0)), size)
-    state[EFFORT] += _EFFORT_PER_QUESTION * search.state[single.QUESTIONS]
-    return verdict == single.FITS
+    state[EFFORT] += price * search.state[single.QUESTIONS]
+    if verdict == single.HALTED:
+        state[LIMIT] = min(state[LIMIT], state[EFFORT] - 1)
+    return int(verdict)
 
-# %% ../../../nbs/engines/ensembles/03_trees.ipynb #f48d226f
+
+@kernel
+def _trace(supplier: TreeSupplier, reaching: Rows, must: Rows, size: int, right: Bits) -> bool:
+    """Whether `must` fits. Adds those rows to `right` on which one tree for it is right."""
+    stock, state = supplier.stock, supplier.search.state
+    for label in range(len(stock.accepts)):
+        if not must & ~read(stock.accepts[label]):
+            write(right, read(right) | reaching & read(stock.accepts[label]))
+            return True
+    if _solve(supplier, must, size) != single.FITS:
+        return False
+    side, share = read(stock.literals[state[single.ROOT]]), state[single.SHARE]
+    is_traced = _trace(supplier, reaching & side, must & side, share, right)
+    if not (is_traced and _trace(supplier, reaching & ~side, must & ~side, size - share, right)):
+        write(right, read(right) & ~reaching | must)  # halted, but `must` is known to fit
+    return True
+
+
+@helper
+def probe_trees(supplier: TreeSupplier, must: Rows, size: int, line: Bits) -> bool:
+    """`probe` for trees."""
+    write(line, no_rows())
+    if _trace(supplier, ~no_rows(), must, size, line):
+        return True
+    core = supplier.search.nodes.cores[0]
+    for word in range(len(core)):
+        line[word] = core[word]
+    return False
+
+# %% ../../../nbs/engines/ensembles/03_trees.ipynb #e943a094
 @helper
 def _list_single_rules(stock: Stock, care: Rows, must: Rows, length: int) -> bool:
-    for label in range(len(stock.accepts)):
+    if list_constants(stock, care, must):
+        return True
+    for label in range(len(stock.accepts) if length else 0):
         for default in range(label if length == 1 else len(stock.accepts)):
             if list_one_rule(stock, care, must, length, label, default):
                 return True
@@ -104,64 +129,30 @@ def _list_single_rules(stock: Stock, care: Rows, must: Rows, length: int) -> boo
 
 
 @helper
-def _combine(store: Store, start: int, middle: int) -> None:
-    """Replace the two lists on top of the stack by the unions of a set from each."""
-    stack, stop = store.stack, store.state[TOP]
-    unions = (middle - start) * (stop - middle)
-    if stop + unions > len(stack):
-        store.state[IS_FULL] = 1
-        return
-    for one in range(start, middle):
-        for other in range(middle, stop):
-            push(store, read(stack[one]) | read(stack[other]))
-    for place in range(unions):
-        write(stack[start + place], read(stack[stop + place]))
-    store.state[TOP] = start + unions
-    store.state[EFFORT] += 4 * unions
-
-# %% ../../../nbs/engines/ensembles/03_trees.ipynb #5c1a379c
-@kernel
-def list_trees(supplier: TreeSupplier, care: Rows, must: Rows, size: int) -> bool:
-    """`list_members` for trees."""
-    stock, store, state = supplier.stock, supplier.stock.store, supplier.stock.store.state
-    start, piled, decides = state[TOP], state[PILE_TOP], store.shortcuts.decide_first
-    if care == must:
-        return _fits(supplier, must, size) and leave_perfect(store, start)
-    if size > 2 and recall(stock.memo, store, care, must, no_rows(), size):
-        return state[TOP] > start and not read(store.stack[start])
-    if is_halted(store) or (decides and size > 3 and not _fits(supplier, must, size)):
-        return False
-    if list_constants(stock, care, must):
-        return True
-    is_one_rule = size == 2 or (size == 3 and len(stock.accepts) == 2)
-    if is_one_rule and _list_single_rules(stock, care, must, size - 1):
-        return leave_perfect(store, start)
-    for label in range(0 if is_one_rule or size == 1 else len(stock.accepts)):
+def _list_leaves_with_stumps(stock: Stock, care: Rows, must: Rows, start: int) -> None:
+    store, state = stock.store, stock.store.state
+    piled, one = state[PILE_TOP], int(np.int64(1))
+    for label in range(len(stock.accepts)):
         good = care & read(stock.accepts[label])
-        pile_terms(stock, good, care ^ good, no_rows(), must & ~good, 1, piled)
+        pile_terms(stock, good, care ^ good, no_rows(), must & ~good, one, piled)
         for place in range(piled, state[PILE_TOP]):
+            if is_halted(store):
+                break
             leaf, before = read(store.pile[place]) ^ good, state[TOP]
-            list_trees(supplier, care & ~leaf, must & ~leaf, size - 1)
+            _list_single_rules(stock, care & ~leaf, must & ~leaf, one)
             add_errors(store, before, leaf & ~good)
             make_room(store, start)
         state[PILE_TOP] = piled
-    for share in range(2, size // 2 + 1):
-        previous = no_rows()
-        for literal in range(len(stock.literals) // (2 if 2 * share == size else 1)):
-            side, before = care & read(stock.literals[literal]), state[TOP]
-            is_split = bool(side) and side != care
-            if not is_split or side == previous or is_halted(store):
-                continue
-            previous = side
-            if not decides or (
-                _fits(supplier, must & side, share) and _fits(supplier, must & ~side, size - share)
-            ):
-                list_trees(supplier, side, must & side, share)
-                middle = state[TOP]
-                list_trees(supplier, care ^ side, must & ~side, size - share)
-                _combine(store, before, middle)
-                make_room(store, start)
+
+
+@helper
+def list_trees(supplier: TreeSupplier, care: Rows, must: Rows, size: int) -> bool:
+    """`list_members` for trees of at most three leaves."""
+    stock, store, start = supplier.stock, supplier.stock.store, supplier.stock.store.state[TOP]
+    is_one_rule = size < 3 or len(stock.accepts) == 2
+    if _list_single_rules(stock, care, must, size - 1 if is_one_rule else 1):
+        return leave_perfect(store, start)
+    if not is_one_rule:
+        _list_leaves_with_stumps(stock, care, must, start)
     tidy(store, start)
-    if size > 2:
-        remember(stock.memo, store, care, must, no_rows(), size, start)
-    return state[TOP] > start and not read(store.stack[start])
+    return store.state[TOP] > start and not read(store.stack[start])
