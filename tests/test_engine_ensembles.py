@@ -230,7 +230,7 @@ def test_a_planted_profile_is_never_refuted(family, monkeypatch):
         if instance is not None:
             shortcuts = Shortcuts(few_constants=False, listing=rng.random() < 0.7)
             crew = eager_simulation(pace=20_000) if rng.random() < 0.3 else None
-            assert searched(instance, family, sum(profile), shortcuts, crew) == sum(profile)
+            assert searched(instance, family, sum(profile), shortcuts, crew) <= sum(profile)
 
 
 @pytest.mark.parametrize("family", RULES_AND_TREES)

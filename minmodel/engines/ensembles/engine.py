@@ -8,9 +8,7 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['find_smallest', 'warm_up']
 
-# %% ../../../nbs/engines/ensembles/12_engine.ipynb #2050a273
-import math
-import sys
+# %% ../../../nbs/engines/ensembles/12_engine.ipynb #ee01261f
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 
@@ -81,11 +79,10 @@ class _Committees:
         search_on = self.shifts.enter_context(shared(self.run, recipe, lessons_last=True))
         return ExactEnsembles(self.run, self.family, self.shortcuts, search_on)
 
-# %% ../../../nbs/engines/ensembles/12_engine.ipynb #226ba2a7
-# Per family, the effort of the first turn, and the checkpoints over which it doubles.
-_PACES = {"tree": (1e6, 3), "list": (1e6, 9), "set": (1e5, math.inf)}
-_DIAGRAM_PACE = 1e6, 24
-_MOST_PER_STALL = 3e6  # effort, for each checkpoint since the last progress
+# %% ../../../nbs/engines/ensembles/12_engine.ipynb #23beb671
+# The effort of a turn. The set engine's checkpoints are far closer together than the others'.
+_TURN, _TURN_FOR_SETS = 5_000_000, 200_000
+_STALLS_TO_DOUBLE = 16
 _LEAST_TURN_WITH_CREW = 1e8
 
 
@@ -103,7 +100,7 @@ class _SingleRun(Run):
         self.larger.ceiling, self.larger.memory_limit = main.ceiling, main.memory_limit // 2
         self.crew = self.larger.crew = LentCrew(main.crew) if main.crew else None
         self.committees = _Committees(self.larger, family, shortcuts)
-        self.turn, self.doubling = _PACES.get(family, _DIAGRAM_PACE)
+        self.turn = _TURN_FOR_SETS if family == "set" else _TURN
         self.stalls, self.allowance = 0, 0.0
 
     def offer(self, model: BooleanModel) -> None:
@@ -130,11 +127,9 @@ class _SingleRun(Run):
 
     def checkpoint(self) -> None:
         super().checkpoint()
-        if self.stalls:
-            self.turn = min(self.turn * 2 ** (1 / self.doubling), sys.maxsize)
         self.stalls += 1
         if self._is_behind():
-            self.allowance += min(self.turn, _MOST_PER_STALL * self.stalls)
+            self.allowance += self.turn * (1 + self.stalls / _STALLS_TO_DOUBLE)
         if self.crew is None or self.allowance - self.committees.effort > _LEAST_TURN_WITH_CREW:
             while self._is_behind() and self.committees.effort < self.allowance:
                 self.step()
