@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Case', 'RESTRICTIONS', 'Workshop', 'SampleSearch', 'searches_of']
 
-# %% ../../../nbs/engines/ensembles/09_deciding.ipynb #a02c7950
+# %% ../../../nbs/engines/ensembles/09_deciding.ipynb #caeea509
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import islice
@@ -23,7 +24,14 @@ from .diagrams import FREE, GENERAL, ORDERED, DiagramSupplier
 from .lists import ListSupplier
 from .parts import Stock
 from .profiles import Profile, Sizes
-from .rosters import FOUND, REFUTED, Duties, first_activity, give_away
+from minmodel.engines.ensembles.rosters import (
+    FOUND,
+    REFUTED,
+    Activity,
+    Duties,
+    first_activity,
+    give_away,
+)
 from .search import ProfileSearch, advance, in_fixed_order
 from .sets import SetSupplier
 from minmodel.engines.ensembles.store import (
@@ -126,14 +134,15 @@ _SPARE_SIZES = 8  # so many more are decided before a supplier has to be made ag
 _FIRST_PATIENCE = 20_000_000
 _EFFORT_PER_CALL, _EFFORT_PER_TASK = 10_000, 60_000  # of Python
 
-# %% ../../../nbs/engines/ensembles/09_deciding.ipynb #6c42a933
+# %% ../../../nbs/engines/ensembles/09_deciding.ipynb #90f2f6af
 class SampleSearch:
     """Decides whether some rows have an ensemble of three members or more with a total size."""
 
     def __init__(self, workshop: Workshop, rows: Positions) -> None:
         self.workshop, self.rows, self.state = workshop, rows, workshop.store.state
         self.effort_before, self.patience = int(self.state[EFFORT]), _FIRST_PATIENCE
-        self.activity, self.untold = first_activity(), list[Profile]()
+        self.untold: list[Profile] = []
+        self.activities: dict[tuple[int, int], Activity] = defaultdict(first_activity)
         self.loaded: tuple[Case, int, Supplier] | None = None
         self.first_lists: dict[int, Bits] = {}
         self._take_up(0, WHOLE)
@@ -213,7 +222,8 @@ class SampleSearch:
                 self.workshop.store.stack[: self.state[TOP]]
             )
         self.state[EFFORT] += _EFFORT_PER_TASK
-        search = ProfileSearch.of(supplier, profile, listed, sizes.constant, self.activity)
+        activity = self.activities[len(profile), listed]  # the telling rows differ among these
+        search = ProfileSearch.of(supplier, profile, listed, sizes.constant, activity)
         search.start_from(
             self.first_lists[profile[0]] if listed else None, task.firsts, task.duties
         )

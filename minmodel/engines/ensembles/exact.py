@@ -56,8 +56,8 @@ def _closest_first(columns: Columns, missed: Positions, rows: Positions) -> Posi
     _measure_distances(ranking)
     return candidates[distances.argsort(kind="stable")]
 
-# %% ../../../nbs/engines/ensembles/09_exact.ipynb #3f18e1bc
-_FIRST_ROWS, _AMPLE_ROWS = 12, 128
+# %% ../../../nbs/engines/ensembles/09_exact.ipynb #f4168f06
+_FIRST_ROWS, _AMPLE_ROWS = 12, 64
 _ROW_GROWTH = 1 / 8
 _COSTLY = 50_000_000  # effort
 _MOST_FORGETTING = 64
