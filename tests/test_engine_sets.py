@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from itertools import combinations, product
@@ -11,6 +12,7 @@ from types import SimpleNamespace
 import highspy
 import numpy as np
 import pytest
+from crews import eager_simulation, eager_threads
 from shared_data import SHARED, needs_shared, shared_json, tiny_cases
 
 import minmodel
@@ -20,10 +22,13 @@ from minmodel.core.checker import fits
 from minmodel.core.features import FeatureTable
 from minmodel.core.instance import Instance
 from minmodel.engines.bitsets import NONE, pack, unpack
+from minmodel.engines.climbing import Refuted
 from minmodel.engines.columns import Columns
-from minmodel.engines.run import Run, Stopped
+from minmodel.engines.pieces import WHOLE
+from minmodel.engines.run import Run, Stoppable, Stopped
 from minmodel.engines.sample import sample_of
 from minmodel.engines.sets import engine, finding, generation, program
+from minmodel.engines.sets.dividing import Gap, GapSearch
 from minmodel.engines.sets.greedy import GreedySets
 from minmodel.engines.sets.pricing import FOUND, TermSearch, search_terms
 from minmodel.engines.sets.weights import UNIT, Shortcuts
@@ -41,8 +46,9 @@ def in_new_thread(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def solved(instance, shortcuts=VARIANTS["all"], **limits):
+def solved(instance, shortcuts=VARIANTS["all"], crew=None, **limits):
     run = Run(instance, **limits)
+    run.crew = crew
     in_new_thread(engine.find_smallest, run, shortcuts)
     assert run.is_decided
     assert run.model is None or (fits(run.model, instance) and run.model.size == run.lower_bound)
@@ -113,6 +119,46 @@ def middling_cases():
 def test_the_optimum_stays_under_every_switch(variant, small_cases, middling_cases):
     for instance, optimum in small_cases + middling_cases:
         assert solved(instance, VARIANTS[variant]).lower_bound == optimum
+
+
+def test_a_crew_finds_the_same_optimum(small_cases, middling_cases):
+    crew, threads_before = eager_simulation(), threading.active_count()
+    unweighted = Shortcuts(guesses=False, weights=False)  # leaves the most to the closing search
+    for instance, optimum in small_cases[::3] + middling_cases[:3]:
+        assert solved(instance, unweighted, crew).lower_bound == optimum
+        assert solved(instance, NO_GUESSES, eager_threads()).lower_bound == optimum
+    assert crew.divisions > 10
+    assert threading.active_count() == threads_before
+
+
+def test_pieces_of_a_gap_hold_a_cover_exactly_if_there_is_one():
+    random = np.random.default_rng(0)
+    for _ in range(25):
+        flags, lengths = random.random((11, 12)) < 0.35, random.integers(1, 4, 11)
+        choices = np.array(list(product((0, 1), repeat=11)))
+        cheapest = (choices @ lengths)[(choices @ flags).all(axis=1)].min(initial=30)
+        for budget in cheapest - 1, cheapest:
+            gap = Gap(pack(flags), lengths, np.zeros(12, np.int64), budget, Shortcuts())
+            searches, pieces, covers = [GapSearch(gap, Stoppable()) for _ in range(2)], [WHOLE], []
+            while pieces:
+                piece, search = pieces.pop(), searches[random.integers(2)]
+                while (answer := search.decide("cover", 1, piece)) is None:
+                    piece, *others = search.divide("cover", piece) or [piece]
+                    pieces += others
+                covers += [] if isinstance(answer, Refuted) else [answer]
+            assert bool(covers) == (budget == cheapest and flags.any(axis=0).all())
+            assert all(flags[each].any(axis=0).all() for each in covers)
+            assert all(lengths[each].sum() <= budget for each in covers)
+
+
+def test_a_stopped_search_sends_its_crew_home(monkeypatch):
+    run, threads_before = Run(coded_instance(0, 90, 14, 2, 3)), threading.active_count()
+    run.crew = crew = eager_threads()
+    monkeypatch.setattr(generation, "_SLICE_WITH_CREW", 1)
+    monkeypatch.setattr(GapSearch, "lessons", lambda _: run.stop("time"))
+    with pytest.raises(Stopped):
+        in_new_thread(engine.find_smallest, run, Shortcuts(guesses=False, weights=False))
+    assert run.crew is crew and threading.active_count() == threads_before
 
 
 def test_cores_force_their_bounds(small_cases):

@@ -8,7 +8,7 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['find_smallest', 'warm_up']
 
-# %% ../../../nbs/engines/ensembles/12_engine.ipynb #ee01261f
+# %% ../../../nbs/engines/ensembles/12_engine.ipynb #f4f9fe15
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 
@@ -26,8 +26,8 @@ from .exact import ExactEnsembles
 from .heuristic import AnnealedEnsembles
 from .profiles import Sizes
 from .store import Shortcuts
-from .turns import LentCrew
 from ..run import Run
+from ..sets.lending import lending
 from ..sharing import shared
 
 # %% ../../../nbs/engines/ensembles/12_engine.ipynb #58a7a5fa
@@ -79,7 +79,7 @@ class _Committees:
         search_on = self.shifts.enter_context(shared(self.run, recipe, lessons_last=True))
         return ExactEnsembles(self.run, self.family, self.shortcuts, search_on)
 
-# %% ../../../nbs/engines/ensembles/12_engine.ipynb #23beb671
+# %% ../../../nbs/engines/ensembles/12_engine.ipynb #f59fe019
 # The effort of a turn. The set engine's checkpoints are far closer together than the others'.
 _TURN, _TURN_FOR_SETS = 5_000_000, 200_000
 _STALLS_TO_DOUBLE = 16
@@ -98,7 +98,7 @@ class _SingleRun(Run):
         self.main, self.ceiling, self.stop_flag = main, main.ceiling, main.stop_flag
         self.larger = main.aside()
         self.larger.ceiling, self.larger.memory_limit = main.ceiling, main.memory_limit // 2
-        self.crew = self.larger.crew = LentCrew(main.crew) if main.crew else None
+        self.crew = self.larger.crew = main.crew
         self.committees = _Committees(self.larger, family, shortcuts)
         self.turn = _TURN_FOR_SETS if family == "set" else _TURN
         self.stalls, self.allowance = 0, 0.0
@@ -146,7 +146,7 @@ class _SingleRun(Run):
         is_lower = self.larger.lower_bound < min(self.lower_bound, self.main.ceiling)
         return is_lower and not self.committees.is_out_of_memory
 
-# %% ../../../nbs/engines/ensembles/12_engine.ipynb #52732af2
+# %% ../../../nbs/engines/ensembles/12_engine.ipynb #eb1b7275
 _ALL_SHORTCUTS = Shortcuts()
 _LAST_EFFORT = 2_000_000_000
 
@@ -164,11 +164,12 @@ def _finish(single: _SingleRun) -> None:
 
 def find_smallest(run: Run, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
     """Find a smallest majority ensemble of a family for a run's instance, and prove it."""
-    single = _SingleRun(run, family, shortcuts)
-    with single.committees.shifts:
-        with suppress(_Settled, MemoryError):
-            ready_engine(family)(single)
-        _finish(single)
+    with lending(run):
+        single = _SingleRun(run, family, shortcuts)
+        with single.committees.shifts:
+            with suppress(_Settled, MemoryError):
+                ready_engine(family)(single)
+            _finish(single)
     if not run.is_decided:
         run.checkpoint()
         raise MemoryError

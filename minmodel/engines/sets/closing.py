@@ -6,9 +6,9 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['CoverSearch', 'search_covers']
+__all__ = ['DEPTH', 'CoverSearch', 'search_covers']
 
-# %% ../../../nbs/engines/sets/06_closing.ipynb #c7e95448
+# %% ../../../nbs/engines/sets/06_closing.ipynb #29b2c778
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +27,7 @@ from minmodel.engines.bitsets import (
 )
 from ..columns import Integers, SmallIntegers
 from ..compiling import helper, kernel
-from ..run import Run, StopFlag, is_raised
+from ..run import StopFlag, Stoppable, is_raised
 from minmodel.engines.sets.weights import (
     UNIT,
     Shortcuts,
@@ -39,7 +39,7 @@ from minmodel.engines.sets.weights import (
 )
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/sets/06_closing.ipynb #0604d9c8
+# %% ../../../nbs/engines/sets/06_closing.ipynb #70720c86
 @dataclass(frozen=True, eq=False)
 class _Sieve(Workspace):
     covers: Bits
@@ -61,15 +61,15 @@ def _sift(sieve: _Sieve) -> None:
             slots[slot] = term
 
 
-def _distinct_terms(run: Run, covers: Bits, lengths: Integers) -> SmallIntegers:
+def _distinct_terms(run: Stoppable, covers: Bits, lengths: Integers) -> SmallIntegers:
     """The first shortest term for each set of rows."""
     slots = np.full(2 * len(covers) + 1, NONE, np.int32)
     _sift(_Sieve(covers, lengths, slots, run.stop_flag))
     run.checkpoint()
     return np.sort(slots[slots != NONE])
 
-# %% ../../../nbs/engines/sets/06_closing.ipynb #7037dc99
-_DEPTH, _EFFORT = range(2)
+# %% ../../../nbs/engines/sets/06_closing.ipynb #c8d0997f
+DEPTH, _EFFORT = range(2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ class CoverSearch(Workspace):
     @classmethod
     def of(
         cls,
-        run: Run,
+        run: Stoppable,
         covers: Bits,
         lengths: Integers,
         weights: Integers,  # per row; they leave none of these terms a negative slack
@@ -116,15 +116,18 @@ class CoverSearch(Workspace):
 
     @property
     def has_failed(self) -> bool:
-        return bool(self.state[_DEPTH] < 0)
+        return bool(self.state[DEPTH] < 0)
+
+    @property
+    def is_covered(self) -> bool:
+        return not (self.has_failed or self.uncovered[self.state[DEPTH]].any())
 
     @property
     def cover(self) -> list[int]:
         """The terms of the cover, once one is found."""
-        depth = self.state[_DEPTH]
-        return [] if depth < 0 or self.uncovered[depth].any() else self.chosen[:depth].tolist()
+        return self.chosen[: self.state[DEPTH]].tolist() if self.is_covered else []
 
-# %% ../../../nbs/engines/sets/06_closing.ipynb #4a5a30ab
+# %% ../../../nbs/engines/sets/06_closing.ipynb #49ff5908
 @helper
 def _spending(search: CoverSearch, depth: int, term: int) -> int:
     weight = common_weight(search.tables, search.uncovered[depth], search.covers[term])
@@ -180,17 +183,17 @@ def _retire(search: CoverSearch, depth: int, chosen: int) -> None:
 def search_covers(search: CoverSearch, effort: int) -> None:
     """Go on until the search has an answer, is stopped, or has spent this effort in all."""
     state = search.state
-    while state[_DEPTH] >= 0 and state[_EFFORT] < effort and not is_raised(search.stop_flag):
-        depth = state[_DEPTH]
+    while state[DEPTH] >= 0 and state[_EFFORT] < effort and not is_raised(search.stop_flag):
+        depth = state[DEPTH]
         if first(search.uncovered[depth]) == NONE:
             return
         if search.branch_rows[depth] == NONE:
             _open_node(search, depth)
         term = search.chosen[depth] = _cheapest_term(search, depth)
         if term == NONE:
-            state[_DEPTH] -= 1
+            state[DEPTH] -= 1
         else:
             subtract(search.uncovered[depth + 1], search.uncovered[depth], search.covers[term])
             search.gaps[depth + 1] = search.gaps[depth] - _spending(search, depth, term)
             _retire(search, depth, term)
-            state[_DEPTH], search.branch_rows[depth + 1] = depth + 1, NONE
+            state[DEPTH], search.branch_rows[depth + 1] = depth + 1, NONE

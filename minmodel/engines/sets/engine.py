@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ExactSets', 'setting_of', 'find_smallest', 'warm_up']
 
-# %% ../../../nbs/engines/sets/11_engine.ipynb #94c750c2
+# %% ../../../nbs/engines/sets/11_engine.ipynb #7ca8bdb6
 import heapq
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,6 +28,7 @@ from ..sample import sample_of
 from .covers import Cover, Setting
 from .generation import Generation
 from .greedy import GreedySets
+from .lending import lending
 from .polishing import polished
 from .terms import Draft, as_decision_set, cost_of, covers_of
 from .weights import Shortcuts
@@ -180,7 +181,7 @@ class ExactSets:
         self._push(bound, _Plan(plan.default, plan.bans | others))
         self._push(bound, _Plan(plan.default, plan.bans | {(label, row)}))
 
-# %% ../../../nbs/engines/sets/11_engine.ipynb #0709fa7a
+# %% ../../../nbs/engines/sets/11_engine.ipynb #805511b5
 _EAGER_ROWS, _EAGER_BITS = 256, 2**15
 _ALL_SHORTCUTS = Shortcuts()
 
@@ -204,7 +205,7 @@ def find_smallest(run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
     run.raise_bound(2, np.unique(accepts.argmin(axis=1)))
     setting = setting_of(run, heuristic.columns, shortcuts)
     aides: list[Aide] = [heuristic, support_bound.SupportBound(run, overhead=1)]
-    with suppress(MemoryError):
+    with suppress(MemoryError), lending(run):
         climb(run, lambda _: ExactSets(setting, defaults), run.core, aides * shortcuts.guesses)
     while not run.is_decided and heuristic.improve():
         run.checkpoint()

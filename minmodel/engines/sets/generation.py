@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Generation']
 
-# %% ../../../nbs/engines/sets/08_generation.ipynb #4bd89180
+# %% ../../../nbs/engines/sets/08_generation.ipynb #150f15c8
 from collections.abc import Generator, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -15,15 +15,16 @@ from ..bitsets import Bits
 from ..columns import Columns, Integers
 from ..run import Run
 from ..sample import Sample
-from .closing import CoverSearch, search_covers
+from .dividing import Gap
 from .finding import Finder, Listing
 from .pricing import EFFORT, FOUND, TermSearch, search_terms
 from .program import Program
 from .terms import Draft, cost_of, covers_of
 from .weights import UNIT, Shortcuts, bound_of, just_enough
+from ..sharing import shared
 
-# %% ../../../nbs/engines/sets/08_generation.ipynb #2ce0468c
-_SLICE = 4_000_000  # effort
+# %% ../../../nbs/engines/sets/08_generation.ipynb #57b231d9
+_SLICE, _SLICE_WITH_CREW = 4_000_000, 50_000_000  # effort
 _PATIENCE = 1_500_000  # the least effort that pricing spends on finding more terms than one
 _PRICING_ROOM, _NEW_TERMS = 200, 100
 _LISTING_ROOM = 4096
@@ -206,11 +207,14 @@ class Generation:
         self, listing: Listing, weights: Integers, budget: int, end: float
     ) -> Generator[None, None, list[Draft]]:
         """A cover within the budget; or none, if there is none or the effort reaches its end."""
-        terms = listing.covers, listing.lengths
-        search = CoverSearch.of(self.run, *terms, weights, budget=budget, shortcuts=self.shortcuts)
-        while self.effort < end and not (search.cover or search.has_failed):
-            before = search.effort
-            search_covers(search, before + int(min(_SLICE, end - self.effort)))
-            self.effort += _EFFORT_PER_CALL + search.effort - before
-            yield
-        return listing.drafts(search.cover)
+        gap = Gap(listing.covers, listing.lengths, weights, budget, self.shortcuts)
+        most, answer = _SLICE_WITH_CREW if self.run.crew else _SLICE, None
+        with shared(self.run, gap.searches) as search_on:
+            search = search_on(self.wanted)
+            while self.effort < end and answer is None:
+                before = search.effort
+                answer = search.decide("cover", int(min(most, end - self.effort)))
+                self.effort += _EFFORT_PER_CALL + search.effort - before
+                if answer is None:
+                    yield
+        return listing.drafts(answer if isinstance(answer, list) else [])
