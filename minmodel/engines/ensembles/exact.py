@@ -56,7 +56,7 @@ def _closest_first(columns: Columns, missed: Positions, rows: Positions) -> Posi
     _measure_distances(ranking)
     return candidates[distances.argsort(kind="stable")]
 
-# %% ../../../nbs/engines/ensembles/09_exact.ipynb #f4168f06
+# %% ../../../nbs/engines/ensembles/09_exact.ipynb #4933065c
 _FIRST_ROWS, _AMPLE_ROWS = 12, 64
 _ROW_GROWTH = 1 / 8
 _COSTLY = 50_000_000  # effort
@@ -76,13 +76,13 @@ class ExactEnsembles:
         self.search: ExactSearch | None = None
         everything = np.arange(run.instance.n_rows)
         self.rows = spread(everything, _FIRST_ROWS if shortcuts.lazy_rows else WIDTH)
-        self.rows_ever, self.times_forgotten, self.is_filled = self.rows, 0, False
+        self.rows_ever, self.times_forgotten, self.may_fill = self.rows, 0, family == "tree"
 
     def improve(self) -> bool:
         run = self.run
         if run.is_decided:
             return False
-        if self.effort > _COSTLY and not self.is_filled:
+        if self.effort > _COSTLY and self.may_fill:
             self._fill_up()
         search = self.search = self.search or self.search_on(self.rows)
         before, size = search.effort, run.lower_bound
@@ -99,7 +99,7 @@ class ExactEnsembles:
         return True
 
     def _fill_up(self) -> None:
-        self.is_filled = True
+        self.may_fill = False
         others = np.setdiff1d(np.arange(self.run.instance.n_rows), self.rows, assume_unique=True)
         if len(others) and len(self.rows) < _AMPLE_ROWS:
             self._add_rows(others, _AMPLE_ROWS - len(self.rows))

@@ -28,7 +28,8 @@ def _ascending(total: int, members: int, least: int, most: int) -> Iterator[Prof
         for others in _ascending(total - last, members - 1, least, last):
             yield (*others, last)
 
-# %% ../../../nbs/engines/ensembles/08_profiles.ipynb #78414ee5
+# %% ../../../nbs/engines/ensembles/08_profiles.ipynb #09c4adb8
+_LARGEST_GUARD = {"tree": 2, "list": 5}
 _MOST_TESTS_FOR_PAIRS = 400
 
 
@@ -53,13 +54,21 @@ class Sizes(NamedTuple):
     def is_needed(self, profile: Profile) -> bool:
         if self.shortcuts.few_constants and profile[len(profile) // 2] == self.constant:
             return False
-        if self.family == "list":
-            return 2 not in profile
-        may_chain = self.shortcuts.chaining and self.family == "bdd" and self.constant == 2
-        return not (may_chain and chained_size(profile) <= sum(profile))
+        if self.family == "list" and 2 in profile:
+            return False
+        return not (self.shortcuts.chaining and self._is_single_model(profile))
+
+    def _is_single_model(self, profile: Profile) -> bool:
+        if self.family == "bdd":
+            return self.constant == 2 and chained_size(profile) <= sum(profile)
+        is_guarded = len(profile) == 3 and profile[0] == self.constant
+        return is_guarded and profile[1] <= _LARGEST_GUARD.get(self.family, 0)
 
     def how_many_listed(self, profile: Profile, n_tests: int) -> int:
         if not self.shortcuts.listing:
             return 0
-        largest = self.stump + (len(profile) == 3 and n_tests <= _MOST_TESTS_FOR_PAIRS)
-        return sum(size <= largest for size in profile[:-1])
+        stumps = sum(size <= self.stump for size in profile[:-1])
+        if len(profile) > 3 or n_tests > _MOST_TESTS_FOR_PAIRS:
+            return stumps
+        small = sum(size <= self.stump + 1 for size in profile[:-1])
+        return max(stumps, min(small, 1)) if self.family == "list" else small
