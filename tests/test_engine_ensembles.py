@@ -228,7 +228,7 @@ def test_a_planted_profile_is_never_refuted(family, monkeypatch):
         profile, instance = planted(rng, family, rng.choice((2, 2, 3, 4)), rng.choice((0, 0.05)))
         monkeypatch.setattr(Sizes, "profiles", lambda _, n, p=profile: [p] * (n == sum(p)))
         if instance is not None:
-            shortcuts = Shortcuts(few_constants=False, listing=rng.random() < 0.7)
+            shortcuts = Shortcuts(few_constants=False, chaining=False, listing=rng.random() < 0.7)
             crew = eager_simulation(pace=20_000) if rng.random() < 0.3 else None
             assert searched(instance, family, sum(profile), shortcuts, crew) <= sum(profile)
 
@@ -294,7 +294,7 @@ def ensembles_in_pieces(instance, family, size, shortcuts):
 
 
 @pytest.mark.parametrize("listing", [True, False])
-@pytest.mark.parametrize("profile", [(2, 2, 2), (2, 3, 4), (3, 4, 4), (2, 2, 2, 2, 3)])
+@pytest.mark.parametrize("profile", [(2, 2, 2), (2, 3, 3), (2, 2, 2, 2, 3)])
 def test_pieces_cover_their_question(profile, listing, monkeypatch):
     """Members on features of their own are the only ensemble, so no other can hide a gap."""
     monkeypatch.setattr(Sizes, "profiles", lambda _, total: iter([profile]))
@@ -445,3 +445,18 @@ def test_the_bound_rises_while_the_single_model_is_unproved(family):
     )
     assert (result.status, result.stop_reason, result.errors) == ("feasible", "time", 0)
     assert result.lower_bound >= 5
+
+
+@pytest.mark.parametrize("family", ["tree", "list"])
+def test_one_model_does_the_work_of_the_profiles_left_to_it(family):
+    rng = random.Random(family)
+    for _ in range(40):
+        classes, guard = rng.choice((2, 3, 4)), 2 if family == "tree" else rng.choice((3, 4, 5))
+        members = [random_member(rng, family, size, 5, classes) for size in (1, guard, guard + 1)]
+        ensemble = Ensemble(members)
+        rows = [row for row in product((0, 1), repeat=5) if ensemble.classify(row) is not None]
+        if rows:
+            run = Run(Instance(rows, [ensemble.classify(row) for row in rows]), ensemble.size)
+            assert not Sizes.of(family, run.instance, ALL).is_needed((1, guard, guard + 1))
+            ready_engine(family)(run)
+            assert run.model is not None

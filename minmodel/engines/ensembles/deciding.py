@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Case', 'RESTRICTIONS', 'Workshop', 'SampleSearch', 'searches_of']
 
-# %% ../../../nbs/engines/ensembles/09_deciding.ipynb #caeea509
+# %% ../../../nbs/engines/ensembles/09_deciding.ipynb #32dbe160
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
@@ -45,7 +45,7 @@ from minmodel.engines.ensembles.store import (
     Shortcuts,
     Store,
 )
-from .suppliers import Supplier, list_all
+from .suppliers import Agent, Supplier, list_all
 from .trees import TreeSupplier
 from .voting import outvoted_rows
 from ..pieces import WHOLE, Piece
@@ -66,7 +66,7 @@ def _narrowed(sample: Sample, case: Case) -> Sample:
             sample.labels[place] = label
     return sample
 
-# %% ../../../nbs/engines/ensembles/09_deciding.ipynb #044675ef
+# %% ../../../nbs/engines/ensembles/09_deciding.ipynb #66e14e31
 RESTRICTIONS = {"bdd": GENERAL, "free-bdd": FREE, "ordered-bdd": ORDERED}
 
 
@@ -109,7 +109,7 @@ class Workshop:
         self.store.state[LIMIT] = NO_LIMIT
         table, members = self.run.instance.table, []
         for rows, size in zip(search.relied_on(), search.sizes.tolist(), strict=True):
-            if (member := search.supplier.build(table, rows, size)) is None:
+            if (member := search.agent.supplier.build(table, rows, size)) is None:
                 self.check()
                 raise AssertionError("the search found a member, and then could not build it")
             members.append(member)
@@ -134,7 +134,7 @@ _SPARE_SIZES = 8  # so many more are decided before a supplier has to be made ag
 _FIRST_PATIENCE = 20_000_000
 _EFFORT_PER_CALL, _EFFORT_PER_TASK = 10_000, 60_000  # of Python
 
-# %% ../../../nbs/engines/ensembles/09_deciding.ipynb #90f2f6af
+# %% ../../../nbs/engines/ensembles/09_deciding.ipynb #235c2fc9
 class SampleSearch:
     """Decides whether some rows have an ensemble of three members or more with a total size."""
 
@@ -143,7 +143,7 @@ class SampleSearch:
         self.effort_before, self.patience = int(self.state[EFFORT]), _FIRST_PATIENCE
         self.untold: list[Profile] = []
         self.activities: dict[tuple[int, int], Activity] = defaultdict(first_activity)
-        self.loaded: tuple[Case, int, Supplier] | None = None
+        self.loaded: tuple[Case, int, Agent] | None = None
         self.first_lists: dict[int, Bits] = {}
         self._take_up(0, WHOLE)
 
@@ -211,10 +211,10 @@ class SampleSearch:
     def _start(self, task: _Task) -> ProfileSearch | None:
         """None means that the first member's list was not finished."""
         profile, sizes = task.profile, self.workshop.sizes
-        supplier = self._supplier(task.case, sum(profile))
-        listed = sizes.how_many_listed(profile, len(supplier.stock.sample.test_codes))
+        agent = self._agent(task.case, sum(profile))
+        listed = sizes.how_many_listed(profile, len(agent.supplier.stock.sample.test_codes))
         if listed and profile[0] not in self.first_lists:
-            list_all(supplier, profile[0])
+            list_all(agent, profile[0])
             self.workshop.check()
             if self.state[EFFORT] > self.state[LIMIT]:
                 return None
@@ -223,17 +223,17 @@ class SampleSearch:
             )
         self.state[EFFORT] += _EFFORT_PER_TASK
         activity = self.activities[len(profile), listed]  # the telling rows differ among these
-        search = ProfileSearch.of(supplier, profile, listed, sizes.constant, activity)
+        search = ProfileSearch.of(agent, profile, listed, sizes.constant, activity)
         search.start_from(
             self.first_lists[profile[0]] if listed else None, task.firsts, task.duties
         )
         return search
 
-    def _supplier(self, case: Case, size: int) -> Supplier:
+    def _agent(self, case: Case, size: int) -> Agent:
         if self.loaded is None or self.loaded[0] != case or self.loaded[1] < size:
             self.loaded, self.first_lists = None, {}  # free the last one's memory first
             most = size + _SPARE_SIZES
-            self.loaded = case, most, self.workshop.supplier(self.rows, case, most)
+            self.loaded = case, most, Agent.of(self.workshop.supplier(self.rows, case, most))
         return self.loaded[2]
 
     def _judge(self, task: _Task, ensemble: Ensemble) -> Answer:
@@ -266,7 +266,9 @@ class SampleSearch:
     def _cut(self, task: _Task) -> list[_Task]:
         """Tasks for what is left of the one under way. The search goes on with the first."""
         search, accepts = self.search, self.workshop.run.instance.accepts
-        if search is None or (len(accepts) > 2 and search.supplier.stock.sample.flexible.any()):
+        if search is None or (
+            len(accepts) > 2 and search.agent.supplier.stock.sample.flexible.any()
+        ):
             return [task]
         if ranges := search.split_firsts():
             return [task._replace(firsts=each) for each in ranges]

@@ -134,7 +134,7 @@ def _toggle_arc(supplier: DiagramSupplier, head: int, rows: Rows) -> None:
 def _next_head(vertex: int, head: int) -> int:
     return vertex + 1 if head == NONE else head + 1
 
-# %% ../../../nbs/engines/ensembles/06_diagrams.ipynb #932a7147
+# %% ../../../nbs/engines/ensembles/06_diagrams.ipynb #d457f39a
 @kernel
 def _add_vertex(
     supplier: DiagramSupplier, must: Rows, wrong: Rows, vertex: int, most: int, start: int
@@ -173,7 +173,7 @@ def _add_vertex(
     return False
 
 
-@helper
+@kernel
 def list_diagrams(supplier: DiagramSupplier, care: Rows, must: Rows, size: int) -> bool:
     """`list_members` for diagrams."""
     stock, start = supplier.stock, supplier.stock.store.state[TOP]

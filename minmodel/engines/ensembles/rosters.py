@@ -8,7 +8,7 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['FOUND', 'REFUTED', 'HALTED', 'Activity', 'Duties', 'Roster', 'first_activity', 'fill_roster', 'give_away']
 
-# %% ../../../nbs/engines/ensembles/08_rosters.ipynb #80920d3e
+# %% ../../../nbs/engines/ensembles/08_rosters.ipynb #14a53953
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,11 +19,11 @@ from ..bitsets import NONE, Bits, Word, contains, lowest, members
 from ..columns import Integers
 from ..compiling import helper, kernel
 from .rows import WIDTH, Rows, as_bits, empty_lines, no_rows, read, write
-from .store import EFFORT, PAUSE_AT, is_halted, just
-from .suppliers import Supplier, probe
+from .store import EFFORT, N_ROWS, PAUSE_AT, is_halted, just
+from .suppliers import Agent, probe
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/ensembles/08_rosters.ipynb #770197f0
+# %% ../../../nbs/engines/ensembles/08_rosters.ipynb #fcdef59c
 FOUND, REFUTED, HALTED = range(3)
 _ROW, _TEAM, _NEXT_TEAM, _ASKED, _ABLE = range(5)  # the cells of a node
 
@@ -35,7 +35,7 @@ Duties = tuple[Rows, ...]  # per member
 class Roster(Workspace):
     """The search for the duties of some members."""
 
-    supplier: Supplier
+    agent: Agent
     sizes: Integers  # per member, ascending
     tallies: Bits  # per number, the rows with so many wrong votes or more from other members
     counted: Bits  # scratch of the same shape
@@ -50,21 +50,19 @@ class Roster(Workspace):
     blame: int  # how much more activity the last row of a failure gets
 
     @classmethod
-    def of(
-        cls, supplier: Supplier, sizes: Sequence[int], tallies: Bits, activity: Activity
-    ) -> Roster:
-        depths, is_alone = len(supplier.stock.sample.rows) + 1, len(sizes) == 2 * len(tallies) - 1
+    def of(cls, agent: Agent, sizes: Sequence[int], tallies: Bits, activity: Activity) -> Roster:
+        depths, is_alone = agent.store.state[N_ROWS] + 1, len(sizes) == 2 * len(tallies) - 1
         grids = empty_lines(3 * depths * len(sizes)).reshape(3, depths * len(sizes), -1)
         scratch, given = np.zeros_like(tallies), np.zeros_like(grids[0, : len(sizes)])
         stack = grids[0], grids[1], grids[2], empty_lines(depths), np.empty((depths, 5), np.int64)
         profile, depth = np.array(sizes, np.int64), np.full(1, NONE, np.int64)
         blame = 1 if is_alone else 5
-        return cls(supplier, profile, tallies, scratch, given, *stack, depth, activity, blame)
+        return cls(agent, profile, tallies, scratch, given, *stack, depth, activity, blame)
 
     def lines_at(self, grid: Bits, depth: int) -> Duties:
         return tuple(map(read, grid[depth * len(self.sizes) : (depth + 1) * len(self.sizes)]))
 
-# %% ../../../nbs/engines/ensembles/08_rosters.ipynb #f8ecf3fe
+# %% ../../../nbs/engines/ensembles/08_rosters.ipynb #c9d4f2aa
 _GROWTH, _HUGE = 1.01, 1e100
 
 
@@ -111,9 +109,9 @@ def _open_node(roster: Roster, depth: int) -> None:
         needed -= chosen != NONE and not contains(roster.tallies[votes], chosen)
     node[_ROW], node[_NEXT_TEAM], node[_ASKED], node[_ABLE] = chosen, (1 << needed) - 1, 0, 0
     write(roster.cores[depth], no_rows())
-    roster.supplier.stock.store.state[EFFORT] += 150
+    roster.agent.store.state[EFFORT] += 150
 
-# %% ../../../nbs/engines/ensembles/08_rosters.ipynb #cf9175b2
+# %% ../../../nbs/engines/ensembles/08_rosters.ipynb #0712a7f8
 @helper
 def _following(team: int) -> int:
     """The next larger number with as many bits."""
@@ -127,7 +125,7 @@ def _is_mirror(roster: Roster, depth: int, team: int) -> bool:
     for member in range(1, len(sizes)):
         is_skipping = team >> member - 1 & 3 == 2 and sizes[member] == sizes[member - 1]
         if is_skipping and read(duties[base + member]) == read(duties[base + member - 1]):
-            return roster.supplier.stock.store.shortcuts.twins
+            return roster.agent.store.shortcuts.twins
     return False
 
 
@@ -137,11 +135,9 @@ def _is_able(roster: Roster, depth: int, member: int, duties: Rows) -> bool:
     if not node[_ASKED] >> member & 1:
         answer = roster.answers[place]
         write(answer, read(roster.witnesses[place]))
-        if not duties & ~read(answer) or probe(
-            roster.supplier, duties, roster.sizes[member], answer
-        ):
+        if not duties & ~read(answer) or probe(roster.agent, duties, roster.sizes[member], answer):
             node[_ABLE] |= 1 << member
-        elif is_halted(roster.supplier.stock.store):
+        elif is_halted(roster.agent.store):
             return False
         else:
             write(roster.cores[depth], read(roster.cores[depth]) | read(answer))
@@ -154,14 +150,14 @@ def _is_able(roster: Roster, depth: int, member: int, duties: Rows) -> bool:
 def _enlist(roster: Roster, depth: int, team: int) -> bool:
     """Write the duties and witnesses of the node below, if the team can take on the row."""
     node, width = roster.nodes[depth], len(roster.sizes)
-    roster.supplier.stock.store.state[EFFORT] += 30
+    roster.agent.store.state[EFFORT] += 30
     if team & node[_ASKED] & ~node[_ABLE] or _is_mirror(roster, depth, team):
         return False
     for member in range(width):
         place = depth * width + member
         duties, witness = read(roster.duties[place]), read(roster.witnesses[place])
         if team >> member & 1:
-            duties |= just(roster.supplier.stock.store, node[_ROW])
+            duties |= just(roster.agent.store, node[_ROW])
             if not _is_able(roster, depth, member, duties):
                 return False
             witness = read(roster.answers[place])
@@ -169,11 +165,11 @@ def _enlist(roster: Roster, depth: int, team: int) -> bool:
         write(roster.witnesses[place + width], witness)
     return True
 
-# %% ../../../nbs/engines/ensembles/08_rosters.ipynb #d89217cf
+# %% ../../../nbs/engines/ensembles/08_rosters.ipynb #432c326e
 @helper
 def _jump_back(roster: Roster, failed: int) -> int:
     core, depth = roster.cores[failed], failed - 1
-    may_jump = roster.supplier.stock.store.shortcuts.jumping
+    may_jump = roster.agent.store.shortcuts.jumping
     while may_jump and depth >= 0 and not contains(core, roster.nodes[depth][_ROW]):
         depth -= 1
     if depth >= 0:
@@ -190,7 +186,7 @@ def _open_root(roster: Roster) -> bool:
         write(roster.duties[member], duties)
         write(witness, read(roster.witnesses[member - 1]) if member else no_rows())
         is_open = bool(duties & ~read(witness))
-        if is_open and not probe(roster.supplier, duties, roster.sizes[member], witness):
+        if is_open and not probe(roster.agent, duties, roster.sizes[member], witness):
             return False
     _open_node(roster, int(np.int64(0)))
     return True
@@ -199,7 +195,7 @@ def _open_root(roster: Roster) -> bool:
 @kernel
 def fill_roster(roster: Roster) -> int:
     """Go on until the witnesses at the present depth are an ensemble, or no roster is left."""
-    store, depth = roster.supplier.stock.store, roster.depth[0]
+    store, depth = roster.agent.store, roster.depth[0]
     if depth == NONE:
         if not _open_root(roster):
             return HALTED if is_halted(store) else REFUTED

@@ -8,7 +8,7 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['in_fixed_order', 'ProfileSearch', 'advance']
 
-# %% ../../../nbs/engines/ensembles/08_search.ipynb #9b1348f9
+# %% ../../../nbs/engines/ensembles/08_search.ipynb #4efdd945
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -26,11 +26,11 @@ from minmodel.engines.ensembles.rosters import (
     fill_roster,
 )
 from .rows import Rows, count, empty_lines, read, write
-from .store import EFFORT, PAUSE_AT, TOP, is_halted, push, tidy
-from .suppliers import Supplier, list_members
+from .store import EFFORT, N_ROWS, PAUSE_AT, TOP, is_halted, push, tidy
+from .suppliers import Agent, list_members
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/ensembles/08_search.ipynb #c92b7b50
+# %% ../../../nbs/engines/ensembles/08_search.ipynb #8703746a
 _STOP, _NEXT, _LAST = range(
     3
 )  # the cells of a level: its list ends at _STOP, and its work at _LAST
@@ -46,7 +46,7 @@ def in_fixed_order(lines: Bits) -> Bits:
 class ProfileSearch(Workspace):
     """The search for one profile on one sample."""
 
-    supplier: Supplier
+    agent: Agent
     roster: Roster  # of the members that are not listed
     sizes: Integers
     listed: int  # how many members
@@ -60,23 +60,23 @@ class ProfileSearch(Workspace):
     @classmethod
     def of(
         cls,
-        supplier: Supplier,
+        agent: Agent,
         sizes: Sequence[int],
         listed: int,
         constant: int,
         activity: Activity,
     ) -> ProfileSearch:
-        spare, store = len(sizes) // 2, supplier.stock.store
+        spare, store = len(sizes) // 2, agent.store
         tallies, right = empty_lines((listed + 1) * (spare + 1)), empty_lines(listed)
-        tallies[0], tallies[1 : spare + 1] = store.prefixes[len(supplier.stock.sample.rows)], 0
-        roster = Roster.of(supplier, sizes[listed:], tallies[listed * (spare + 1) :], activity)
+        tallies[0], tallies[1 : spare + 1] = store.prefixes[store.state[N_ROWS]], 0
+        roster = Roster.of(agent, sizes[listed:], tallies[listed * (spare + 1) :], activity)
         levels, current = np.zeros((listed + 1, 3), np.int64), np.zeros(1, np.int64)
         numbers = np.array(sizes, np.int64), listed, constant, spare
-        return cls(supplier, roster, *numbers, tallies, right, levels, current)
+        return cls(agent, roster, *numbers, tallies, right, levels, current)
 
     def start_from(self, first_list: Bits | None, firsts: range | None, duties: Duties) -> None:
         """Take the first member, if it is listed, from some places of its list, or from all."""
-        store = self.supplier.stock.store
+        store = self.agent.store
         store.state[TOP] = length = 0 if first_list is None else len(first_list)
         if first_list is not None:
             places = range(length) if firsts is None else firsts
@@ -128,23 +128,23 @@ def _vote(search: ProfileSearch, level: int, wrong: Rows) -> None:
         reached = _tally(search, level, votes) | (_tally(search, level, votes - 1) & wrong)
         write(search.tallies[below + votes], reached & care)
 
-# %% ../../../nbs/engines/ensembles/08_search.ipynb #2e92f51e
+# %% ../../../nbs/engines/ensembles/08_search.ipynb #78426bb6
 @helper
 def _are_constants(search: ProfileSearch, level: int) -> bool:
     is_constant = search.sizes[level] == search.constant
-    return bool(is_constant and search.supplier.stock.store.shortcuts.few_constants)
+    return bool(is_constant and search.agent.store.shortcuts.few_constants)
 
 
 @helper
 def _shares_list(search: ProfileSearch, level: int) -> bool:
     """Whether a level's member comes from the list of the level before."""
     is_alike = search.sizes[level] == search.sizes[level - 1]
-    return bool(is_alike and search.supplier.stock.store.shortcuts.share_lists)
+    return bool(is_alike and search.agent.store.shortcuts.share_lists)
 
 
 @helper
 def _push_partners(search: ProfileSearch, level: int) -> None:
-    store, above = search.supplier.stock.store, search.levels[level - 1]
+    store, above = search.agent.store, search.levels[level - 1]
     care, must, start = _care(search, level), _must(search, level), store.state[TOP]
     stop = above[_NEXT] if _are_constants(search, level) else above[_STOP]
     store.state[EFFORT] += 2 * (stop - above[_NEXT])
@@ -157,7 +157,7 @@ def _push_partners(search: ProfileSearch, level: int) -> None:
 
 @helper
 def _has_too_many_errors(search: ProfileSearch, level: int, wrong: Rows) -> bool:
-    may_count = search.supplier.stock.store.shortcuts.count_votes
+    may_count = search.agent.store.shortcuts.count_votes
     if not may_count or search.sizes[level] != search.sizes[len(search.sizes) - 1]:
         return False
     bearable = 0
@@ -165,17 +165,15 @@ def _has_too_many_errors(search: ProfileSearch, level: int, wrong: Rows) -> bool
         bearable += count(_care(search, level) & ~_tally(search, level, votes))
     return (len(search.sizes) - level) * count(wrong) > bearable
 
-# %% ../../../nbs/engines/ensembles/08_search.ipynb #5b99a5ab
+# %% ../../../nbs/engines/ensembles/08_search.ipynb #845f33fe
 @helper
 def _list_candidates(search: ProfileSearch, level: int) -> None:
-    store, cells = search.supplier.stock.store, search.levels[level]
+    store, cells = search.agent.store, search.levels[level]
     start = store.state[TOP] = search.levels[level - 1][_STOP]
     if _shares_list(search, level):
         _push_partners(search, level)
     else:
-        list_members(
-            search.supplier, _care(search, level), _must(search, level), search.sizes[level]
-        )
+        list_members(search.agent, _care(search, level), _must(search, level), search.sizes[level])
     if not is_halted(store):
         cells[_NEXT], cells[_STOP], cells[_LAST] = start, store.state[TOP], store.state[TOP]
 
@@ -183,7 +181,7 @@ def _list_candidates(search: ProfileSearch, level: int) -> None:
 @helper
 def _step(search: ProfileSearch, level: int) -> int:
     """List a level's candidates, or take the next. Gives the level to go on from."""
-    store, cells = search.supplier.stock.store, search.levels[level]
+    store, cells = search.agent.store, search.levels[level]
     store.state[EFFORT] += 20
     if cells[_NEXT] == NONE:
         _list_candidates(search, level)
@@ -202,7 +200,7 @@ def _step(search: ProfileSearch, level: int) -> int:
 @kernel
 def advance(search: ProfileSearch) -> int:
     """Go on until an ensemble is FOUND, or the profile is REFUTED, or the work is HALTED."""
-    store, level = search.supplier.stock.store, search.current[0]
+    store, level = search.agent.store, search.current[0]
     while level >= 0:
         if level < search.listed:
             level = _step(search, level)

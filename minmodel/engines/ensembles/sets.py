@@ -81,7 +81,7 @@ def _list_last_terms(
             add_errors(stock.store, before, need & bad)
     return False
 
-# %% ../../../nbs/engines/ensembles/05_sets.ipynb #de99018f
+# %% ../../../nbs/engines/ensembles/05_sets.ipynb #cf12a14a
 @kernel
 def _list_covers(
     supplier: SetSupplier,
@@ -136,7 +136,7 @@ def _list_covers(
     return False
 
 
-@helper
+@kernel
 def list_sets(supplier: SetSupplier, care: Rows, must: Rows, size: int) -> bool:
     """`list_members` for decision sets."""
     stock, start = supplier.stock, supplier.stock.store.state[TOP]

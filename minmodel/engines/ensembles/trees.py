@@ -74,7 +74,7 @@ class TreeSupplier(Workspace):
         feature, value = feature_literal(sample, table, root)
         return DecisionTree.split(feature, *((rest, side) if value else (side, rest)))
 
-# %% ../../../nbs/engines/ensembles/03_trees.ipynb #d9eda13f
+# %% ../../../nbs/engines/ensembles/03_trees.ipynb #5a840d0e
 @helper
 def _solve(supplier: TreeSupplier, rows: Rows, size: int) -> int:
     search, state, price = supplier.search, supplier.stock.store.state, supplier.effort_per_question
@@ -105,7 +105,7 @@ def _trace(supplier: TreeSupplier, reaching: Rows, must: Rows, size: int, right:
     return True
 
 
-@helper
+@kernel
 def probe_trees(supplier: TreeSupplier, must: Rows, size: int, line: Bits) -> bool:
     """`probe` for trees."""
     write(line, no_rows())
@@ -116,7 +116,7 @@ def probe_trees(supplier: TreeSupplier, must: Rows, size: int, line: Bits) -> bo
         line[word] = core[word]
     return False
 
-# %% ../../../nbs/engines/ensembles/03_trees.ipynb #e943a094
+# %% ../../../nbs/engines/ensembles/03_trees.ipynb #6c39714c
 @helper
 def _list_single_rules(stock: Stock, care: Rows, must: Rows, length: int) -> bool:
     if list_constants(stock, care, must):
@@ -145,7 +145,7 @@ def _list_leaves_with_stumps(stock: Stock, care: Rows, must: Rows, start: int) -
         state[PILE_TOP] = piled
 
 
-@helper
+@kernel
 def list_trees(supplier: TreeSupplier, care: Rows, must: Rows, size: int) -> bool:
     """`list_members` for trees of at most three leaves."""
     stock, store, start = supplier.stock, supplier.stock.store, supplier.stock.store.state[TOP]
