@@ -315,8 +315,8 @@ def test_pieces_cover_their_question(profile, listing, monkeypatch):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_crew_finds_the_same_optimum(family):
     rng, crew = random.Random(8), eager_simulation()
-    for classes in 2, 2, 3:
-        instance = voted_instance(rng, 4, 14, classes, 0.1)
+    two_of_four = truth_table(lambda row: sum(row) >= 2, 4)
+    for instance in two_of_four, *(voted_instance(rng, 4, 14, classes, 0.1) for classes in (2, 3)):
         expected = solved(instance, family, max_size=12).ceiling
         assert solved(instance, family, crew=crew, max_size=12).ceiling == expected
         assert solved(instance, family, crew=eager_threads(), max_size=12).ceiling == expected

@@ -134,7 +134,7 @@ _SPARE_SIZES = 8  # so many more are decided before a supplier has to be made ag
 _FIRST_PATIENCE = 20_000_000
 _EFFORT_PER_CALL, _EFFORT_PER_TASK = 10_000, 60_000  # of Python
 
-# %% ../../../nbs/engines/ensembles/09_deciding.ipynb #235c2fc9
+# %% ../../../nbs/engines/ensembles/09_deciding.ipynb #13521333
 class SampleSearch:
     """Decides whether some rows have an ensemble of three members or more with a total size."""
 
@@ -159,7 +159,8 @@ class SampleSearch:
         self.workshop.refuted.update(lessons)
 
     def _take_up(self, size: int, piece: Piece) -> None:
-        self.held, (tasks, self.later) = (size, piece), piece or _Piece(later_profiles=0)
+        self.held, (tasks, later) = (size, piece), piece or _Piece(later_profiles=0)
+        self.later: int | None = later
         self.tasks: list[_Task] = list(tasks)
         self.profiles: Iterator[Profile] = islice(
             self.workshop.sizes.profiles(size), self.later, None

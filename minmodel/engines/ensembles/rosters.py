@@ -218,13 +218,13 @@ def fill_roster(roster: Roster) -> int:
             return HALTED
     return FOUND
 
-# %% ../../../nbs/engines/ensembles/08_rosters.ipynb #f1ac2bb6
+# %% ../../../nbs/engines/ensembles/08_rosters.ipynb #69b5a95b
 _ENOUGH_PARTS = 6
 
 
 def give_away(roster: Roster) -> list[Duties]:
     """The duties below which the search goes on, and then those that it no longer covers."""
-    parts, depth, width = [], 0, len(roster.sizes)
+    parts, depth, width = list[Duties](), 0, len(roster.sizes)
     while depth < roster.depth[0] and len(parts) < _ENOUGH_PARTS:
         node, duties = roster.nodes[depth], roster.lines_at(roster.duties, depth)
         row, team, unable = int(node[_ROW]), int(node[_NEXT_TEAM]), node[_ASKED] & ~node[_ABLE]

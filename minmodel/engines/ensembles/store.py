@@ -32,7 +32,7 @@ from minmodel.engines.ensembles.rows import (
 from ..run import StopFlag, is_raised
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/ensembles/01_store.ipynb #be022cb8
+# %% ../../../nbs/engines/ensembles/01_store.ipynb #5822ebd1
 @dataclass(frozen=True, eq=False)
 class Shortcuts(Workspace):
     """Which of the ensemble engine's shortcuts to use."""
@@ -45,7 +45,7 @@ class Shortcuts(Workspace):
     twins: bool = True
     jumping: bool = True
     few_constants: bool = True
-    chaining: bool = True  # for general diagrams
+    chaining: bool = True  # leave to the single model what it can do
     first_bounds: bool = True  # from classes and support sets
     annealing: bool = True
     lazy_rows: bool = True
