@@ -30,9 +30,9 @@ from minmodel.engines.ensembles.exact import ExactEnsembles
 from minmodel.engines.ensembles.heuristic import AnnealedEnsembles
 from minmodel.engines.ensembles.profiles import Sizes
 from minmodel.engines.ensembles.store import Shortcuts
+from minmodel.engines.lending import LentCrew
 from minmodel.engines.pieces import WHOLE
 from minmodel.engines.run import Run, Stoppable, Stopped
-from minmodel.engines.sets.lending import LentCrew
 from minmodel.engines.sharing import shared
 from minmodel.paper import solving
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['find_smallest', 'warm_up']
 
-# %% ../../../nbs/engines/ensembles/16_engine.ipynb #f4f9fe15
+# %% ../../../nbs/engines/ensembles/16_engine.ipynb #2379b2d1
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 
@@ -26,8 +26,8 @@ from .exact import ExactEnsembles
 from .heuristic import AnnealedEnsembles
 from .profiles import Sizes
 from .store import Shortcuts
+from ..lending import lending
 from ..run import Run
-from ..sets.lending import lending
 from ..sharing import shared
 
 # %% ../../../nbs/engines/ensembles/16_engine.ipynb #58a7a5fa

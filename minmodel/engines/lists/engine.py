@@ -44,7 +44,7 @@ from ..sets import greedy as greedy_sets
 from ..sharing import shared
 from ..trees.greedy import GreedyTrees
 
-# %% ../../../nbs/engines/lists/11_engine.ipynb #d658fcae
+# %% ../../../nbs/engines/lists/11_engine.ipynb #d6fb794d
 _EFFORT_PER_CORE = 8000  # on any one shelf; seldom less
 _LONGEST_SHELF = 2**20
 _EFFORT_TO_DIVIDE = 20_000_000
@@ -86,7 +86,7 @@ class ExactLists:
         while self.unlearnt:
             walk.adopt(self.unlearnt.pop())
         if self.paused != (size, piece):
-            self.effort_at_start, self.divides_from = self.effort, 0
+            self.effort_at_start, self.divides_from = self.spent, 0
         if self.paused != (size, piece) or not walk.is_paused:
             walk.begin(size, start)
         verdict = walk.go_on(allowance)
@@ -96,11 +96,11 @@ class ExactLists:
         return self._try_on_all_rows(self._symbols(walk.search, size)) if verdict == FITS else None
 
     def divide(self, size: int, piece: Piece) -> list[Start]:
-        spent = self.effort - self.effort_at_start
+        spent = self.spent - self.effort_at_start
         if self.walk is None or spent < self.divides_from:
             return []
         parts = self.walk.parts_of(size, self._start_of(piece), _EFFORT_TO_DIVIDE + spent)
-        self.divides_from = 2 * (self.effort - self.effort_at_start)  # a vain try loses the place
+        self.divides_from = 2 * (self.spent - self.effort_at_start)  # a vain try loses the place
         return parts
 
     def lessons(self) -> _Lessons | None:
@@ -120,7 +120,7 @@ class ExactLists:
 
     def _make_room(self, size: int, allowance: int) -> Walk:
         cores, sample, memory = self.cores, self.sample, self.run.memory_limit
-        if self.walk and size < self.walk.root and allowance < self.room_until - self.effort:
+        if self.walk and size < self.walk.root and allowance < self.room_until - self.spent:
             return self.walk
         budgets, words = max(len(cores.fronts), (size + 1) // 8 * 8 + 8), len(sample.everything)
         per_literal = (views_for(sample) + 1) * (budgets + 2) * (4 + 8 * words)
@@ -128,7 +128,7 @@ class ExactLists:
             raise MemoryError
         wanted = cores.capacity - int(cores.fronts.min()) + 2 * allowance // _EFFORT_PER_CORE
         wanted += sum(len(each) for each in self.unlearnt)
-        self.room_until = self.effort + 2 * allowance
+        self.room_until = self.spent + 2 * allowance
         most = min(1 + memory // 8 // (8 * words * budgets), _LONGEST_SHELF)
         capacity = min(most, cores.capacity if wanted < cores.capacity else 3 * wanted + 64)
         if (budgets, words, capacity) != (len(cores.fronts), cores.words, cores.capacity):
@@ -140,7 +140,7 @@ class ExactLists:
             search = ListSearch.of(sample, self.cores, *counts, self.shortcuts, flag)
             self.walk = Walk.of(search, sample.everything, capacity)
             self.effort_outside += 200_000 + 10 * search.terms.literals.agreements.size
-        self.cores.sight[0] = 2000 + isqrt(self.effort + allowance) // 10
+        self.cores.sight[0] = 2000 + isqrt(self.spent + allowance) // 10
         return self.walk
 
     def _symbols(self, search: ListSearch, size: int) -> Integers:
