@@ -1,29 +1,33 @@
 """One proof on one core, on two threads and on two Dask worker processes.
 
-    python -m benchmarks.parallel TABLE ... [--kind tree] [--errors SIZE] [--bound] [--estimate]
+    python -m benchmarks.parallel TABLE[@ROWS] ... [--kind tree] [--errors SIZE] [--bound]
 
-Only proofs that take one core 5 s or more are compared. With `--bound`, the proof is that of the
-first lower bound that one core reaches after 5 s, which suits tables whose optimum is out of reach.
-`--estimate` plays 16 and 256 workers on one core instead; see `benchmarks.simulation`.
+`@ROWS` takes a seeded sample. Only proofs that take one core 5 s or more are compared. With
+`--bound`, the proof is that of the first lower bound that one core reaches after 5 s, which suits
+tables whose optimum is out of reach. `--estimate` plays 16 and 256 workers on one core instead;
+see `benchmarks.simulation`.
 """
 
 import argparse
+import logging
 import statistics
 import sys
 import time
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+
+from distributed import Client
 
 import minmodel
 from benchmarks.proofs import RECORD_KEYS
 from benchmarks.simulation import Simulation
+from minmodel.engines.cluster import PACE
 from minmodel.problem import Problem
 from minmodel.question import Question
 from minmodel.tables.encoding import encode
 
 LEAST_SECONDS = 5
-CLUSTER_PACE, DELAY_PER_TASK = 200_000_000, 0.01
+DELAY_PER_TASK = 0.02
 
 
 def prove(frame, options, is_enough, crew=None, **resources):
@@ -55,40 +59,40 @@ def prove(frame, options, is_enough, crew=None, **resources):
 
 def estimated(workers, run):
     """The heuristics are taken to run beside the workers, on the calling machine."""
-    crew = Simulation(workers, CLUSTER_PACE, delay=DELAY_PER_TASK)
+    crew = Simulation(workers, PACE, delay=DELAY_PER_TASK)
     _, proved = run(crew=crew, memory_limit=workers * 2**28)
     sizes = f"{len(crew.errand_seconds)} errands, {crew.busy:.1f} s in all, "
     print(f"{workers} workers: {sizes}longest {max(crew.errand_seconds):.2f} s", file=sys.stderr)
     return crew.elapsed, proved
 
 
-def ways(arguments, cleanup):
-    if arguments.estimate:
-        return {f"{count} workers": partial(estimated, count) for count in (16, 256)}
-    from distributed import Client
-
+def on_two_workers(run):
+    """A cluster of its own, with Dask's defaults. An idle one would slow the other runs."""
     local = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
-    client = cleanup.enter_context(Client(**local, host="127.0.0.1", silence_logs=50))
-    return {
-        "two threads": lambda run: run(n_jobs=2),
-        "two Dask workers": lambda run: run(client=client),
-    }
+    with Client(**local, host="127.0.0.1", silence_logs=logging.CRITICAL) as client:
+        return run(client=client)
+
+
+MEASURED = {"two threads": lambda run: run(n_jobs=2), "two Dask workers": on_two_workers}
+ESTIMATED = {f"{count} workers": partial(estimated, count) for count in (16, 256)}
 
 
 def measure(path, options, by_bound, crews):
-    frame = minmodel.read_table(path)
+    file, _, rows = str(path).partition("@")
+    frame, name = minmodel.read_table(file), f"{Path(file).stem}{f', {rows} rows' * bool(rows)}"
+    frame = frame.sample(int(rows), random_state=1) if rows else frame
     alone, proved = prove(frame, options, by_bound and (lambda _, spent: spent >= LEAST_SECONDS))
     if proved is None or alone < LEAST_SECONDS:
-        print(f"{path.stem} is left out: {proved or 'no proof'} in {alone:.1f} s", file=sys.stderr)
+        print(f"{name} is left out: {proved or 'no proof'} in {alone:.1f} s", file=sys.stderr)
         return []
     is_enough = proved[0] == "bound" and (lambda bound, _: bound >= proved[1])
     ratios = []
-    for name, way in crews.items():
+    for crew, way in crews.items():
         seconds, also_proved = way(partial(prove, frame, options, is_enough))
         if also_proved != proved:
-            sys.exit(f"error: {path.stem}: one core proves {proved}, and {name} {also_proved}")
+            sys.exit(f"error: {name}: one core proves {proved}, and {crew} {also_proved}")
         ratios.append(alone / seconds)
-    cells = [path.stem, " ".join(map(str, proved)), f"{alone:.1f} s"]
+    cells = [name, " ".join(map(str, proved)), f"{alone:.1f} s"]
     print(f"| {' | '.join(cells + [f'{ratio:.2f}×' for ratio in ratios])} |", flush=True)
     return [ratios]
 
@@ -109,14 +113,10 @@ def main():
     options["time_limit"] = arguments.time_limit
     if arguments.errors:
         options |= {"minimize": "errors", "max_size": arguments.errors}
-    with ExitStack() as cleanup:
-        crews = ways(arguments, cleanup)
-        print(f"| table | proved | one core | {' | '.join(crews)} |\n|{'---|' * (3 + len(crews))}")
-        rows = [
-            row
-            for path in arguments.tables
-            for row in measure(path, options, arguments.bound, crews)
-        ]
+    crews, rows = ESTIMATED if arguments.estimate else MEASURED, []
+    print(f"| table | proved | one core | {' | '.join(crews)} |\n|{'---|' * (3 + len(crews))}")
+    for path in arguments.tables:
+        rows += measure(path, options, arguments.bound, crews)
     for name, ratios in zip(crews, zip(*rows, strict=True), strict=False):
         print(f"{name}: {statistics.geometric_mean(ratios):.2f} times as fast, by geometric mean")
 

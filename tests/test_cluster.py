@@ -28,7 +28,7 @@ def random_table(n_rows, n_columns):
     return X, rng.integers(2, size=n_rows)
 
 
-EASY, MEDIUM, HOPELESS = random_table(24, 12), random_table(50, 24), random_table(300, 60)
+EASY, MEDIUM, HOPELESS = random_table(24, 12), random_table(70, 24), random_table(300, 60)
 
 
 @pytest.fixture(scope="module")

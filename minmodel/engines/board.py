@@ -17,8 +17,8 @@ from ..core.features import Positions
 from .climbing import Refuted
 from .pieces import WHOLE, Errand, Piece, Report
 
-# %% ../../nbs/engines/14_board.ipynb #deab71d7
-_LESSONS_KEPT = 1024
+# %% ../../nbs/engines/14_board.ipynb #897a085d
+_LESSONS_KEPT, _LEAST_APPETITE = 1024, 4
 
 
 @dataclass
@@ -26,10 +26,10 @@ class _Seat:
     errand: Errand | None = None  # the one that it is on, if that still matters
     paused: list[Piece] = field(default_factory=list)  # at most one
     spent_on_paused: int = 0
-    appetite: int = 1
+    appetite: int = _LEAST_APPETITE
     inbox: deque[Any] = field(default_factory=lambda: deque(maxlen=_LESSONS_KEPT))
 
-# %% ../../nbs/engines/14_board.ipynb #7101ffc0
+# %% ../../nbs/engines/14_board.ipynb #0681973a
 class Board:
     """The open pieces of one question."""
 
@@ -37,7 +37,7 @@ class Board:
         self.pace, self.lessons_last = pace, lessons_last
         self.seats: list[_Seat] = []
         self.rows: Positions = np.empty(0, np.intp)
-        self.edition = self.effort = self.effort_at_posting = self.open_pieces = 0
+        self.edition = self.effort = self.open_pieces = 0
         self.question: Any = None
         self.answer: Any = None
         self.waiting: deque[Piece] = deque()
@@ -58,11 +58,11 @@ class Board:
         self.waiting.clear()
         self.question, self.answer, self.open_pieces = None, None, 0
         for seat in self.seats:
-            seat.errand, seat.paused, seat.spent_on_paused, seat.appetite = None, [], 0, 1
+            seat.errand, seat.paused, seat.spent_on_paused = None, [], 0
 
     def post(self, question: Any) -> None:
         self.withdraw()
-        self.question, self.open_pieces, self.effort_at_posting = question, 1, self.effort
+        self.question, self.open_pieces = question, 1
         self.waiting.append(WHOLE)
 
     def spread(self, lessons: Any, author: _Seat | None = None) -> None:
@@ -75,7 +75,7 @@ class Board:
         seat = self.seats[number]
         if self.answer is not None or not (seat.paused or self.waiting):
             return None
-        fair_share = 1 + len(self.waiting) // (2 * len(self.seats))
+        fair_share = 1 + len(self.waiting) // len(self.seats)
         count = min(min(seat.appetite, fair_share) - len(seat.paused), len(self.waiting))
         pieces = [*seat.paused, *(self.waiting.popleft() for _ in range(count))]
         lessons, is_low = list(seat.inbox), len(self.waiting) < len(self.seats) - 1
@@ -86,8 +86,10 @@ class Board:
         return seat.errand
 
     def _allowance(self, seat: _Seat) -> int:
-        per_seat = (self.effort - self.effort_at_posting) // len(self.seats)
-        return 1 + max(min(self.pace, (self.pace + 2 * per_seat) // 8), seat.spent_on_paused // 32)
+        usual = min(self.pace, (self.pace + self.effort // len(self.seats)) // 24)
+        if self.open_pieces < len(self.seats):
+            usual = min(usual, usual // 8 + seat.spent_on_paused)
+        return 1 + max(usual, seat.spent_on_paused // 32)
 
     def collect(self, number: int, errand: Errand, report: Report) -> None:
         seat = self.seats[number]
@@ -101,7 +103,7 @@ class Board:
         self._put_back(seat, [*report.parts, *left[1:]] if report.parts else left)
         is_same_piece = not report.refuted and not report.parts
         seat.spent_on_paused = seat.spent_on_paused + report.effort if is_same_piece else 0
-        seat.appetite = 2 * report.refuted + 2
+        seat.appetite = 2 * report.refuted + _LEAST_APPETITE
         self.answer = report.answer if self.open_pieces else Refuted(self.rows)
 
     def _put_back(self, seat: _Seat, pieces: Sequence[Piece]) -> None:

@@ -30,7 +30,7 @@ from .sharing import Shift
 from .threads import ThreadShift
 
 # %% auto #0
-__all__ = ['Cluster']
+__all__ = ['PACE', 'Cluster']
 
 # %% ../../nbs/engines/17_cluster.ipynb #a29ce995
 _JOBS: WeakSet[_Job] = WeakSet()
@@ -80,14 +80,15 @@ def _get_ready(checksum: int, ready_engine: Callable[[], object]) -> None:
         raise InputError("it has another version of minmodel")
     ready_engine()
 
-# %% ../../nbs/engines/17_cluster.ipynb #18dcad73
+# %% ../../nbs/engines/17_cluster.ipynb #bf55c12f
+PACE = 500_000_000
 _WORKERS_AWAITED = 10  # seconds
 
 
 class Cluster:
     """A crew with a seat for each thread of each of a Dask client's workers."""
 
-    def __init__(self, client: Any, pace: int = 200_000_000, head_start: int = 50_000_000) -> None:
+    def __init__(self, client: Any, pace: int = PACE, head_start: int = 100_000_000) -> None:
         self.client, self.pace, self.head_start = client, pace, head_start
         self.checksum = _engines_checksum()
         self.engines: list[Callable[[], object]] = []

@@ -44,7 +44,7 @@ from ..sets import greedy as greedy_sets
 from ..sharing import shared
 from ..trees.greedy import GreedyTrees
 
-# %% ../../../nbs/engines/lists/11_engine.ipynb #d6fb794d
+# %% ../../../nbs/engines/lists/11_engine.ipynb #f338bd19
 _EFFORT_PER_CORE = 8000  # on any one shelf; seldom less
 _LONGEST_SHELF = 2**20
 _EFFORT_TO_DIVIDE = 20_000_000
@@ -67,10 +67,12 @@ class ExactLists:
         self.walk: Walk | None = None
         self.paused: tuple[int, Piece] | None = None
         self.effort_outside = self.effort_at_start = self.divides_from = self.room_until = 0
+        self.spent_on_fewer_rows = 0
 
     def on(self, rows: Positions) -> ExactLists:
         """Go on with these rows, which must begin with the rows used so far."""
         self.walk = self.paused = None
+        self.spent_on_fewer_rows = self.spent
         run = _with_part_of_memory(self.run, 4)
         self.sample = sample_of(run, self.columns, rows, hard_rows_first=False)
         self.activity = _padded(self.activity, len(rows))
@@ -79,6 +81,11 @@ class ExactLists:
 
     @property
     def effort(self) -> int:
+        """On the present rows, since the climb counts from nothing whenever they change."""
+        return self.spent - self.spent_on_fewer_rows
+
+    @property
+    def spent(self) -> int:
         return self.effort_outside + self.picker.effort + int(self.cores.effort[0])
 
     def decide(self, size: int, allowance: int, piece: Piece = WHOLE) -> Answer:
