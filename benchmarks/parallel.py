@@ -77,7 +77,11 @@ MEASURED = {"two threads": lambda run: run(n_jobs=2), "two Dask workers": on_two
 ESTIMATED = {f"{count} workers": partial(estimated, count) for count in (16, 256)}
 
 
-def measure(path, options, by_bound, crews):
+def fastest(repeats, run):
+    return min((run() for _ in range(repeats)), key=lambda outcome: outcome[0])
+
+
+def measure(path, options, by_bound, crews, repeats):
     file, _, rows = str(path).partition("@")
     frame, name = minmodel.read_table(file), f"{Path(file).stem}{f', {rows} rows' * bool(rows)}"
     frame = frame.sample(int(rows), random_state=1) if rows else frame
@@ -86,9 +90,10 @@ def measure(path, options, by_bound, crews):
         print(f"{name} is left out: {proved or 'no proof'} in {alone:.1f} s", file=sys.stderr)
         return []
     is_enough = proved[0] == "bound" and (lambda bound, _: bound >= proved[1])
-    ratios = []
+    run, ratios = partial(prove, frame, options, is_enough), []
+    alone = min([alone, *(run()[0] for _ in range(repeats - 1))])
     for crew, way in crews.items():
-        seconds, also_proved = way(partial(prove, frame, options, is_enough))
+        seconds, also_proved = fastest(repeats, partial(way, run))
         if also_proved != proved:
             sys.exit(f"error: {name}: one core proves {proved}, and {crew} {also_proved}")
         ratios.append(alone / seconds)
@@ -106,6 +111,7 @@ def main():
     goals.add_argument("--bound", action="store_true")
     parser.add_argument("--estimate", action="store_true")
     parser.add_argument("--time-limit", type=float, default=60.0)
+    parser.add_argument("--repeats", type=int, default=1, help="of each run; the fastest counts")
     arguments = parser.parse_args()
 
     family = arguments.kind.removesuffix("-ensemble")
@@ -116,7 +122,7 @@ def main():
     crews, rows = ESTIMATED if arguments.estimate else MEASURED, []
     print(f"| table | proved | one core | {' | '.join(crews)} |\n|{'---|' * (3 + len(crews))}")
     for path in arguments.tables:
-        rows += measure(path, options, arguments.bound, crews)
+        rows += measure(path, options, arguments.bound, crews, arguments.repeats)
     for name, ratios in zip(crews, zip(*rows, strict=True), strict=False):
         print(f"{name}: {statistics.geometric_mean(ratios):.2f} times as fast, by geometric mean")
 

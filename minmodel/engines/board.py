@@ -17,8 +17,8 @@ from ..core.features import Positions
 from .climbing import Refuted
 from .pieces import WHOLE, Errand, Piece, Report
 
-# %% ../../nbs/engines/14_board.ipynb #897a085d
-_LESSONS_KEPT, _LEAST_APPETITE = 1024, 4
+# %% ../../nbs/engines/14_board.ipynb #b620522e
+_LESSONS_KEPT, _USUAL_PIECES, _MOST_GROWTH = 1024, 4, 32
 
 
 @dataclass
@@ -26,10 +26,10 @@ class _Seat:
     errand: Errand | None = None  # the one that it is on, if that still matters
     paused: list[Piece] = field(default_factory=list)  # at most one
     spent_on_paused: int = 0
-    appetite: int = _LEAST_APPETITE
+    appetite: int = 0  # the pieces that it is likely to finish in an errand
     inbox: deque[Any] = field(default_factory=lambda: deque(maxlen=_LESSONS_KEPT))
 
-# %% ../../nbs/engines/14_board.ipynb #0681973a
+# %% ../../nbs/engines/14_board.ipynb #a9fc251d
 class Board:
     """The open pieces of one question."""
 
@@ -58,7 +58,7 @@ class Board:
         self.waiting.clear()
         self.question, self.answer, self.open_pieces = None, None, 0
         for seat in self.seats:
-            seat.errand, seat.paused, seat.spent_on_paused = None, [], 0
+            seat.errand, seat.paused, seat.spent_on_paused, seat.appetite = None, [], 0, 0
 
     def post(self, question: Any) -> None:
         self.withdraw()
@@ -75,8 +75,8 @@ class Board:
         seat = self.seats[number]
         if self.answer is not None or not (seat.paused or self.waiting):
             return None
-        fair_share = 1 + len(self.waiting) // len(self.seats)
-        count = min(min(seat.appetite, fair_share) - len(seat.paused), len(self.waiting))
+        fair_share = min(_USUAL_PIECES, 1 + len(self.waiting) // len(self.seats))
+        count = min(max(seat.appetite, fair_share) - len(seat.paused), len(self.waiting))
         pieces = [*seat.paused, *(self.waiting.popleft() for _ in range(count))]
         lessons, is_low = list(seat.inbox), len(self.waiting) < len(self.seats) - 1
         seat.errand = Errand(
@@ -103,7 +103,7 @@ class Board:
         self._put_back(seat, [*report.parts, *left[1:]] if report.parts else left)
         is_same_piece = not report.refuted and not report.parts
         seat.spent_on_paused = seat.spent_on_paused + report.effort if is_same_piece else 0
-        seat.appetite = 2 * report.refuted + _LEAST_APPETITE
+        seat.appetite = report.refuted * min(errand.allowance // (1 + report.effort), _MOST_GROWTH)
         self.answer = report.answer if self.open_pieces else Refuted(self.rows)
 
     def _put_back(self, seat: _Seat, pieces: Sequence[Piece]) -> None:
