@@ -162,6 +162,20 @@ def test_without_its_scheduler_the_search_goes_on_here(client, errands):
         minmodel.fit(*EASY, client=doomed)
 
 
+def test_without_its_workers_the_search_goes_on_here(errands, monkeypatch):
+    monkeypatch.setattr(cluster, "_ROLL_CALL_EVERY", 0.05)
+    with Client(n_workers=1, processes=False, set_as_default=False, **LOCAL) as deserted:
+
+        def dismiss(_):
+            monkeypatch.setattr(cluster, "_WORKERS_AWAITED", 0.1)
+            deserted.cluster.scale(0)
+
+        errands.hooks[3] = dismiss
+        with pytest.warns(UserWarning, match="the search goes on here"):
+            result = minmodel.fit(*HOPELESS, client=deserted, time_limit=2)
+    assert result.status == "feasible"
+
+
 def test_a_worker_with_other_engines_is_refused(client, monkeypatch):
     monkeypatch.setattr(cluster, "_engines_checksum", lambda: 0)
     with pytest.raises(minmodel.InputError, match="another version of minmodel"):

@@ -112,3 +112,12 @@ def test_a_noisy_table_gets_half_the_leaves_of_scikit_learns_tree():
     frame = minmodel.read_table(SHARED / "noisy" / "hypothyroid.csv")
     instance = settle(encode(frame, frame.columns[-1]).instance).instance
     assert improved(aide_for(instance), 2 * 10**8).size <= 116 // 2
+
+
+def test_a_greedy_tree_within_the_cap_is_offered_as_it_is():
+    instance = Instance.parse("00:0 01:1 10:1 11:0")
+    run = Run(instance, max_size=9)
+    aide = ImprovedTrees(run, Columns.of(instance), np.arange(4))
+    assert aide.first_model is run.model
+    aide.improve()
+    assert fits(run.model, instance)

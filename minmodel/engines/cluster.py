@@ -135,7 +135,7 @@ class Cluster:
     def shift(self, record: Stoppable, recipe: Recipe, board: Board) -> Shift:
         return _ClusterShift(self, record, recipe, board)
 
-# %% ../../nbs/engines/17_cluster.ipynb #6939019d
+# %% ../../nbs/engines/17_cluster.ipynb #cd34969f
 _ROLL_CALL_EVERY, _HALT_AWAITED = 1.0, 0.25  # seconds
 _LOSSES = (CancelledError, ClosedClientError, KilledWorker, OSError)
 
@@ -166,12 +166,16 @@ class _ClusterShift(ThreadShift):
             threading.Thread(target=self._call_the_roll, daemon=True).start()
 
     def _call_the_roll(self) -> None:
+        seconds_deserted = 0.0
         with suppress(*_LOSSES, RuntimeError):
             while not self.is_over.wait(_ROLL_CALL_EVERY) and self.crew.is_connected:
                 self.crew.workers = self.crew.find_workers()
                 self._seat_newcomers()
+                seconds_deserted = 0 if self.crew.workers else seconds_deserted + _ROLL_CALL_EVERY
+                if seconds_deserted > _WORKERS_AWAITED:
+                    break
         with self.news:
-            for seat in list(self.tasks):  # a closed client may never answer their threads
+            for seat in list(self.tasks):  # their threads may never get an answer
                 self.board.vacate(seat)
             self.news.notify_all()
             self._go_on_here()

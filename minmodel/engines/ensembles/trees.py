@@ -8,7 +8,7 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['TreeSupplier', 'probe_trees', 'list_trees']
 
-# %% ../../../nbs/engines/ensembles/03_trees.ipynb #5ac9946c
+# %% ../../../nbs/engines/ensembles/03_trees.ipynb #b4144f6a
 import sys
 from dataclasses import dataclass
 
@@ -40,9 +40,13 @@ from minmodel.engines.ensembles.store import (
 from ..run import Run
 from ..trees import search as single
 from ..trees.search import TreeSearch, common_class, solve
+from ..trees.shelves import find_hull
 from ..workspace import Workspace
 
-# %% ../../../nbs/engines/ensembles/03_trees.ipynb #98e5ba1c
+# %% ../../../nbs/engines/ensembles/03_trees.ipynb #dfbb693e
+_FOR_SMALL_TREES = single.Shortcuts(cliques=False, peeling=False)  # these pay on large ones only
+
+
 @dataclass(frozen=True, eq=False)
 class TreeSupplier(Workspace):
     """Lists and builds the trees of a sample."""
@@ -53,7 +57,7 @@ class TreeSupplier(Workspace):
 
     @classmethod
     def of(cls, run: Run, stock: Stock) -> TreeSupplier:
-        search = TreeSearch.of(run, stock.sample, single.Shortcuts())
+        search = TreeSearch.of(run, stock.sample, _FOR_SMALL_TREES)
         return cls(stock, search, 200 + 60 * stock.sample.test_words * len(stock.sample.everything))
 
     def build(self, table: FeatureTable, rows: Rows, size: int) -> DecisionTree | None:
@@ -62,7 +66,7 @@ class TreeSupplier(Workspace):
         search.nodes.rows[0] = as_bits(rows)[: len(sample.everything)]
         if (label := common_class(sample, search.nodes.rows[0]) if rows else 0) != NONE:
             return DecisionTree.leaf(label)
-        search.state[single.PAUSE_AT] = sys.maxsize
+        search.state[single.PAUSE_AT], search.nodes.paths[0] = sys.maxsize, 0
         if solve(search, 0, size) != single.FITS:
             return None
         root, share = search.state[[single.ROOT, single.SHARE]].tolist()
@@ -74,11 +78,12 @@ class TreeSupplier(Workspace):
         feature, value = feature_literal(sample, table, root)
         return DecisionTree.split(feature, *((rest, side) if value else (side, rest)))
 
-# %% ../../../nbs/engines/ensembles/03_trees.ipynb #5a840d0e
+# %% ../../../nbs/engines/ensembles/03_trees.ipynb #0c6588c9
 @helper
 def _solve(supplier: TreeSupplier, rows: Rows, size: int) -> int:
     search, state, price = supplier.search, supplier.stock.store.state, supplier.effort_per_question
     assign(search.nodes.rows[0], as_bits(rows))
+    find_hull(search.sample, search.nodes.rows[0], search.nodes.paths[0])  # sifts the shelves
     search.state[single.QUESTIONS] = 0
     search.state[single.PAUSE_AT] = 3 + (state[LIMIT] - state[EFFORT]) // price
     verdict = solve(search, int(np.int64(0)), size)

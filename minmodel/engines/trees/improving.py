@@ -181,7 +181,7 @@ def _visit_subtrees(shop: _Workshop, pause_at: int) -> bool:
         _put_back(shop, node)
     return True
 
-# %% ../../../nbs/engines/trees/17_improving.ipynb #e0c83ef3
+# %% ../../../nbs/engines/trees/17_improving.ipynb #c0203b8f
 _LEAST_SHARE, _FIRST_SHARE, _MOST_SHARE = 0.03, 0.15, 7.0
 _EVEN_GAP, _RAMP = 9, 200_000_000
 _SHORTEST_TURN, _LONGEST_TURN = 1_000_000, 15_000_000
@@ -213,12 +213,13 @@ class ImprovedTrees:
 
     @cached_property
     def first_model(self) -> BooleanModel:
-        """The run's tree. If a cap on the size has left it none, we start above the cap."""
+        """The run's tree. If it has none, a greedy one, which may be above its cap on the size."""
         run = self.run
         if run.model is None:
             run = run.aside()
             GreedyTrees(run, self.columns, self.rows)
         assert run.model is not None
+        self.run.offer(run.model)  # `best` is unwritten, so it must not pass for news
         return run.model
 
     @cached_property
