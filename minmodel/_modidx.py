@@ -1357,6 +1357,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                      'minmodel/engines/lists/engine.py'),
                                                'minmodel.engines.lists.engine.ExactLists.on': ( 'engines/lists/engine.html#exactlists.on',
                                                                                                 'minmodel/engines/lists/engine.py'),
+                                               'minmodel.engines.lists.engine.ExactLists.spent': ( 'engines/lists/engine.html#exactlists.spent',
+                                                                                                   'minmodel/engines/lists/engine.py'),
                                                'minmodel.engines.lists.engine._Borrowed': ( 'engines/lists/engine.html#_borrowed',
                                                                                             'minmodel/engines/lists/engine.py'),
                                                'minmodel.engines.lists.engine._Borrowed.__init__': ( 'engines/lists/engine.html#_borrowed.__init__',

@@ -28,7 +28,7 @@ def random_table(n_rows, n_columns):
     return X, rng.integers(2, size=n_rows)
 
 
-EASY, MEDIUM, HOPELESS = random_table(24, 12), random_table(70, 24), random_table(300, 60)
+EASY, MEDIUM, HOPELESS = random_table(24, 12), random_table(76, 24), random_table(300, 60)
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +146,7 @@ def endless(core, record):
 
 def test_killing_a_worker_loses_nothing(client, errands):
     processes = client.run(os.getpid)
-    errands.hooks[30] = lambda worker: os.kill(processes[worker], signal.SIGKILL)
+    errands.hooks[8] = lambda worker: os.kill(processes[worker], signal.SIGKILL)
     result = minmodel.fit(*MEDIUM, client=client, time_limit=None)
     assert not errands.hooks, "the search ended before the kill"
     assert outcome(result) == outcome(minmodel.fit(*MEDIUM))
@@ -154,7 +154,7 @@ def test_killing_a_worker_loses_nothing(client, errands):
 
 def test_without_its_scheduler_the_search_goes_on_here(client, errands):
     doomed = Client(client.scheduler.address, set_as_default=False)
-    errands.hooks[10] = lambda _: doomed.close()
+    errands.hooks[5] = lambda _: doomed.close()
     with pytest.warns(UserWarning, match="the search goes on here"):
         result = minmodel.fit(*MEDIUM, client=doomed, time_limit=None)
     assert outcome(result) == outcome(minmodel.fit(*MEDIUM))
@@ -164,16 +164,17 @@ def test_without_its_scheduler_the_search_goes_on_here(client, errands):
 
 def test_without_its_workers_the_search_goes_on_here(errands, monkeypatch):
     monkeypatch.setattr(cluster, "_ROLL_CALL_EVERY", 0.05)
-    with Client(n_workers=1, processes=False, set_as_default=False, **LOCAL) as deserted:
+    in_threads = {"n_workers": 1, "processes": False, "protocol": "tcp"}
+    with Client(set_as_default=False, **in_threads, **LOCAL) as deserted:
 
         def dismiss(_):
             monkeypatch.setattr(cluster, "_WORKERS_AWAITED", 0.1)
-            deserted.cluster.scale(0)
+            deserted.cluster.sync(deserted.cluster.workers[0].close)
 
         errands.hooks[3] = dismiss
         with pytest.warns(UserWarning, match="the search goes on here"):
-            result = minmodel.fit(*HOPELESS, client=deserted, time_limit=2)
-    assert result.status == "feasible"
+            result = minmodel.fit(*MEDIUM, client=deserted, time_limit=None)
+    assert outcome(result) == outcome(minmodel.fit(*MEDIUM))
 
 
 def test_a_worker_with_other_engines_is_refused(client, monkeypatch):

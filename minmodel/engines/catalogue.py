@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ready_engine', 'tradeoff_module', 'ready_tradeoff_engine']
 
-# %% ../../nbs/engines/20_catalogue.ipynb #8a112ae1
+# %% ../../nbs/engines/20_catalogue.ipynb #a697cca9
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -13,6 +13,7 @@ from types import ModuleType
 
 from .compiling import announcing
 from .driver import Engine
+from .lending import lending
 from .tradeoff.ledger import Ledger
 from .tradeoff.team import enter_constant, work_through
 
@@ -28,7 +29,7 @@ def ready_engine(family: str, ensemble: bool = False) -> Engine:
     module.warm_up(**options)
     return partial(module.find_smallest, **options)
 
-# %% ../../nbs/engines/20_catalogue.ipynb #b779f9f9
+# %% ../../nbs/engines/20_catalogue.ipynb #7a249dae
 _TRADEOFF_PACKAGES = {"tree": "trees", "set": "rules", "list": "rules"}
 
 
@@ -46,6 +47,7 @@ def ready_tradeoff_engine(family: str, ensemble: bool = False) -> Callable[[Ledg
     def engine(ledger: Ledger) -> None:
         enter_constant(ledger, family, ensemble)
         if not ledger.is_decided:
-            work_through(ledger, module.team(ledger, family))
+            with lending(ledger):
+                work_through(ledger, module.team(ledger, family))
 
     return engine
