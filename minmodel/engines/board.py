@@ -29,7 +29,7 @@ class _Seat:
     appetite: int = 0  # the pieces that it is likely to finish in an errand
     inbox: deque[Any] = field(default_factory=lambda: deque(maxlen=_LESSONS_KEPT))
 
-# %% ../../nbs/engines/14_board.ipynb #a9fc251d
+# %% ../../nbs/engines/14_board.ipynb #9171e3e6
 class Board:
     """The open pieces of one question."""
 
@@ -86,7 +86,7 @@ class Board:
         return seat.errand
 
     def _allowance(self, seat: _Seat) -> int:
-        usual = min(self.pace, (self.pace + self.effort // len(self.seats)) // 24)
+        usual = min(self.pace, (self.pace + self.effort // len(self.seats)) // 8)
         if self.open_pieces < len(self.seats):
             usual = min(usual, usual // 8 + seat.spent_on_paused)
         return 1 + max(usual, seat.spent_on_paused // 32)

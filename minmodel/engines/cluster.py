@@ -80,7 +80,7 @@ def _get_ready(checksum: int, ready_engine: Callable[[], object]) -> None:
         raise InputError("it has another version of minmodel")
     ready_engine()
 
-# %% ../../nbs/engines/17_cluster.ipynb #bf55c12f
+# %% ../../nbs/engines/17_cluster.ipynb #3964f8e1
 PACE = 500_000_000
 _WORKERS_AWAITED = 10  # seconds
 
@@ -88,7 +88,7 @@ _WORKERS_AWAITED = 10  # seconds
 class Cluster:
     """A crew with a seat for each thread of each of a Dask client's workers."""
 
-    def __init__(self, client: Any, pace: int = PACE, head_start: int = 100_000_000) -> None:
+    def __init__(self, client: Any, pace: int = PACE, head_start: int = 300_000_000) -> None:
         self.client, self.pace, self.head_start = client, pace, head_start
         self.checksum = _engines_checksum()
         self.engines: list[Callable[[], object]] = []
