@@ -20,7 +20,7 @@ from .core.errors import InputError
 from .engines.sharing import Crew
 from .engines.threads import Threads
 
-# %% ../nbs/00_resources.ipynb #8061cfd6
+# %% ../nbs/00_resources.ipynb #5551c714
 MIB, GIB = 2**20, 2**30
 _AMOUNT = re.compile(r"\s*(\d{1,20}(?:\.\d{1,20})?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 
@@ -31,9 +31,8 @@ def bytes_in(amount: Any) -> int | None:
         number, prefix, binary = match.groups()
         power = " kmgt".index((prefix or " ").lower())
         amount = float(number) * (1024 if binary else 1000) ** power
-    if isinstance(amount, Real) and not isinstance(amount, bool) and not amount < MIB:
-        return int(min(amount, 2**62)) if amount == amount else None
-    return None
+    is_amount = issubclass(type(amount), Real) and amount >= MIB
+    return int(min(amount, 2**62)) if is_amount else None
 
 # %% ../nbs/00_resources.ipynb #923bdce2
 _CONTAINER_LIMITS = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['ImprovedTrees', 'improvers']
 
-# %% ../../../nbs/engines/trees/17_improving.ipynb #2cf4be07
+# %% ../../../nbs/engines/trees/17_improving.ipynb #70d6cae2
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -249,9 +250,9 @@ class ImprovedTrees:
         self.effort += effort
         self.offer_at = self.effort + 9 * effort
 
-# %% ../../../nbs/engines/trees/17_improving.ipynb #3ae928f5
+# %% ../../../nbs/engines/trees/17_improving.ipynb #02b0f604
 def improvers(run: Run, columns: Columns, rows: Positions, look_ahead: Aide) -> list[Aide]:
     """The aides that look for smaller trees."""
-    aides: list[Aide] = [ImprovedTrees(run, columns, rows)]
+    aides = [cast(Aide, ImprovedTrees(run, columns, rows))]  # its share is read-only
     sees_all = len(rows) <= MOST_ROWS and run.instance.n_features <= MOST_SPARE
     return aides if sees_all else [*aides, look_ahead]

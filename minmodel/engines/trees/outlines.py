@@ -123,7 +123,7 @@ def first_place(tree: Outline, node: int) -> int:
             above, place = one_child(tree, above), place + tree.counts[above + 1]
     return place
 
-# %% ../../../nbs/engines/trees/14_outlines.ipynb #6f97069b
+# %% ../../../nbs/engines/trees/14_outlines.ipynb #f61ca1a4
 @helper
 def _split_stretch(planted: Planted, node: int, start: int) -> int:
     """Put the node's rows that answer 0 first. Gives the middle feature of those that do so."""
@@ -143,7 +143,7 @@ def _split_stretch(planted: Planted, node: int, start: int) -> int:
 
 
 @helper
-def arrange(planted: Planted, root: int, centres: bool) -> None:
+def arrange(planted: Planted, root: int, centres: bool | np.bool_) -> None:
     """Order the rows of a subtree and count them, unless the search is stopped."""
     tree, start = planted.tree, first_place(planted.tree, root)
     for node in range(root, root + tree.spans[root]):

@@ -69,7 +69,7 @@ def split_level(bench: Workbench, level: int, test: int) -> int:
     bench.state[EFFORT] += 15 + bench.state[WORDS]
     return count
 
-# %% ../../../nbs/engines/trees/16_refitting.ipynb #0fbc7d49
+# %% ../../../nbs/engines/trees/16_refitting.ipynb #8688ae75
 @helper
 def _any_of(bench: Workbench, low: Word, high: Word) -> int:
     skipped = roll(bench, popcount(low) + popcount(high))
@@ -99,7 +99,7 @@ def _keep_alike(
 
 
 @helper
-def _sift(bench: Workbench, rows: Bits, member: int, is_patch: bool) -> int:
+def _sift(bench: Workbench, rows: Bits, member: int, is_patch: np.bool_) -> int:
     """A test that parts the member's class from the other rows, or NONE."""
     accepting, spare_of = bench.accepts[bench.labels[member]], bench.spare_of
     objector = _first_objector(bench, rows, accepting)

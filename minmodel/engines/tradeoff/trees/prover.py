@@ -69,7 +69,7 @@ def _tree_found(
     (zero, zero_cost), (one, one_cost) = found[::-1] if side_is_one else found
     return DecisionTree.split(feature, zero, one), zero_cost + one_cost
 
-# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #17b95860
+# %% ../../../../nbs/engines/tradeoff/trees/06_prover.ipynb #204abb7a
 _LEAST_LEVELS = 8
 
 
@@ -128,7 +128,7 @@ class TreeExplorer(Explorer):
         return _Roots(self, task)
 
     def lessons(self) -> Lessons | None:
-        return self.post and self.post.tell()
+        return self.post.tell() if self.post else None
 
     def learn(self, lessons: Lessons) -> None:
         with suppress(MemoryError):
