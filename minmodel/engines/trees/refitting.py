@@ -69,7 +69,7 @@ def split_level(bench: Workbench, level: int, test: int) -> int:
     bench.state[EFFORT] += 15 + bench.state[WORDS]
     return count
 
-# %% ../../../nbs/engines/trees/16_refitting.ipynb #8688ae75
+# %% ../../../nbs/engines/trees/16_refitting.ipynb #f3146390
 @helper
 def _any_of(bench: Workbench, low: Word, high: Word) -> int:
     skipped = roll(bench, popcount(low) + popcount(high))
@@ -83,7 +83,12 @@ def _any_of(bench: Workbench, low: Word, high: Word) -> int:
 
 @inlined
 def _keep_alike(
-    bench: Workbench, rows: Word, word: int, pivot: int, tests: tuple[Word, Word], is_patch: bool
+    bench: Workbench,
+    rows: Word,
+    word: int,
+    pivot: int,
+    tests: tuple[Word, Word],
+    is_patch: bool | np.bool_,
 ) -> tuple[Word, Word]:
     """Those of the tests that a word of rows answers as the pivot does."""
     spare_of, (low, high) = bench.spare_of, tests
