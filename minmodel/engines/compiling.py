@@ -6,35 +6,17 @@
 __all__ = ['kernel', 'helper', 'inlined', 'announcing', 'hush_announcements']
 
 # %% ../../nbs/engines/00_compiling.ipynb #80222afc
-import sys
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import event
 from numba.extending import register_jitable
 
-# %% ../../nbs/engines/00_compiling.ipynb #62ebe4c2
-def _reachable_modules(name: str, found: set[str]) -> set[str]:
-    found.add(name)
-    for value in vars(sys.modules[name]).values():
-        home = str(getattr(value, "__module__", ""))
-        if home.startswith("minmodel.engines.") and home not in found:
-            _reachable_modules(home, found)
-    return found
-
-
-@cache
-def _source_checksum(module: str) -> str:
-    checksum = 0
-    for name in sorted(_reachable_modules(module, set())):
-        checksum = zlib.crc32(Path(str(sys.modules[name].__file__)).read_bytes(), checksum)
-    return f"{checksum:08x}"
+from ..core.standard_error import stderr
+from .disk_cache import keep_on_disk
 
 # %% ../../nbs/engines/00_compiling.ipynb #c56aaf1a
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -44,11 +26,7 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_mode
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls, or that calls itself."""
     compiled = njit(nogil=True, **_OPTIONS)(function)
-    # In a notebook there is no source file. On a read-only system there is nowhere to write.
-    if function.__module__.startswith("minmodel."):
-        with suppress(OSError, RuntimeError):
-            function.__qualname__ += f"_{_source_checksum(function.__module__)}"
-            compiled.enable_caching()
+    keep_on_disk(compiled, function)
     return cast(_Function, compiled)
 
 
@@ -68,7 +46,7 @@ class _FirstCompilation(event.Listener):
 
     def on_start(self, _: event.Event) -> None:
         if self.unsaid:
-            print(self.unsaid.pop(), file=sys.stderr, flush=True)
+            print(self.unsaid.pop(), file=stderr)
 
     def on_end(self, _: event.Event) -> None:
         pass

@@ -7,15 +7,18 @@ __all__ = ['is_watched', 'Progress']
 
 # %% ../../nbs/engines/04_progress.ipynb #e32e6fe9
 import sys
+from contextlib import suppress
 from typing import Any
 
+from ..core.standard_error import UNUSABLE, stderr
 from .run import Stoppable
 
 # %% ../../nbs/engines/04_progress.ipynb #182324c9
 def is_watched() -> bool:
     """Whether standard error leads to a terminal or to a notebook."""
-    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-    return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
+    with suppress(*UNUSABLE):
+        return type(sys.stderr).__module__.startswith("ipykernel") or sys.stderr.isatty()
+    return False
 
 # %% ../../nbs/engines/04_progress.ipynb #da6ed823
 class Progress:
@@ -35,7 +38,7 @@ class Progress:
         if is_watched():
             self._redraw(news, seconds)
         elif news != self.last_news:
-            print(f"{news} after {seconds:.0f} s", file=sys.stderr, flush=True)
+            print(f"{news} after {seconds:.0f} s", file=stderr)
         self.last_news = news
 
     def _redraw(self, news: str, seconds: float) -> None:
@@ -44,9 +47,9 @@ class Progress:
             from tqdm import tqdm
 
             clock = "|{bar:20}| {n:.0f} of {total:.0f} s" if self.time_limit else "after {n:.0f} s"
-            layout = "{desc} " + clock
+            look: dict[str, Any] = {"bar_format": "{desc} " + clock, "dynamic_ncols": True}
             self.bar = tqdm(
-                desc=news, initial=seconds, total=self.time_limit, bar_format=layout, leave=False
+                desc=news, initial=seconds, total=self.time_limit, file=stderr, leave=False, **look
             )
         self.bar.n = seconds
         self.bar.set_description_str(news)

@@ -8,13 +8,13 @@ __all__ = ['SUCCESS', 'NO_MODEL', 'BAD_INPUT', 'Reply', 'write', 'tell', 'refuse
 # %% ../../nbs/output/08_streams.ipynb #33245b49
 import codecs
 import io
-import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple, TextIO
 
 from ..core.errors import InputError
+from ..core.standard_error import UNUSABLE, drop_unwritten, stderr
 
 # %% ../../nbs/output/08_streams.ipynb #5b7e1a4c
 SUCCESS, NO_MODEL, BAD_INPUT = 0, 1, 2
@@ -38,20 +38,23 @@ def _stand_in(error: UnicodeError) -> tuple[str, int]:
     return _STAND_INS.get(letter, ascii(letter)[1:-1]), error.start + 1
 
 
+def _use_stand_ins(stream: TextIO, encoding: str | None = None) -> None:
+    if isinstance(stream, io.TextIOWrapper):
+        codecs.register_error("minmodel", _stand_in)
+        stream.reconfigure(encoding=encoding, errors="minmodel")
+
+
 def write(stream: TextIO | None, text: str, encoding: str | None = None) -> bool:
-    """Write some text, and tell whether anybody is still reading."""
+    """Write a piece of the answer, and tell whether anybody is still reading."""
+    stderr.flush()  # a library's warning may be stuck there
     if stream is None:
         return False
     try:
-        if isinstance(stream, io.TextIOWrapper):
-            codecs.register_error("minmodel", _stand_in)
-            stream.reconfigure(encoding=encoding, errors="minmodel")
+        _use_stand_ins(stream, encoding)
         stream.write(text)
         stream.flush()
     except OSError as error:
-        # Python would flush what is left on its way out, and complain.
-        with suppress(OSError), open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), stream.fileno())
+        drop_unwritten(stream)
         if stream is sys.stdout and not isinstance(error, BrokenPipeError):
             raise InputError(f"cannot write to standard output: {error.strerror}") from None
         return False
@@ -59,7 +62,9 @@ def write(stream: TextIO | None, text: str, encoding: str | None = None) -> bool
 
 
 def tell(*sentences: str) -> None:
-    write(sys.stderr, "".join(f"{sentence}\n" for sentence in sentences))
+    with suppress(*UNUSABLE):
+        _use_stand_ins(sys.stderr)
+    stderr.write("".join(f"{sentence}\n" for sentence in sentences))
 
 
 def refuse(error: Exception) -> int:
