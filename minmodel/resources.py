@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from .core.errors import InputError
+from .core.standard_error import warn
 from .engines.sharing import Crew
 from .engines.threads import Threads
 
@@ -69,7 +70,7 @@ def threads_for(n_jobs: int | None) -> int:
     return max(1, int(cpu_count() + 1 + n_jobs))
 
 # %% ../nbs/00_resources.ipynb #c2640abd
-_CONNECTION_AWAITED = 10  # seconds
+_CONNECTION_AWAITED, _CLOSING_AWAITED = 10, 1  # seconds
 
 
 def is_client(value: Any) -> bool:
@@ -89,6 +90,11 @@ def _connect(address: str) -> Any:
         raise InputError(f"cannot reach a Dask scheduler at {address!r}: {error}") from None
 
 
+def _disconnect(client: Any) -> None:
+    with suppress(OSError):  # the scheduler may be gone
+        client.close(timeout=_CLOSING_AWAITED)
+
+
 @contextmanager
 def crew_for(threads: int, client: Any, memory: int) -> Iterator[Crew | None]:
     """The workers to share a search with, if there are any."""
@@ -99,9 +105,13 @@ def crew_for(threads: int, client: Any, memory: int) -> Iterator[Crew | None]:
     with ExitStack() as cleanup:
         if isinstance(client, str):
             client = _connect(client)
-            cleanup.callback(client.close)
-        if client.asynchronous or client.status != "running":
-            raise InputError("the Dask client must be open, and not asynchronous")
+            cleanup.callback(_disconnect, client)
+        if client.asynchronous:
+            warn("The Dask client is asynchronous, so the search goes on here.")
+            yield None
+            return
+        if client.status != "running":
+            raise InputError("the Dask client must be open")
         from minmodel.engines.cluster import Cluster
 
         yield Cluster(client)

@@ -1,17 +1,25 @@
-"""Searches on a Dask cluster of two worker processes, on loopback."""
+"""Searches on a Dask cluster of two worker processes, and on small ones that fail, on loopback."""
 
 import json
 import os
 import pickle
 import signal
 import socket
+import sys
+import threading
 import time
-from functools import partial
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache, partial
 
+import dask
+import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_client
 from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
 
 import minmodel
 from minmodel import resources
@@ -20,6 +28,7 @@ from minmodel.engines import cluster
 from minmodel.engines.climbing import Refuted
 
 LOCAL = {"host": "127.0.0.1", "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+LOCAL["scheduler_kwargs"] = {"dashboard": False}
 
 
 def random_table(n_rows, n_columns):
@@ -162,32 +171,219 @@ def test_without_its_scheduler_the_search_goes_on_here(client, errands):
         minmodel.fit(*EASY, client=doomed)
 
 
-def test_without_its_workers_the_search_goes_on_here(errands, monkeypatch):
-    monkeypatch.setattr(cluster, "_ROLL_CALL_EVERY", 0.05)
-    in_threads = {"n_workers": 1, "processes": False, "protocol": "tcp"}
-    with Client(set_as_default=False, **in_threads, **LOCAL) as deserted:
-
-        def dismiss(_):
-            monkeypatch.setattr(cluster, "_WORKERS_AWAITED", 0.1)
-            deserted.cluster.sync(deserted.cluster.workers[0].close)
-
-        errands.hooks[3] = dismiss
-        with pytest.warns(UserWarning, match="the search goes on here"):
-            result = minmodel.fit(*MEDIUM, client=deserted, time_limit=None)
-    assert outcome(result) == outcome(minmodel.fit(*MEDIUM))
-
-
 def test_a_worker_with_other_engines_is_refused(client, monkeypatch):
     monkeypatch.setattr(cluster, "_engines_checksum", lambda: 0)
     with pytest.raises(minmodel.InputError, match="another version of minmodel"):
         minmodel.fit(*EASY, client=client)
 
 
-def test_an_empty_cluster_and_a_dead_address_are_refused(monkeypatch):
-    monkeypatch.setattr(cluster, "_WORKERS_AWAITED", 0.1)
+def test_a_worker_without_minmodel_is_refused_and_lives(client):
+    def hide():
+        sys.hidden = {
+            name: sys.modules.pop(name) for name in list(sys.modules) if "minmodel" in name
+        }
+        sys.modules["minmodel"] = None
+
+    def restore():
+        del sys.modules["minmodel"]
+        sys.modules.update(sys.hidden)
+
+    client.wait_for_workers(2)
+    processes = client.run(os.getpid)
+    client.run(hide)
+    try:
+        with pytest.raises(minmodel.InputError, match="install the same minmodel"):
+            minmodel.fit(*EASY, client=client)
+    finally:
+        client.run(restore)
+    assert client.run(os.getpid) == processes
+
+
+def test_a_dead_address_is_refused(monkeypatch):
     monkeypatch.setattr(resources, "_CONNECTION_AWAITED", 0.2)
-    with LocalCluster(n_workers=0, **LOCAL) as empty, pytest.raises(ValueError, match="no workers"):
-        minmodel.fit(*EASY, client=empty.scheduler_address)
     with socket.socket() as ours, pytest.raises(minmodel.InputError, match="cannot reach"):
         ours.bind(("127.0.0.1", 0))
         minmodel.fit(*EASY, client=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+
+
+XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+SMALL = random_table(56, 24)
+goes_on_here = partial(pytest.warns, UserWarning, match="the search goes on here")
+may_go_on_here = pytest.mark.filterwarnings("ignore:.*the search goes on here")
+
+
+@cache
+def optimum():
+    return outcome(minmodel.fit(*SMALL))
+
+
+@pytest.fixture
+def small(monkeypatch):
+    """The client of a cluster in this process, with one thread. `occupy()` keeps that busy."""
+    monkeypatch.setattr(cluster, "_ROLL_CALL_EVERY", 0.05)
+    monkeypatch.setattr(cluster, "_LOOK_EVERY", 0.05)
+    options = {"n_workers": 1, "processes": False, "protocol": "tcp", **LOCAL}
+    with ExitStack() as last, LocalCluster(**options) as local, Client(local) as client:
+        client.is_busy, client.set_free = threading.Event(), threading.Event()
+        monkeypatch.setitem(globals(), "SMALL_CLIENT", client)
+
+        def occupy(_=None):
+            client.other_work = client.submit(other_work, pure=False, priority=1)
+            assert client.is_busy.wait(30)
+
+        client.occupy = occupy
+        client.dismiss = lambda _=None: local.sync(local.workers[0].close, executor_wait=False)
+        yield client
+        client.set_free.set()
+        last.enter_context(dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}))
+
+
+SMALL_CLIENT = None
+
+
+def other_work():
+    SMALL_CLIENT.is_busy.set()
+    SMALL_CLIENT.set_free.wait()
+
+
+def lose_the_scheduler(client):
+    client.cluster.sync(client.cluster.scheduler.close)
+
+
+MISHAPS = {
+    "the last worker leaves": lambda client: client.dismiss(),
+    "the scheduler is lost": lose_the_scheduler,
+    "other work takes over": lambda client: client.occupy(),
+}
+
+
+def test_a_healthy_cluster_needs_no_reserve(small, errands, recwarn):
+    curve = minmodel.frontier(*SMALL, max_size=4, cv=2, client=small)
+    assert errands and {result.status for result in curve} == {"optimal"}
+    assert not [each for each in recwarn if "goes on here" in str(each.message)]
+
+
+@pytest.mark.parametrize("mishap", MISHAPS)
+def test_a_mishap_during_the_search(small, errands, mishap):
+    errands.hooks[3] = lambda _: MISHAPS[mishap](small)
+    with goes_on_here():
+        assert outcome(minmodel.fit(*SMALL, client=small)) == optimum()
+
+
+@pytest.mark.parametrize("mishap", MISHAPS)
+def test_a_mishap_while_getting_ready(small, errands, mishap, monkeypatch):
+    readying, mishaps = cluster.Cluster.func.readying, [MISHAPS[mishap]]
+
+    def after_the_mishap(*arguments):
+        if mishaps:
+            mishaps.pop()(small)
+        return readying(*arguments)
+
+    monkeypatch.setattr(cluster.Cluster.func, "readying", after_the_mishap)
+    with goes_on_here():
+        assert outcome(minmodel.fit(*SMALL, client=small)) == optimum()
+    assert not errands
+
+
+def test_a_cluster_that_stays_empty(small, errands):
+    small.dismiss()
+    with goes_on_here():
+        assert outcome(minmodel.fit(*SMALL, client=small.scheduler.address)) == optimum()
+
+
+@pytest.mark.parametrize("reason", ["empty", "busy"])
+def test_a_worker_that_comes_late_joins_in(small, errands, reason):
+    def set_free(*_, **__):
+        if reason == "empty":
+            small.cluster.adapt(minimum=0, maximum=1, interval="50ms", wait_count=1000)
+        small.set_free.set()
+
+    small.occupy() if reason == "busy" else small.cluster.scale(0)
+    while reason == "empty" and small.nthreads():
+        time.sleep(0.01)
+    errands.hooks[3] = lambda _: os.kill(os.getpid(), signal.SIGINT)
+    with warnings.catch_warnings(action="ignore"):
+        warnings.filterwarnings("always", ".*the search goes on here")
+        warnings.showwarning = set_free
+        result = minmodel.fit(*HOPELESS, client=small)
+    assert small.set_free.is_set()
+    assert (result.status, result.stop_reason) == ("feasible", "interrupt")
+
+
+def test_a_busy_cluster_keeps_neither_the_time_limit_waiting_nor_our_tasks(small, errands):
+    small.occupy()
+    with goes_on_here():
+        assert minmodel.fit(*HOPELESS, client=small, time_limit=0.2).stop_reason == "time"
+    for _ in range(200):
+        if list(small.cluster.scheduler.tasks) == [small.other_work.key]:
+            return
+        time.sleep(0.05)
+    pytest.fail("tasks were left on the scheduler")
+
+
+def test_ctrl_c_while_a_worker_compiles(small, monkeypatch):
+    def compile_for_ever(*_):
+        os.kill(os.getpid(), signal.SIGINT)
+        small.set_free.wait()
+
+    monkeypatch.setattr(cluster, "_if_same_version", compile_for_ever)
+    result = minmodel.fit(*XOR, client=small)
+    assert (result.status, result.stop_reason) == ("unknown", "interrupt")
+
+
+def fit_small(client):
+    return outcome(minmodel.fit(*SMALL, client=client))
+
+
+def fit_in_a_thread(client):
+    with ThreadPoolExecutor() as threads:
+        return threads.submit(fit_small, client).result()
+
+
+def fit_by_address(client):
+    return fit_small(client.scheduler.address)
+
+
+def trace_small(client):
+    return [result.errors for result in minmodel.frontier(*SMALL, max_size=4, client=client)]
+
+
+def compare_xor(client):
+    return [result.size for result in minmodel.compare(*XOR, client=client).values()]
+
+
+def on_a_worker(call):
+    return call(get_client())
+
+
+@may_go_on_here
+@pytest.mark.parametrize(
+    "call", [fit_small, fit_in_a_thread, fit_by_address, trace_small, compare_xor]
+)
+def test_a_call_from_the_only_thread_of_a_cluster(small, errands, call):
+    expected = call(None) if call in (trace_small, compare_xor) else optimum()
+    assert small.submit(on_a_worker, call).result(timeout=300) == expected
+
+
+def test_a_call_from_the_event_loop_of_a_worker(small):
+    async def on_the_loop():
+        return fit_small(get_client())
+
+    with goes_on_here():
+        assert small.submit(on_the_loop).result(timeout=300) == optimum()
+
+
+@may_go_on_here
+def test_calls_from_several_tasks_at_once(small, errands):
+    small.cluster.scale(3)
+    small.wait_for_workers(3)
+    tasks = [small.submit(on_a_worker, fit_small, pure=False) for _ in range(4)]
+    assert [task.result(timeout=300) for task in tasks] == [optimum()] * 4
+
+
+@may_go_on_here
+def test_the_estimator_under_the_dask_backend_of_joblib(small, errands):
+    X = np.random.default_rng(0).integers(2, size=(60, 4))
+    estimator = minmodel.SmallestClassifier(max_size=4, client=small)
+    with joblib.parallel_config("dask"):
+        assert list(cross_val_score(estimator, X, X[:, 0] ^ X[:, 1], cv=2, n_jobs=2)) == [1, 1]

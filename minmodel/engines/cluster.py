@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import pickle
 import threading
+import time
 import uuid
 import warnings
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,7 @@ from distributed.client import ClosedClientError
 
 import minmodel
 from ..core.errors import InputError
+from ..core.standard_error import warn
 from .board import Board
 from .pieces import Desk, Errand, Recipe, Report
 from .run import Stoppable, Stopped, is_raised
@@ -75,73 +78,145 @@ def _engines_checksum() -> int:
     return zlib.crc32("".join(path.read_text("utf-8") for path in paths).encode())
 
 
-def _get_ready(checksum: int, ready_engine: Callable[[], object]) -> None:
+def _if_same_version(checksum: int, function: Callable[..., Any], *arguments: Any) -> Any:
     if checksum != _engines_checksum():
         raise InputError("it has another version of minmodel")
-    ready_engine()
+    return function(*arguments)
+
+
+def _get_ready(checksum: int, ready_engine: bytes) -> None:
+    _if_same_version(checksum, lambda: pickle.loads(ready_engine)())
 
 # %% ../../nbs/engines/17_cluster.ipynb #3964f8e1
-PACE = 500_000_000
-_WORKERS_AWAITED = 10  # seconds
+_ANSWER_AWAITED, _WORKERS_AWAITED = 3, 10  # seconds
 
 
-class Cluster:
-    """A crew with a seat for each thread of each of a Dask client's workers."""
+@dataclass(eq=False)
+class _Task:
+    worker: str
+    future: Any
+    seen: float = field(default_factory=time.monotonic)  # when it was sent, or last seen to run
 
-    def __init__(self, client: Any, pace: int = PACE, head_start: int = 300_000_000) -> None:
-        self.client, self.pace, self.head_start = client, pace, head_start
-        self.checksum = _engines_checksum()
-        self.engines: list[Callable[[], object]] = []
-        self.ready: set[str] = set()  # the workers that have compiled all of them
-        try:
-            client.wait_for_workers(1, timeout=_WORKERS_AWAITED)
-        except TimeoutError:
-            raise InputError("the Dask cluster has no workers") from None
-        self.workers = self.find_workers()
+
+class _Roll:
+    """The workers of a Dask client, as last heard of."""
+
+    def __init__(self, client: Any) -> None:
+        self.client = client
+        self.workers: dict[str, dict[str, Any]] = {}
 
     @property
     def is_connected(self) -> bool:
         return bool(self.client.status == "running")
 
-    def find_workers(self) -> dict[str, dict[str, Any]]:
-        return dict(self.client.scheduler_info(n_workers=-1)["workers"])
+    def _ask_scheduler(self, question: str, **arguments: Any) -> Any:
+        with suppress(Exception):
+            if self.is_connected:
+                ask = getattr(self.client.scheduler, question)
+                return self.client.sync(ask, callback_timeout=_ANSWER_AWAITED, **arguments)
+        return {}
+
+    def call_the_roll(self) -> None:
+        known = self.workers if self.is_connected else {}
+        self.workers = self._ask_scheduler("identity", n_workers=-1).get("workers", known)
+
+    def stalled(self, tasks: Iterable[_Task], late_after: float) -> list[_Task]:
+        now = time.monotonic()
+        late = [task for task in tasks if not task.future.done() and now - task.seen >= late_after]
+        running = self._ask_scheduler("call_stack") if late else {}
+        keys, stalled = set().union(*running.values()), []
+        for task in late:
+            threads = self.workers[task.worker]["nthreads"] if task.worker in self.workers else 0
+            others = [
+                key for key in running.get(task.worker, ()) if _perform.__name__ not in str(key)
+            ]
+            if task.future.key in keys:
+                task.seen = now
+            elif len(others) >= threads or now - task.seen > _WORKERS_AWAITED:
+                stalled.append(task)
+        return [task for task in stalled if not task.future.done()]
+
+# %% ../../nbs/engines/17_cluster.ipynb #cd34969f
+PACE = 500_000_000
+_LOOK_EVERY = 0.25  # seconds
+_LOSSES = (CancelledError, ClosedClientError, KilledWorker, OSError)
+
+
+def _compiled(future: Any) -> bool:
+    """Whether a worker has got ready. It is an error if it has tried, and cannot."""
+    if future.status == "error" and not isinstance(error := future.exception(), KilledWorker):
+        advice = "install the same minmodel on every worker"
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise InputError(f"the Dask cluster cannot run the search ({cause}); {advice}") from error
+    return bool(future.status == "finished")
+
+
+class Cluster(_Roll):
+    """A crew with a seat for each thread of each of a Dask client's workers."""
+
+    def __init__(self, client: Any, pace: int = PACE, head_start: int = 300_000_000) -> None:
+        super().__init__(client)
+        self.pace, self.head_start = pace, head_start
+        self.checksum, self.has_warned = _engines_checksum(), False
+        self.engines: list[Callable[[], object]] = []
+        self.ready: set[str] = set()  # the workers that have compiled all of them
 
     @property
     def size(self) -> int:
         return max(1, sum(int(worker["nthreads"]) for worker in self.workers.values()))
 
-    def submit(self, worker: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        """A task for a worker, or for any other if that one is gone."""
-        place = {"workers": [worker], "allow_other_workers": True}
-        return self.client.submit(function, *arguments, pure=False, **place)
+    def send(self, function: Callable[..., Any], *arguments: Any, **place: Any) -> Any:
+        # A lambda travels by value. So a worker without minmodel fails the task, and does not die.
+        key = f"{function.__name__}-{uuid.uuid4().hex}"
+        call = lambda pickled, *rest: pickle.loads(pickled)(*rest)  # noqa: E731
+        return self.client.submit(call, pickle.dumps(function), *arguments, key=key, **place)
 
-    def readying(self, worker: str, engine: Callable[[], object]) -> Any:
-        return self.submit(worker, _get_ready, self.checksum, engine)
+    def submit(self, worker: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        """A task for a worker. Any other may take it, unless it is to get that one ready."""
+        may_move = function is not _get_ready
+        return self.send(function, *arguments, workers=[worker], allow_other_workers=may_move)
+
+    def readying(self, worker: str, engine: Callable[[], object]) -> _Task:
+        return _Task(worker, self.submit(worker, _get_ready, self.checksum, pickle.dumps(engine)))
+
+    def _await(self, tasks: list[_Task]) -> None:
+        while tasks := [task for task in tasks if not task.future.done()]:
+            with suppress(*_LOSSES, RuntimeError):
+                tasks[0].future.exception(timeout=_LOOK_EVERY)
+            if not tasks[0].future.done():
+                self.call_the_roll()
+                tasks = list(set(tasks).difference(self.stalled(tasks, _LOOK_EVERY)))
 
     def prepare(self, engine: Callable[[], object]) -> None:
-        """Have every worker call a function that compiles an engine."""
-        try:
-            for task in [self.readying(worker, engine) for worker in self.workers]:
-                task.result()
-        except Exception as error:
-            advice = "install the same minmodel on the scheduler and on every worker"
-            cause = str(error).partition("\n")[0] or type(error).__name__
-            raise InputError(
-                f"the Dask cluster cannot run the search ({cause}); {advice}"
-            ) from error
+        """Have every worker that is free call a function that compiles an engine."""
+        if not self.engines:
+            self.call_the_roll()
+            self.ready = set(self.workers)
         self.engines.append(engine)
-        self.ready = set(self.workers)
+        asked, self.ready = self.ready, set()
+        with suppress(*_LOSSES), ExitStack() as cleanup:
+            tasks = [self.readying(worker, engine) for worker in asked]
+            for task in tasks:
+                cleanup.callback(task.future.release)
+            self._await(tasks)
+            self.ready = {task.worker for task in tasks if _compiled(task.future)}
+        if not self.ready:
+            self.warn_once()
+
+    def warn_once(self) -> None:
+        if not self.has_warned:
+            self.has_warned = True
+            warn("No worker of the Dask cluster is available, so the search goes on here.")
 
     def shift(self, record: Stoppable, recipe: Recipe, board: Board) -> Shift:
         return _ClusterShift(self, record, recipe, board)
 
-# %% ../../nbs/engines/17_cluster.ipynb #cd34969f
+# %% ../../nbs/engines/17_cluster.ipynb #050e01f6
 _ROLL_CALL_EVERY, _HALT_AWAITED = 1.0, 0.25  # seconds
-_LOSSES = (CancelledError, ClosedClientError, KilledWorker, OSError)
 
 
 class _Departed(Exception):
-    """A seat's worker has left, and others are there."""
+    """A seat's worker has left."""
 
 
 class _ClusterShift(ThreadShift):
@@ -152,78 +227,118 @@ class _ClusterShift(ThreadShift):
 
     def start(self) -> None:
         self.token, self.is_over = uuid.uuid4().hex, threading.Event()
-        self.tasks: dict[int, Any] = {}
+        self.tasks: dict[int, _Task] = {}
         self.seated: set[str] = set()
+        self.active: set[int] = set()
+        self.reserve, self.has_failed = -1, False
         self.cores_free = 0  # the caller's heuristics take none of the workers'
+        recipe = pickle.dumps(partial(_if_same_version, self.crew.checksum, self.recipe))
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
-                self.job = self.crew.client.submit(_Job, self.token, pickle.dumps(self.recipe))
+                self.job = self.crew.send(_Job, self.token, recipe)
         except _LOSSES:
-            self._go_on_here()
+            self._call_the_reserve()
         else:
             self._seat_newcomers()
-            threading.Thread(target=self._call_the_roll, daemon=True).start()
+            threading.Thread(target=self._watch_workers, daemon=True).start()
 
-    def _call_the_roll(self) -> None:
-        seconds_deserted = 0.0
-        with suppress(*_LOSSES, RuntimeError):
-            while not self.is_over.wait(_ROLL_CALL_EVERY) and self.crew.is_connected:
-                self.crew.workers = self.crew.find_workers()
-                self._seat_newcomers()
-                seconds_deserted = 0 if self.crew.workers else seconds_deserted + _ROLL_CALL_EVERY
-                if seconds_deserted > _WORKERS_AWAITED:
-                    break
-        with self.news:
-            for seat in list(self.tasks):  # their threads may never get an answer
-                self.board.vacate(seat)
-            self.news.notify_all()
-            self._go_on_here()
+    def _watch_workers(self) -> None:
+        while not self.is_over.wait(_ROLL_CALL_EVERY):
+            self.crew.call_the_roll()
+            with self.news:
+                seats = {task: seat for seat, task in self.tasks.items() if seat in self.active}
+            for task in self.crew.stalled(seats, _ROLL_CALL_EVERY):
+                with self.news:
+                    if not task.future.done():
+                        self._stand_down(task.worker, seats[task])
+            self._seat_newcomers()
 
     def _seat_newcomers(self) -> None:
         with self.news:
-            self.seated &= self.crew.workers.keys()
-            for worker, facts in self.crew.workers.items():
-                if worker not in self.seated:
-                    self.seated.add(worker)
-                    memory = min(self.memory_each, (facts["memory_limit"] or 2**62) // 2)
-                    for _ in range(facts["nthreads"]):
-                        self.open_seat(partial(self._work_on, worker, memory // facts["nthreads"]))
+            workers = {} if self.is_over.is_set() else self.crew.workers
+            self.seated &= workers.keys()
+            for worker in workers.keys() - self.seated:
+                self.seated.add(worker)
+                threads, allowed = workers[worker]["nthreads"], workers[worker]["memory_limit"]
+                memory = min(self.memory_each, (allowed or 2**62) // 2) // threads
+                for _ in range(threads):
+                    if worker in self.crew.ready:
+                        self.active.add(len(self.board.seats))
+                    self.open_seat(partial(self._work_on, worker, memory))
+            self._call_the_reserve()
 
     def _work_on(self, worker: str, memory: int, seat: int) -> None:
         try:
-            if worker not in self.crew.ready:
+            if seat not in self.active:
                 for engine in self.crew.engines:
-                    self.crew.readying(worker, engine).result()
-                self.crew.ready.add(worker)
+                    self._finish(seat, task := self.crew.readying(worker, engine))
+                    if not _compiled(task.future):
+                        raise _Departed
+                self._activate(worker, seat)
             self.serve(seat, partial(self._send, worker, memory, seat))
         except Exception as reason:
+            self.at_desks.checkpoint()  # closing cancels our tasks
             if self.crew.is_connected and not isinstance(reason, (_Departed, *_LOSSES)):
                 raise
-            with self.news:
-                self.board.vacate(seat)
-                self.news.notify_all()
-                if not isinstance(reason, _Departed):
-                    self._go_on_here()
+            self.has_failed |= not isinstance(reason, _Departed)
+            self._stand_down(worker, seat)
+
+    def _finish(self, seat: int, task: _Task) -> None:
+        with self.news:
+            self.at_desks.checkpoint()
+            self.tasks[seat] = task
+        task.future.exception()
 
     def _send(self, worker: str, memory: int, seat: int, errand: Errand) -> Report:
         self.at_desks.checkpoint()
-        if self.crew.workers and worker not in self.crew.workers:
+        if worker not in self.crew.workers:
             raise _Departed
-        task = self.crew.submit(worker, _perform, self.job, seat, memory, pickle.dumps(errand))
-        self.tasks[seat] = task
-        report: Report = pickle.loads(task.result())
+        future = self.crew.submit(worker, _perform, self.job, seat, memory, pickle.dumps(errand))
+        self._finish(seat, _Task(worker, future))
+        report: Report = pickle.loads(future.result())
+        self._activate(worker, seat)
         return report
 
-    def _go_on_here(self) -> None:
+    def _activate(self, worker: str, seat: int) -> None:
         with self.news:
-            if not self.threads and not is_raised(self.at_desks.stop_flag):
-                warnings.warn("The Dask cluster failed, so the search goes on here.", stacklevel=1)
+            self.active.add(seat)
+            self.crew.ready.add(worker)
+
+    def _stand_down(self, worker: str, seat: int) -> None:
+        with self.news:
+            self.active.discard(seat)
+            self.crew.ready.discard(worker)
+            self.board.vacate(seat)
+            self._call_the_reserve()
+
+    @property
+    def _needs_reserve(self) -> bool:
+        return self.has_failed or not self.active
+
+    def _call_the_reserve(self) -> None:
+        with self.news:
+            if self._needs_reserve and not self.threads and not is_raised(self.at_desks.stop_flag):
+                self.reserve = len(self.board.seats)
                 self.threads.append(self.open_seat(self.work_at_desk))
+            self.news.notify_all()
+
+    def work_at_desk(self, seat: int) -> None:
+        self.crew.warn_once()
+        super().work_at_desk(seat)
+
+    def _next_errand(self, seat: int) -> Errand:
+        with self.news:
+            if seat == self.reserve and not self._needs_reserve:
+                self.board.vacate(seat)
+                self.news.notify_all()
+                while not self._needs_reserve:
+                    self._await_news()
+            return super()._next_errand(seat)
 
     def _stop_workers(self) -> None:
         with suppress(*_LOSSES, RuntimeError, AttributeError):
-            self.crew.client.cancel([self.job, *self.tasks.values()])
+            self.crew.client.cancel([self.job, *(task.future for task in self.tasks.values())])
             self.crew.client.run(_halt, self.token, on_error="ignore")
 
     def close(self) -> None:
