@@ -67,6 +67,7 @@ def _add_table(parser: _Parser) -> None:
     add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
     add("--date-order", metavar="ORDER", help="day-first or month-first, for 01/02/2024")
     add("--missing", action="append", metavar="WORD", help="a word that marks a gap; repeatable")
+    add("--keep-case", action="store_true", help="count Yes, yes and YES as different values")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--pla-output", metavar="NAME", help="the output of a PLA file that is the label")
 
@@ -142,6 +143,13 @@ def _add_model_commands(command: _NewCommand) -> None:
     for parser in (predict, score, export):
         parser.add_argument("model", metavar="MODEL.json", help="a model saved by fit -o")
     predict.add_argument("--explain", **_SWITCH, help="add the rule or path that decided each row")
+    predict.add_argument(
+        "--keep",
+        **_COLUMN,
+        action="append",
+        default=[],
+        help="copy a column into the output; repeatable",
+    )
     _add_labels(score, "as in training")
     for parser in (predict, score):
         _add_table(parser)

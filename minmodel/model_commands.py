@@ -14,10 +14,12 @@ import csv
 import io
 import json
 import re
+import warnings
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import minmodel
 from .command_tables import given, read_argument, table_argument, target_of
@@ -25,20 +27,22 @@ from .core.errors import InputError
 from .output.streams import Reply, tell
 
 if TYPE_CHECKING:
+    from minmodel.output.applying import Rows
     from minmodel.output.model import Model
     from minmodel.tables.chunks import Chunks
+    from minmodel.tables.columns import Column, Kind
 
 # %% ../nbs/12_model_commands.ipynb #d33900c0
-def _kinds(model: Model) -> dict[str, str]:
-    return {column.name: column.kind for column in model.columns}
+def _request(model: Model, others: Iterable[Column]) -> dict[str, Any]:
+    """The arguments with which to read the model's columns, and some others."""
+    from minmodel.tables.settling import Training
+    from minmodel.tables.vocabulary import vocabularies
 
-
-def _known_values(model: Model) -> dict[str, list[str]]:
-    known = {column.name: list(column.categories) for column in model.columns}
-    for test in model.tests:
-        if isinstance(test.value, str):
-            known[test.column.name].append(test.value)
-    return known
+    columns = {column.name: column for column in (*others, *model.columns)}
+    for name, vocabulary in vocabularies(model.tests).items():
+        columns[name] = replace(columns[name], values=tuple(vocabulary.known))
+    kinds = {name: column.kind for name, column in columns.items()}
+    return {"kinds": kinds, "training": Training(columns, model.names, dict(model.reading))}
 
 # %% ../nbs/12_model_commands.ipynb #5cd74333
 _HARMLESS = re.compile(r"[-+]+|[-+](\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
@@ -69,53 +73,84 @@ def _as_csv(rows: Iterable[tuple[object, ...]], marked: list[object]) -> str:
 def _require_suited(model: Model, chunks: Chunks) -> None:
     from minmodel.output.applying import Rows
 
+    found: dict[str, list[str]] = {}
     for number, (frame, lines) in enumerate(chunks):
         try:
-            Rows(model, frame)
+            for name, caution in Rows(model, frame, warn=False).cautions.items():
+                found.setdefault(name, []).append(caution)
         except InputError as error:
             where = f", where row 0 is on line {lines[0]}" if number else ""
             raise InputError(f"{error}{where}") from None
+    tell(*(cautions[0] for cautions in found.values() if all(cautions)))
+
+
+def _answers(rows: Rows, kept: list[str], explain: bool) -> list[tuple[str, list[Any]]]:
+    """The columns of the output, each with its name."""
+    from minmodel.output.explaining import explanations
+    from minmodel.tables.scalars import as_text
+
+    cells = [(name, rows.frame.source[name]) for name in kept]
+    copies = [
+        (name, ["" if gap else as_text(cell) for cell, gap in zip(each, each.isna(), strict=True)])
+        for name, each in cells
+    ]
+    if explain:
+        return copies + [(str(name), each.tolist()) for name, each in explanations(rows).items()]
+    return [*copies, ("prediction", [rows.model.classes[at] for at in rows.predictions().tolist()])]
 
 
 def _predictions(model: Model, arguments: argparse.Namespace) -> Iterator[str]:
+    from minmodel.output.applying import Rows
     from minmodel.tables.chunks import read_chunks
+    from minmodel.tables.columns import Column
 
-    source, options = table_argument(arguments)
-    with read_chunks(source, options, _kinds(model), known_values=_known_values(model)) as chunks:
+    kept = list(dict.fromkeys(arguments.keep))
+    request = _request(model, (Column(name, "text", values=("?",)) for name in kept))
+    with read_chunks(*table_argument(arguments), **request) as chunks:
         tell(*chunks.notes)
         _require_suited(model, chunks)
         marked: list[object] = []
         for number, (frame, _) in enumerate(chunks):
-            rows: Iterable[tuple[object, ...]]
-            if arguments.explain:
-                reasons = model.explain(frame)
-                heading, rows = tuple(reasons.columns), reasons.itertuples(index=False, name=None)
-            else:
-                heading, rows = ("prediction",), zip(model.predict(frame).tolist())
-            yield _as_csv(chain([heading] * (number == 0), rows), marked)
+            heading, columns = zip(
+                *_answers(Rows(model, frame, warn=False), kept, arguments.explain), strict=True
+            )
+            yield _as_csv(chain([heading] * (number == 0), zip(*columns, strict=True)), marked)
 
 
 def predict_command(arguments: argparse.Namespace) -> Reply:
     return Reply(_predictions(minmodel.load(arguments.model), arguments), is_data=True)
 
 # %% ../nbs/12_model_commands.ipynb #aa34b004
-def _kind_of_labels(model: Model) -> str:
-    if all(isinstance(label, bool) for label in model.classes):
-        return "boolean"
-    return "text" if any(isinstance(label, str) for label in model.classes) else "number"
+def _labels(model: Model, name: str) -> Column:
+    from minmodel.tables.columns import Column
+
+    words = tuple(label for label in model.classes if isinstance(label, str))
+    are_booleans = all(isinstance(label, bool) for label in model.classes)
+    kind: Kind = "boolean" if are_booleans else "text" if words else "number"
+    reading = dict(model.reading)
+    return Column(
+        name,
+        kind,
+        values=words,
+        missing=reading.get("missing", ()),
+        convention=reading.get("decimal", "") * (kind == "number"),
+    )
 
 
 def score_command(arguments: argparse.Namespace) -> Reply:
+    from minmodel.tables.columns import Column
+
     model = minmodel.load(arguments.model)
     if (name := arguments.target or model.target) is None:
         raise InputError("this model's labels had no name; give their column with --target")
-    weights = given(arguments, ["sample_weight"])
-    kinds = {name: _kind_of_labels(model), **dict.fromkeys(weights.values(), "number")}
-    words = [label for label in model.classes if isinstance(label, str)]
-    known = _known_values(model) | dict.fromkeys(kinds, words)
-    table = read_argument(arguments, _kinds(model) | kinds, guess_others=True, known_values=known)
     options = given(arguments, ["sample_weight", "permissive"])
-    score = model.score(table.frame, target_of(table, name), **options)
+    weights = [Column(options["sample_weight"], "number")] if "sample_weight" in options else []
+    table = read_argument(
+        arguments, guess_others=True, **_request(model, [_labels(model, name), *weights])
+    )
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as cautions:
+        score = model.score(table.frame, target_of(table, name), **options)
+    tell(*(str(caution.message) for caution in cautions))
     if not arguments.json:
         return Reply(str(score))
     confusion = score.confusion.to_dict("split")

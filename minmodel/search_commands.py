@@ -102,7 +102,7 @@ def _question(arguments: argparse.Namespace) -> tuple[FileTable, str, dict[str, 
     )
     options["progress"] = not arguments.quiet
     as_text = dict.fromkeys(options.get("exclude", ()), "text")
-    table = read_argument(arguments, as_text, guess_others=True)
+    table = read_argument(arguments, as_text, guess_others=True, target=arguments.target or -1)
     frame, target = table.frame, target_of(table, arguments.target)
     if frame[target].dtype.kind == "M":  # a label cannot be a date
         frame[target] = frame[target].astype(str)

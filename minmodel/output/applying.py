@@ -6,6 +6,7 @@
 __all__ = ['Rows', 'row_trails']
 
 # %% ../../nbs/output/16_applying.ipynb #b75f5213
+import warnings
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,18 @@ from .contents import Contents, members_of
 from .trails import Trail, trails
 from ..tables.columns import Column
 from ..tables.frames import Cells, Frame, as_frame
-from ..tables.values import read_values_as
+from ..tables.serving import NewRows
+from ..tables.settling import find_names
 
 # %% ../../nbs/output/16_applying.ipynb #b94901f6
-def _position(model: Contents, column: Column, frame: Frame) -> int:
+def _position(model: Contents, column: Column, frame: Frame, named: dict[str, int]) -> int:
     is_numbered = frame.labels is None or frame.labels == list(range(frame.n_columns))
     if not is_numbered or (frame.labels is not None and column.renamed):
-        return frame.find(column.name, ", which the model reads")
+        return (
+            named[column.name]
+            if column.name in named
+            else frame.find(column.name, ", which the model reads")
+        )
     if frame.n_columns == model.n_columns:
         return column.position
     if model.target_position is not None and frame.n_columns == model.n_columns - 1:
@@ -35,21 +41,24 @@ def _position(model: Contents, column: Column, frame: Frame) -> int:
     )
 
 
-def _cells(model: Contents, column: Column, frame: Frame) -> Cells:
-    is_nothing = frame.n_rows == frame.n_columns == 0
-    return np.zeros(0) if is_nothing else frame.cells(_position(model, column, frame))
+def _cells(model: Contents, frame: Frame) -> dict[str, Cells]:
+    columns = model.columns
+    if frame.n_rows == frame.n_columns == 0:
+        return {column.name: np.zeros(0) for column in columns}
+    named = find_names([*(column.name for column in columns), *model.names], frame.names)
+    return {column.name: frame.cells(_position(model, column, frame, named)) for column in columns}
 
 # %% ../../nbs/output/16_applying.ipynb #bd787d9a
 class Rows:
     """The rows of a table, read as a model reads them."""
 
-    def __init__(self, model: Contents, X: Any) -> None:
+    def __init__(self, model: Contents, X: Any, *, warn: bool = True) -> None:
         self.model, self.frame = model, as_frame(X)
         self.n_rows = self.frame.n_rows
-        self.values = {
-            column.name: read_values_as(column, _cells(model, column, self.frame))
-            for column in model.columns
-        }
+        new = NewRows(model.tests, _cells(model, self.frame), X)
+        self.values, self.cautions = new.values, new.cautions
+        for caution in filter(None, self.cautions.values() if warn else ()):
+            warnings.warn(caution, stacklevel=3)
 
     def holds(self, feature: int, rows: Positions) -> Flags:
         """The answers of some rows to one of the model's tests."""

@@ -10,7 +10,7 @@ __all__ = ['Member', 'Tallies', 'members_of', 'fallback', 'can_disagree', 'outco
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..core.errors import InputError
 from ..core.goals import Goal
@@ -145,6 +145,7 @@ class Contents:
     names: tuple[str, ...]  # of all those columns, if they are known
     target: str | None
     target_position: int | None
+    reading: tuple[tuple[str, Any], ...] = ()  # the options that its file was read with
 
     @property
     def size(self) -> int:

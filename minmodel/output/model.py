@@ -157,4 +157,5 @@ def named_model(
         names=encoded.names,
         target=encoded.target,
         target_position=encoded.target_position,
+        reading=encoded.reading,
     )

@@ -45,20 +45,23 @@ from .files import as_path, write_whole
 from .model import Model
 from ..tables.columns import Column, Kind
 from ..tables.conditions import ColumnTest
+from ..tables.kinds import KINDS
 from ..tables.labels import Label
 from ..tables.scalars import WIDE, decimal_text
 
 # %% ../../nbs/output/07_saving.ipynb #9495a157
-_FORMAT, _VERSION = "minmodel", 1
+_FORMAT, _VERSION = "minmodel", 2
 _MAX_BYTES, _MAX_MEMBERS = 2**29, 2**14
-_FLAGS = ("has_gaps", "zoned", "duration", "zero_one", "renamed")
+_FLAGS = ("has_gaps", "zoned", "duration", "zero_one", "renamed", "keep_case", "from_file")
 _Json = dict[str, Any]
 
 
 def _column_json(column: Column) -> _Json:
     flags = {flag: True for flag in _FLAGS if getattr(column, flag)}
     order = {"categories": column.categories} if column.kind == "ordered" else {}
-    return {"name": column.name, "kind": column.kind, "position": column.position} | order | flags
+    notation = {name: getattr(column, name) for name in ("missing", "convention", "unit", "values")}
+    basics = {"name": column.name, "kind": column.kind, "position": column.position}
+    return basics | order | flags | {name: value for name, value in notation.items() if value}
 
 
 def _test_json(test: ColumnTest, numbers: dict[str, int]) -> _Json:
@@ -127,6 +130,7 @@ def _model_json(model: Contents) -> _Json:
             "target_position": model.target_position,
             **_if_any(weight=model.total_weight, names=model.names),
         },
+        **_if_any(reading=dict(model.reading)),
         "classes": model.classes,
         "columns": list(map(_column_json, model.columns)),
         "tests": [_test_json(test, numbers) for test in model.tests],
@@ -185,6 +189,24 @@ def _require_distinct(field: Field, values: list[Any], what: str) -> None:
         field.refuse(f"repeats a {what}")
 
 
+def _read_notation(field: Field, kind: str) -> _Json:
+    notation: _Json = {
+        name: tuple(item.of(str) for item in field.optional_items(name))
+        for name in ("missing", "values")
+    }
+    for name, owners in (
+        ("values", ["text"]),
+        ("unit", ["number"]),
+        ("convention", ["number", "date"]),
+    ):
+        if name in field and kind not in owners:
+            field[name].refuse(f"is only for {' and '.join(owners)} columns")
+    _require_distinct(field, list(notation["values"]), "value")
+    if "convention" in field:
+        notation["convention"] = field["convention"].one_of(KINDS[kind].conventions)
+    return notation | {"unit": field["unit"].of(str) if "unit" in field else ""}
+
+
 def _read_column(field: Field, n_columns: int) -> Column:
     kind = field["kind"].one_of(get_args(Kind))
     categories = [item.of(str) for item in field["categories"].items()] if kind == "ordered" else []
@@ -194,7 +216,14 @@ def _read_column(field: Field, n_columns: int) -> Column:
         if flags[flag] and kind != owner:
             field[flag].refuse(f"is only for {owner} columns")
     name, position = field["name"].of(str), field["position"].index(n_columns)
-    return Column(name, kind, position=position, categories=tuple(categories), **flags)
+    return Column(
+        name,
+        kind,
+        position=position,
+        categories=tuple(categories),
+        **flags,
+        **_read_notation(field, kind),
+    )
 
 
 def _read_value(field: Field, column: Column) -> Decimal | str | bool:
@@ -289,7 +318,29 @@ def _read_tests(root: Field, n_columns: int) -> tuple[ColumnTest, ...]:
     _require_distinct(root["columns"], [column.name for column in columns], "name")
     positions = [column.position for column in columns] + [root["table"]["target_position"].value]
     _require_distinct(root["columns"], positions, "position")
-    return tuple(_read_test(item, columns) for item in root["tests"].items())
+    tests = tuple(_read_test(item, columns) for item in root["tests"].items())
+    known = {column.name: {None, *column.values} for column in columns if column.values}
+    if any(value not in known[column.name] for column, _, value in tests if column.values):
+        root["tests"].refuse("ask for a value that its column does not list")
+    return tests
+
+
+_OPTION_TYPES = {
+    "header_line": (int,),
+    "keep_case": (bool,),
+    "sheet": (str, int),
+    "pla_output": (str, int),
+}
+
+
+def _read_option(name: str, field: Field) -> Any:
+    if name == "missing":
+        return tuple(item.of(str) for item in field.items())
+    if name == "decimal":
+        return field.one_of(KINDS["number"].conventions)
+    if type(field.value) not in _OPTION_TYPES.get(name, (str,)):
+        field.refuse("is not a value of that option")
+    return field.value
 
 
 def _read_model(root: Field) -> Model:
@@ -332,6 +383,10 @@ def _read_model(root: Field) -> Model:
         names=tuple(item.of(str) for item in table.optional_items("names")),
         target=None if target.value is None else target.of(str),
         target_position=target_position,
+        reading=tuple(
+            (name, _read_option(name, root["reading"][name]))
+            for name in (root["reading"].of(dict) if "reading" in root else ())
+        ),
     )
     check_claims(root, model)
     return model

@@ -7,15 +7,15 @@ __all__ = ['Chunks', 'read_chunks']
 
 # %% ../../nbs/tables/23_chunks.ipynb #09400864
 import pickle
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, Any
 
 from .decoding import Source, Text, failing_to, opened, scratch_file
 from .grids import CHUNK_SIZE, Cutter
 from .layout import find_layout
 from .parquet import survey_parquet
-from .reading import ReadOptions, Recognised, read_rows, recognise
+from .reading import ReadOptions, Recognised, as_in_training, read_rows, recognise
 from .settling import Draft, Request, Rows, Survey
 
 # %% ../../nbs/tables/23_chunks.ipynb #2c5e00c0
@@ -26,6 +26,10 @@ class Chunks:
         self.notes: list[str] = []
         self.conventions: dict[str, str] = {}
         self._scratch, self._n_drafts = scratch, 0
+
+    def clear(self) -> None:
+        self._scratch.seek(0)
+        self._n_drafts = 0
 
     def keep(self, draft: Draft) -> None:
         with failing_to("write a temporary file"):
@@ -55,6 +59,7 @@ def _survey_text(
 def _survey(
     file: Recognised, options: ReadOptions, request: Request, chunks: Chunks, size: int
 ) -> dict[str, str]:
+    chunks.clear()
     if file.format == "a CSV file":
         return _survey_text(file.text, options, request, chunks, size)
     if file.format == "a Parquet file":
@@ -70,14 +75,20 @@ def read_chunks(
     options: ReadOptions,
     kinds: Mapping[str, str],
     *,
-    known_values: Mapping[str, Iterable[str]] | None = None,  # text as a model spells it
     size: int | None = None,  # of a chunk, in characters
+    **more: Any,  # of a `Request`
 ) -> Iterator[Chunks]:
     """Read the columns in `kinds` as those kinds. A fault on any line is raised at once."""
-    request = options.request(kinds, known_values=known_values)
+    request = options.request(kinds, guess_others=False, **more)
     with scratch_file() as scratch:
         chunks = Chunks(scratch)
         with opened(source) as contents:
             file = recognise(source, contents, options, chunks.notes)
-            chunks.conventions = _survey(file, options, request, chunks, size or CHUNK_SIZE)
+            chunks.conventions = as_in_training(
+                file,
+                options,
+                request.training,
+                chunks.notes,
+                lambda each: _survey(file, each, request, chunks, size or CHUNK_SIZE),
+            )
         yield chunks

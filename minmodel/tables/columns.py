@@ -6,7 +6,7 @@
 __all__ = ['Kind', 'Column']
 
 # %% ../../nbs/tables/06_columns.ipynb #4beff497
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 # %% ../../nbs/tables/06_columns.ipynb #2c6310cb
@@ -27,3 +27,9 @@ class Column:
     duration: bool = False  # numbers that are lengths of time, in seconds
     zero_one: bool = False  # numbers that were all 0 or 1
     renamed: bool = False  # its label was no string, and the name is that label's text
+    values: tuple[str, ...] = field(default=(), hash=False, repr=False)  # of text, if known
+    missing: tuple[str, ...] = ()  # further words that mark a gap
+    convention: str = ""  # the decimal mark or the order of day and month, if the cells showed it
+    unit: str = ""  # that the numbers were written with
+    keep_case: bool = False
+    from_file: bool = False  # where "NA" is a word and an empty cell is a gap

@@ -32,6 +32,7 @@ from minmodel.tables.notes import (
 from .ranks import Ranks, rank_matrix, rank_values
 from .scalars import WIDE, exact
 from .states import exclusion_notes, is_permissive, merge_states
+from .stored_text import TextReader
 from .thresholds import date_threshold, number_threshold
 from .values import Values, read_values
 from .weights import Weights, weigh
@@ -40,8 +41,10 @@ from .weights import Weights, weigh
 class _RankedColumns:
     """The ranks of all columns of a frame, and the way back to their values."""
 
-    def __init__(self, frame: Frame, left_out: set[int], categorical: set[int]) -> None:
-        self.frame = frame
+    def __init__(
+        self, frame: Frame, left_out: set[int], categorical: set[int], text: TextReader
+    ) -> None:
+        self.frame, self.text = frame, text
         self.ranks = np.zeros((frame.n_columns, frame.n_rows), np.int32)
         self.has_gaps, self.nominal, self.is_bit = np.zeros((3, frame.n_columns), bool)
         for position in categorical:
@@ -51,8 +54,8 @@ class _RankedColumns:
         for positions, matrix in self.blocks:
             self._add_block(slice(None) if len(matrix) == frame.n_columns else positions, matrix)
         in_blocks = (block.positions for block in self.blocks)
-        for position in sorted(set(range(frame.n_columns)).difference(left_out, *in_blocks)):
-            self._add_column(position, frame.cells(position))
+        others = sorted(set(range(frame.n_columns)).difference(left_out, *in_blocks))
+        self._add_columns({position: frame.cells(position) for position in others})
         for position in left_out:
             self.ranks[position] = 0
         self.levels = self.ranks.max(axis=1).astype(np.int64) + 1  # the gap counts as one
@@ -68,16 +71,22 @@ class _RankedColumns:
         elif matrix.dtype.kind == "b":
             self.nominal[positions] = True
 
-    def _add_column(self, position: int, cells: Cells) -> None:
-        name = self.frame.names[position]
-        values = read_values(name, cells, original_row=self.frame.original_row)
-        if values.kind == "ordered" and self.nominal[position]:
-            values = read_values(name, cells, as_words=True)
-        self.others[position] = values
-        self.ranks[position] = rank_values(values)
-        self.has_gaps[position] = values.gaps.any()
-        is_unordered = isinstance(cells, pd.Categorical) and not cells.ordered
-        self.nominal[position] |= is_unordered or values.kind in ("text", "boolean")
+    def _add_columns(self, columns: dict[int, Cells]) -> None:
+        names, texts = self.frame.names, {}
+        for position, cells in columns.items():
+            values = read_values(names[position], cells, original_row=self.frame.original_row)
+            if values.kind == "ordered" and self.nominal[position]:
+                values = read_values(names[position], cells, as_words=True)
+            self.nominal[position] |= isinstance(cells, pd.Categorical) and not cells.ordered
+            self.others[position] = values
+            if values.kind == "text" and not self.nominal[position]:
+                texts[names[position]] = cells, values
+        parsed = self.text.parse(texts)
+        for position in columns:
+            values = self.others[position] = parsed.get(names[position], self.others[position])
+            self.ranks[position] = rank_values(values)
+            self.has_gaps[position] = values.gaps.any()
+            self.nominal[position] |= values.kind in ("text", "boolean")
 
     def values(self, position: int) -> Values:
         for positions, matrix in self.blocks:
@@ -90,15 +99,19 @@ class _RankedColumns:
         names, n_rows = self.frame.names, self.frame.n_rows
         words = {position for position, values in self.others.items() if values.kind == "text"}
         all_different = (self.levels == n_rows).nonzero()[0].tolist() if n_rows > 2 else []
-        return [
-            identifier_note(names[position])
-            for position in all_different
-            if position in words or is_named_like_identifier(names[position])
-        ] + [
-            mixture_note(names[position])
-            for position in sorted(words)
-            if self.others[position].mixed
-        ]
+        return (
+            self.text.notes
+            + [
+                identifier_note(names[position])
+                for position in all_different
+                if position in words or is_named_like_identifier(names[position])
+            ]
+            + [
+                mixture_note(names[position])
+                for position in sorted(words)
+                if self.others[position].mixed and not self.text.has_note_on(names[position])
+            ]
+        )
 
 # %% ../../nbs/tables/15_encoding.ipynb #12668375
 def _lines(columns: _RankedColumns) -> tuple[FeatureTable, Positions, Flags]:
@@ -160,7 +173,9 @@ def _scale(columns: _RankedColumns, position: int) -> _Scale:
     renamed = labels is not None and not isinstance(labels[position], str)
     if columns.is_bit[position] and not columns.nominal[position]:
         column = Column(name, "number", position=position, zero_one=True, renamed=renamed)
-        return _Scale(column, _BITS, 0)
+        return _Scale(
+            columns.text.with_notation(column, Values("number", _BITS, _BITS < 0)), _BITS, 0
+        )
     values, has_gaps = columns.values(position), bool(columns.has_gaps[position])
     distinct = np.empty(columns.levels[position], values.data.dtype)
     distinct[columns.ranks[position]] = values.data
@@ -176,8 +191,9 @@ def _scale(columns: _RankedColumns, position: int) -> _Scale:
         duration=values.duration,
         zero_one=is_quantity and distinct[:3].tolist() == [0, 1],
         renamed=renamed,
+        values=tuple(distinct.tolist()) if values.kind == "text" else (),
     )
-    return _Scale(column, distinct, values.decimals)
+    return _Scale(columns.text.with_notation(column, values), distinct, values.decimals)
 
 # %% ../../nbs/tables/15_encoding.ipynb #1b6ff82c
 @dataclass(frozen=True, eq=False)
@@ -200,6 +216,11 @@ class EncodedTable:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self._columns.frame.names)
+
+    @property
+    def reading(self) -> tuple[tuple[str, Any], ...]:
+        """How the table's file was read, as pairs of an option and its value."""
+        return self._columns.text.options()
 
     def condition(self, feature: int) -> Condition:
         """The condition that holds on exactly the rows where a feature is 1."""
@@ -300,12 +321,19 @@ def encode(
     taken = {position for position in (target_position, weight_position) if position is not None}
     permissive = is_permissive(X, permissive, frame.n_columns - len(taken))
     left_out = taken | _find_all(frame, exclude, " to exclude")
-    columns = _RankedColumns(frame, left_out, _find_all(frame, categorical, " to read as codes"))
+    codes = _find_all(frame, categorical, " to read as codes")
+    columns = _RankedColumns(frame, left_out, codes, TextReader(X, positions))
     table, sources, gaps_first = _lines(columns)
     instance = Instance(table, numbers, weights=weights)
     notes = [*columns.notes(), *target_notes(classes, frame.n_rows, target)]
     if permissive:
-        states = table if left_out == taken else _lines(_RankedColumns(frame, taken, set()))[0]
+        as_given = codes | left_out  # so that an excluded column cannot be refused
+        whole = (
+            columns
+            if left_out == taken
+            else _RankedColumns(frame, taken, as_given, TextReader(X, positions))
+        )
+        states = table if whole is columns else _lines(whole)[0]
         instance, firsts = merge_states(instance, states)
         positions = positions[firsts]
         notes += exclusion_notes(instance)

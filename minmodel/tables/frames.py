@@ -40,6 +40,8 @@ def _polars_cells(series: Any) -> Cells:
     kind = series.dtype.base_type().__name__
     if kind == "Enum":
         return pd.Categorical(series.to_list(), series.dtype.categories.to_list(), ordered=True)
+    if kind == "Categorical":
+        return pd.Categorical(series.to_list())
     if kind == "Datetime" and series.dtype.time_zone:
         return pd.DatetimeIndex(series.to_numpy(), tz="UTC").array
     # Beside a null, polars would turn integers into floats.

@@ -18,9 +18,10 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError
+from ..core.limits import require_shape
 from .decoding import tidy
 from .grids import MOST_ROWS
-from .kinds import note_stored_text
+from .letter_case import case_key
 from .scalars import as_text
 from .settling import Choices, Draft, Request, Rows, Survey
 
@@ -50,11 +51,39 @@ def _require_distinct(names: list[str]) -> None:
         raise InputError(f"the column name {repeated[0]!r} is repeated; rename one of the columns")
 
 
-def _open(file: IO[bytes]) -> Any:
+def _parquet_file(file: IO[bytes], unit: str) -> Any:
     import_module("pyarrow")
-    stored = import_module("pyarrow.parquet").ParquetFile(
-        file, buffer_size=2**16, pre_buffer=False, page_checksum_verification=True
+    return import_module("pyarrow.parquet").ParquetFile(
+        file,
+        buffer_size=2**16,
+        pre_buffer=False,
+        page_checksum_verification=True,
+        coerce_int96_timestamp_unit=unit,
     )
+
+
+def _has_distant_times(stored: Any) -> bool:
+    names = [
+        column.path
+        for column in stored.schema
+        if column.physical_type == "INT96" and not column.max_repetition_level
+    ]
+    for batch in stored.iter_batches(columns=names, use_threads=False) if names else ():
+        times = batch.to_pandas(ignore_metadata=True).select_dtypes(["datetime", "datetimetz"])
+        if any(
+            ((cells.dt.year < 1678) | (cells.dt.year > 2261)).any() for _, cells in times.items()
+        ):
+            return True
+    return False
+
+
+def _open(file: IO[bytes], is_read_whole: bool = False) -> Any:
+    stored = _parquet_file(file, "us")
+    if is_read_whole:  # a few kilobytes can hold a billion equal rows
+        groups = map(stored.metadata.row_group, range(stored.num_row_groups))
+        require_shape(sum(group.num_rows for group in groups), stored.metadata.num_columns)
+    if not _has_distant_times(stored):
+        stored = _parquet_file(file, "ns")
     _require_distinct(stored.schema_arrow.names)
     if stored.metadata.num_rows == 0:
         raise InputError("the table has no rows")
@@ -111,7 +140,8 @@ def _batches(file: IO[bytes], size: int) -> Iterator[pd.DataFrame]:
 def _with_gaps(cells: pd.Series, missing: frozenset[str]) -> pd.Series:
     if not missing:
         return cells
-    return cells.mask(np.array([tidy(as_text(cell)).strip() in missing for cell in cells]))
+    gaps = set(map(case_key, missing))
+    return cells.mask(np.array([case_key(tidy(as_text(cell)).strip()) in gaps for cell in cells]))
 
 
 def _plainest(cells: pd.Series) -> pd.Series:
@@ -130,11 +160,8 @@ _MARKS = {"permissive": bool, "state_width": int}  # of a controller table
 
 def _draft_column(name: str, cells: pd.Series, lines: range, survey: Survey) -> Choices | pd.Series:
     cells, kind = _with_gaps(cells, survey.request.missing), survey.request.kinds.get(name)
-    if isinstance(cells.dtype, pd.StringDtype):
-        if kind is None:
-            note_stored_text(name, cells, survey.notes)
-        elif kind not in ("text", "ordered"):
-            return survey.choices(name, cells.to_numpy(object, na_value="").tolist(), lines)
+    if isinstance(cells.dtype, pd.StringDtype) and kind not in (None, "text", "ordered"):
+        return survey.choices(name, cells.to_numpy(object, na_value="").tolist(), lines)
     return _plainest(cells)
 
 
@@ -165,7 +192,7 @@ def survey_parquet(
 def read_parquet(file: IO[bytes], request: Request, notes: list[str]) -> Rows:
     """The requested columns of a Parquet file."""
     with _arrow_at_work():
-        stored = _open(file)
+        stored = _open(file, is_read_whole=True)
         whole = _frame(stored.read(use_threads=False), 0, stored.metadata.num_rows)
         marks = (stored.metadata.metadata or {}).get(b"PANDAS_ATTRS", "{}")
         attrs = whole.attrs | json.loads(marks)

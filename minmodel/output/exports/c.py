@@ -14,12 +14,14 @@ from decimal import Decimal
 from ...core.models import DecisionSet, Ensemble
 from ..contents import Contents, Member, conditions_of, members_of
 from .blocks import Block, Jump, can_abstain, indented, parts_of
-from .spelling import float_below, is_wide, legal_names
+from .expecting import expectation, marks_in_the_way, spellings
+from .spelling import float_below, is_wide, legal_names, wide_columns
 from ..headline import headline
 from ..wording import shown_classes, shown_name, term_text
 from ...tables.columns import Column
 from ...tables.conditions import ColumnTest, Condition
 from ...tables.scalars import WIDE, exact
+from ...tables.vocabulary import Vocabulary, vocabularies
 
 # %% ../../../nbs/output/exports/04_c.ipynb #1b7f2568
 _RESERVED = re.compile(
@@ -58,6 +60,12 @@ _TYPES = {
 struct minmodel_time {
     double seconds, nanoseconds;
 };""",
+    "text": """
+/* A way to write a value. NULL is a missing value, and a NULL text ends the table. */
+struct minmodel_spelling {
+    const char *text, *value;
+    int any_case;
+};""",
     "wide": """
 /* The number high + low. A double x is {x, 0}, and {NAN, 0} is a missing value.
    MINMODEL_INTEGER(n) holds an integer of up to 64 bits without rounding it. */
@@ -69,6 +77,23 @@ struct minmodel_wide {
 """,
 }
 _HELPERS = {
+    "minmodel_word": r"""
+static const char *minmodel_word(const char *text, const struct minmodel_spelling *table)
+{
+    if (text == NULL)
+        return NULL;
+    for (const struct minmodel_spelling *s = table; s->text != NULL; s++)
+        if (!s->any_case && strcmp(text, s->text) == 0)
+            return s->value;
+    for (const struct minmodel_spelling *s = table; s->text != NULL; s++) {
+        const char *c = text + strspn(text, " \t\r\n"), *key = s->text;
+        while (*key && *key == (s->any_case && *c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c))
+            c++, key++;
+        if (!*key && !c[strspn(c, " \t\r\n")])
+            return s->value;
+    }
+    return text;
+}""",
     "minmodel_is": """
 static int minmodel_is(const char *text, const char *value)
 {
@@ -101,12 +126,12 @@ _DECLARATIONS = {
 }
 
 
-def _form(column: Column, model: Contents) -> str:
+def _form(column: Column, wide: set[str]) -> str:
     if column.kind in ("text", "ordered"):
         return "text"
     if column.kind == "date" or column.duration:
         return "time"
-    return "wide" if any(is_wide(t) and t.column == column for t in model.tests) else "number"
+    return "wide" if column.name in wide else "number"
 
 
 def _hint(column: Column, form: str) -> str:
@@ -137,12 +162,17 @@ class _Writer:
     def __init__(self, model: Contents) -> None:
         self.model = model
         self.fields = legal_names((column.name for column in model.columns), _field_name)
-        self.forms = {column.name: _form(column, model) for column in model.columns}
+        wide = wide_columns(model.tests)
+        self.forms = {column.name: _form(column, wide) for column in model.columns}
         self.helpers: set[str] = set()
         self.orders: dict[str, Column] = {}
+        self.spelt: dict[str, str] = {}  # the tables of spellings, and the names of their columns
 
     def text_test(self, cell: str, test: ColumnTest) -> str:
         column, operator, value = test
+        table = f"minmodel_spellings_{self.fields[column.name]}"
+        cell, self.spelt[table] = f"minmodel_word({cell}, {table})", column.name
+        self.helpers.add("minmodel_word")
         if operator == "missing":
             return f"{cell} == NULL"
         if column.kind == "text":
@@ -173,8 +203,14 @@ class _Writer:
         is_hopeless = test.operator == "==" and exact(limit) != value
         return f"{sums.get(form, cell)} {test.operator} {'NAN' if is_hopeless else _double(limit)}"
 
+    def condition(self, condition: Condition) -> str:
+        test, answer = condition
+        marks = [f"({self.test(mark)})" for mark in marks_in_the_way(test)]
+        code = (" || " if test.operator == "missing" else " && !").join([self.test(test), *marks])
+        return code if answer and not marks else f"{'' if answer else '!'}({code})"
+
     def if_line(self, conditions: list[Condition]) -> str:
-        tests = [self.test(test) if yes else f"!({self.test(test)})" for test, yes in conditions]
+        tests = list(map(self.condition, conditions))
         is_plain = all(self.forms[each.test.column.name] == "number" for each in conditions)
         remark = "" if is_plain else f" {_comment(term_text(conditions))}"
         return f"if ({' && '.join(tests) or '1'}) {{{remark}"
@@ -247,7 +283,9 @@ def _row_structure(writer: _Writer) -> str:
     fields = []
     for column in writer.model.columns:
         form = writer.forms[column.name]
-        remark = _comment(f"{shown_name(column.name)}: {_hint(column, form)}")
+        remark = _comment(
+            f"{shown_name(column.name)}: {expectation(column)}; {_hint(column, form)}"
+        )
         fields.append(f"{_DECLARATIONS[form]}{writer.fields[column.name]}; {remark}")
     return "\n".join(["struct minmodel_row {", *indented(fields or ["char unused;"]), "};"])
 
@@ -256,10 +294,29 @@ def _array(name: str, texts: tuple[object, ...]) -> str:
     return f"const char *const {name}[] = {{{', '.join(_string(str(text)) for text in texts)}}};"
 
 
+def _spellings(name: str, vocabulary: Vocabulary) -> str:
+    verbatim, by_key, ignores_case = spellings(vocabulary)
+    entries = [
+        *((value, value, 0) for value in verbatim),
+        *((*pair, int(ignores_case)) for pair in by_key.items()),
+    ]
+    lines = [
+        f"{{{_string(text)}, {'NULL' if value is None else _string(value)}, {case}}},"
+        for text, value, case in entries
+    ]
+    return "\n".join(
+        [
+            f"static const struct minmodel_spelling {name}[] = {{",
+            *indented([*lines, "{NULL, NULL, 0}"]),
+            "};",
+        ]
+    )
+
+
 def c_source(model: Contents) -> str:
     """The source of a C file that defines `minmodel_predict`."""
     writer = _Writer(model)
-    functions = _functions(writer)
+    functions, words = _functions(writer), vocabularies(model.tests)
     usage = "minmodel_predict gives the class of a row, as a position in minmodel_classes."
     definitions = [
         *(source.strip() for form, source in _TYPES.items() if form in writer.forms.values()),
@@ -267,10 +324,11 @@ def c_source(model: Contents) -> str:
         _array("minmodel_classes", model.classes),
         "int minmodel_predict(const struct minmodel_row *row);",
         *(f"static {_array(name, column.categories)}" for name, column in writer.orders.items()),
+        *(_spellings(table, words[name]) for table, name in writer.spelt.items()),
         *(source.strip() for name, source in _HELPERS.items() if name in writer.helpers),
         *functions,
     ]
-    remarks = [headline(model), usage]
+    remarks = [headline(model), usage, "Each field of struct minmodel_row says what it expects."]
     if any(r"\300\200" in definition for definition in definitions):
         remarks.append(r"Within a text, the character NUL is the two bytes \300\200.")
     return "\n\n".join(["\n".join(map(_comment, remarks)), _PREAMBLE, *definitions]) + "\n"

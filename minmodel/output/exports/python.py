@@ -11,10 +11,12 @@ from decimal import Decimal
 from ...core.models import DecisionSet, Ensemble
 from ..contents import Contents, Member, conditions_of, members_of
 from .blocks import Block, Jump, can_abstain, indented, parts_of
+from .expecting import expectation, marks_in_the_way, spellings
 from ..headline import headline
 from ..wording import condition_text
 from ...tables.conditions import ColumnTest, Condition
 from ...tables.scalars import decimal_text, exact
+from ...tables.vocabulary import vocabularies
 
 # %% ../../../nbs/output/exports/03_python.ipynb #3fa0436e
 _HELPERS = {
@@ -61,6 +63,15 @@ def text(value):
         return value.decode(errors="backslashreplace")
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 ''',
+    "word": '''
+def word(row, name):
+    """A cell of text as the model spells it, or None if it is missing."""
+    value, (verbatim, by_key, ignores_case) = text(row[name]), SPELLINGS[name]
+    if value is None or value in verbatim:
+        return value
+    bare = value.strip()
+    return bare if bare in verbatim else by_key.get(bare.lower() if ignores_case else bare, value)
+''',
     "seconds": '''
 def seconds(value):
     """The length of a duration, or the time from the start of 1970 (UTC) to a date."""
@@ -89,10 +100,10 @@ def _is_time(test: ColumnTest) -> bool:
 
 
 def _helpers_of(test: ColumnTest) -> set[str]:
+    if test.column.kind in ("text", "ordered"):
+        return {"missing", "text", "word"}
     if test.operator == "missing":
         return {"missing"}
-    if isinstance(test.value, str):
-        return {"missing", "text"}
     helpers = {"missing", "number", _COMPARISONS[test.operator]}
     return helpers | {"seconds"} if _is_time(test) else helpers
 
@@ -106,21 +117,27 @@ def _number_code(number: Decimal) -> str:
     return text if is_faithful else f"Decimal({text!r})"
 
 
-def _condition_code(condition: Condition) -> str:
-    test, answer = condition
+def _test_code(test: ColumnTest) -> str:
     column, operator, value = test
-    cell, negation = f"row[{column.name!r}]", "" if answer else "not "
+    cell, word = f"row[{column.name!r}]", f"word(row, {column.name!r})"
     if operator == "missing":
-        return f"{negation}missing({cell})"
+        return f"missing({word if column.kind in ('text', 'ordered') else cell})"
     if column.kind == "text":
-        return f"text({cell}) {'==' if answer else '!='} {value!r}"
+        return f"{word} == {value!r}"
     if column.kind == "ordered":
         cut = column.categories.index(str(value)) + 1
         passing = column.categories[:cut] if operator == "<=" else column.categories[cut:]
-        return f"text({cell}) {negation}in {passing!r}"
+        return f"{word} in {passing!r}"
     cell = f"seconds({cell})" if _is_time(test) else cell
     limit = _number_code(value) if isinstance(value, Decimal) else repr(value)
-    return f"{negation}{_COMPARISONS[operator]}({cell}, {limit})"
+    return f"{_COMPARISONS[operator]}({cell}, {limit})"
+
+
+def _condition_code(condition: Condition) -> str:
+    test, answer = condition
+    codes = list(map(_test_code, [test, *marks_in_the_way(test)]))
+    code = (" or " if test.operator == "missing" else " and not ").join(codes)
+    return "not " * (not answer) + (f"({code})" if len(codes) > 1 else code)
 
 
 def _if_line(conditions: list[Condition]) -> str:
@@ -173,18 +190,36 @@ def _model_functions(model: Contents, name: str) -> list[str]:
     return functions
 
 # %% ../../../nbs/output/exports/03_python.ipynb #e605d911
-def python_source(model: Contents) -> str:
-    """The source of a module that defines `predict(row)`."""
-    needed = set().union(*map(_helpers_of, model.tests))
-    imports = ["from datetime import date, datetime, timedelta, timezone"] * ("seconds" in needed)
-    imports += ["from decimal import Decimal"] * ("number" in needed)
+def _header(model: Contents) -> list[str]:
     # A comment in the first two lines could declare an encoding, so no user's text goes there.
     opening = '"""predict(row) gives the class of a row: a mapping from column name to value."""'
-    header = "\n\n".join(filter(None, [opening, f"# {headline(model)}", "\n".join(imports)]))
+    remarks = [
+        headline(model),
+        "Numbers, dates and Booleans must have their types. None and nan are gaps.",
+    ]
+    remarks += [f"{column.name!r} holds {expectation(column)}." for column in model.columns]
+    return [opening, "\n".join(f"# {remark}" for remark in remarks)]
+
+
+def _spellings(model: Contents) -> list[str]:
+    lines = [
+        f"    {name!r}: {tuple(spellings(each))!r},"
+        for name, each in vocabularies(model.tests).items()
+    ]
+    return ["\n".join(["SPELLINGS = {", *lines, "}"])] if lines else []
+
+
+def python_source(model: Contents) -> str:
+    """The source of a module that defines `predict(row)`."""
+    marks = [mark for test in model.tests for mark in marks_in_the_way(test)]
+    needed = set().union(*map(_helpers_of, [*model.tests, *marks]))
+    imports = ["from datetime import date, datetime, timedelta, timezone"] * ("seconds" in needed)
+    imports += ["from decimal import Decimal"] * ("number" in needed)
+    header = "\n\n".join(filter(None, [*_header(model), "\n".join(imports)]))
     if any(column.renamed for column in model.columns):
         renaming = "return decide({str(label): value for label, value in row.items()})"
         functions = [_function("predict", [renaming]), *_model_functions(model, "decide")]
     else:
         functions = _model_functions(model, "predict")
     helpers = [source.strip() for name, source in _HELPERS.items() if name in needed]
-    return "\n\n\n".join([header, *functions, *helpers]) + "\n"
+    return "\n\n\n".join([header, *functions, *_spellings(model), *helpers]) + "\n"

@@ -6,6 +6,7 @@
 __all__ = ['Lines', 'Spelling', 'sql_query']
 
 # %% ../../../nbs/output/exports/06_sql.ipynb #b70867d0
+import re
 from collections.abc import Callable, Sequence
 
 from ...core.errors import InputError
@@ -23,13 +24,24 @@ from minmodel.output.exports.blocks import (
     parts_of,
     rules_block,
 )
-from .spelling import legal_names
+from .expecting import expectation
+from .spelling import legal_names, wide_columns
+from minmodel.output.exports.sql_cells import (
+    BREAK,
+    GAP_WORDS,
+    Step,
+    null_means,
+    text_steps,
+    typed_steps,
+)
 from .sql_conditions import UNSPEAKABLE, condition_sql, double, quoted
 from ..headline import headline
 from ..trails import path_counts
 from ..wording import shown_classes
+from ...tables.columns import Column
 from ...tables.conditions import Condition
 from ...tables.labels import Label
+from ...tables.vocabulary import vocabularies
 
 # %% ../../../nbs/output/exports/06_sql.ipynb #a1d5ae23
 def _legal(name: str) -> str:
@@ -79,13 +91,26 @@ class _Writer:
         self.model = model
         names = model.names or [column.name for column in model.columns]
         self.names = legal_names(names, _legal, _folded)
+        self.vocabularies = vocabularies(model.tests)
+        longest = "_" * max(
+            map(len, self.names.values()), default=0
+        )  # so that no column has the name
+        self.digits = {
+            name: f"digits{n}{longest}" for n, name in enumerate(sorted(wide_columns(model.tests)))
+        }
         self.has_true = not {b"true", b"false"} & set(map(_folded, names))
         true, false = ("TRUE", "FALSE") if self.has_true else ("(1 = 1)", "(1 = 0)")
         self.labels = _label_literals(model.classes, true, false)
 
+    def name(self, column: Column) -> str:
+        return quoted(self.names[column.name], '"')
+
     def condition(self, condition: Condition) -> str:
-        name = quoted(self.names[condition.test.column.name], '"')
-        return condition_sql(f"t.{name}", condition, has_true=self.has_true)
+        column = condition.test.column
+        digits = f"r.{self.digits[column.name]}" if column.name in self.digits else None
+        return condition_sql(
+            f"r.{self.name(column)}", condition, digits=digits, has_true=self.has_true
+        )
 
     def case(self, block: Block, spelled: Spelling) -> Lines:
         *rules, (_, otherwise) = flattened(block)
@@ -190,24 +215,85 @@ def _prediction(writer: _Writer) -> Lines:
     return _member(writer, logic, labels.__getitem__)
 
 # %% ../../../nbs/output/exports/06_sql.ipynb #11563fea
+def _steps(writer: _Writer) -> list[Step]:
+    backwards: list[Step] = []
+    for number, column in enumerate(writer.model.columns, 1):
+        name = writer.name(column)
+        if vocabulary := writer.vocabularies.get(column.name):
+            steps = text_steps(f"t.{name}", vocabulary, number, name)
+        else:
+            steps = typed_steps(f"t.{name}", column, number, name, writer.digits.get(column.name))
+        backwards += [{} for _ in steps[len(backwards) :]]
+        for shared, step in zip(backwards, reversed(steps), strict=False):
+            shared.update(step)
+    return backwards[::-1]
+
+
+def _subquery(writer: _Writer) -> Lines:
+    lines, source = [f"WITH {GAP_WORDS},"], ""
+    for number, step in enumerate(_steps(writer), 1):
+        parts = [
+            _around("", expression.split(BREAK), f" AS {name},")
+            for name, expression in step.items()
+        ]
+        selected = [line for part in parts for line in part]
+        lines += [
+            f"step{number} AS (SELECT DISTINCT",
+            *indented([*selected[:-1], selected[-1][:-1]]),
+            f"{source}),",
+        ]
+        source = f"FROM step{number}"
+    if not source:
+        return _prediction(writer)
+    answer = _around("SELECT ", _prediction(writer), f" {source} AS r")
+    return [*lines[:-1], lines[-1][:-1], *answer]
+
+# %% ../../../nbs/output/exports/06_sql.ipynb #dd210cff
+def _remark(writer: _Writer, column: Column) -> str:
+    remark = f"{writer.names[column.name]!r} holds {expectation(column)}"
+    if column.convention:
+        how = f"a decimal {column.convention!r}" if column.kind == "number" else column.convention
+        remark += f"; in text, {how}"
+    if column.duration:
+        remark += "; a plain number counts seconds"
+    if column.name in writer.vocabularies and (
+        null := null_means(writer.vocabularies[column.name])
+    ):
+        remark += f"; NULL counts as {null!r}, which pandas loads so"
+    return f"{remark}."
+
+
 def _remarks(writer: _Writer) -> Lines:
-    remarks = [headline(writer.model)]
+    remarks = [
+        headline(writer.model),
+        "For SQLite and DuckDB. A cell may have its type, or be text as in the training file.",
+        "NULL, '' and '?' are gaps, and among numbers, dates and Booleans so are NA and its like.",
+        "Load a column as text if the loader would misread it, as it may 1.234, 01/02/2024 or NA.",
+        "A cell that cannot be read stops the query, with an overflow or a failed conversion.",
+    ]
     for column in writer.model.columns:
         if writer.names[column.name] != column.name:
             remarks.append(
                 f"The column {column.name!r} must be named {writer.names[column.name]!r}."
             )
-        if column.duration:
-            remarks.append(f"The column {column.name!r} must hold seconds, or intervals.")
+        remarks.append(_remark(writer, column))
     return [f"-- {remark}" for remark in remarks]
+
+
+_PART = re.compile(r'"((?:[^"]|"")+)"(?=\.|\Z)|([^.]+)')
+
+
+def _table_name(table: str) -> str:
+    parts = list(_PART.finditer(table)) if isinstance(table, str) else []
+    if not parts or ".".join(part[0] for part in parts) != table or _legal(table) != table:
+        raise InputError(f"table must be the name of a table, not {table!r}")
+    return ".".join(part[0] if part[1] else quoted(part[0], '"') for part in parts)
 
 
 def sql_query(model: Contents, table: str = "data") -> str:
     """A query for the rows of a table, each with its prediction."""
-    if not isinstance(table, str) or _legal(table) != table:
-        raise InputError(f"table must be the name of a table, not {table!r}")
-    writer = _Writer(model)
-    prediction = _around("", _prediction(writer), " AS prediction")
-    source = quoted(table, '"')
-    lines = [*_remarks(writer), "SELECT t.*,", *indented(prediction), f"FROM {source} AS t"]
-    return "\n".join(lines) + "\n"
+    source, writer = _table_name(table), _Writer(model)
+    answer = _subquery(writer)
+    body = ["SELECT t.*, (", *indented(answer), ") AS prediction"]
+    ending = [f"FROM {source} AS t", "ORDER BY ROW_NUMBER() OVER ()"]
+    return "\n".join([*_remarks(writer), *body, *ending]) + "\n"
