@@ -73,7 +73,7 @@ RECIPES = {
     "sizes": Recipe(SIZES, pd.CategoricalDtype(SIZES, ordered=True), unseen=("vast",)),
     "words": Recipe(["blue", "green", "red"], "string", False, ("pink", 7)),
     "hostile": Recipe(HOSTILE, object, False, ("pink",)),
-    "mixed": Recipe([1, 2.5, True, "many"], object, False, (1.0, np.int8(1), "2.5")),
+    "mixed": Recipe([1, 2.5, False, "many"], object, False, (1.0, np.int8(1), "2.5")),
     "codes": Recipe([-1, 5, 2**53, 2**53 + 1], "Int64", False, FAR),
     "flags": Recipe([False, True], "boolean", False, (0, 1.0, np.True_)),
 }
@@ -97,9 +97,18 @@ class Messy(NamedTuple):
 
     def new_rows(self, rng, n_rows):
         """Rows with the known values, unseen ones and every sort of gap."""
+        # An unseen blank would count as a gap, or as another blank that training had.
+        seen = {
+            name: [
+                value
+                for value in recipe.values
+                if recipe.values is not HOSTILE or value in self.columns[name]
+            ]
+            for name, recipe in self.recipes.items()
+        }
         return [
             {
-                name: rng.choice([*recipe.values * 2, *recipe.unseen, *GAPS])
+                name: rng.choice([*seen[name] * 2, *recipe.unseen, *GAPS])
                 for name, recipe in self.recipes.items()
             }
             for _ in range(n_rows)

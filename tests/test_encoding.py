@@ -206,7 +206,7 @@ def test_notes():
         "name": list("abcd"),
         "PassengerId": [4, 3, 2, 1],
         "age": [1, 2, 3, 4],
-        "n": [1, 1, 2, "?"],
+        "n": [True, "u", "u", "v"],
     }
     name, number, mixed = encode(X, [0, 1, 0, 1]).notes
     assert "exclude=['name']" in name and "--exclude name" in name

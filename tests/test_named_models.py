@@ -253,7 +253,7 @@ def test_labels_of_columns_need_not_be_strings():
         ([1, 5], {"z": [1]}, "no column 'x', which the model reads"),
         ([1, 5], [[1, 2]], "fitted to 1 columns"),
         ([1, 5], pd.DataFrame([[1, 2]], columns=["x", "x"]), "2 columns are named 'x'"),
-        ([1, 5], {"x": [1, "n/a"]}, "'n/a' in row 1"),
+        ([1, 5], {"x": [1, "many"]}, "'many' in row 1"),
         ([1, 5], {"x": [timedelta(1)]}, "now holds durations"),
         ([False, True], {"x": [2]}, "held Booleans"),
         ([date.min, date.max], {"x": [5]}, "now holds numbers"),

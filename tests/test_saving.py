@@ -95,7 +95,7 @@ def test_a_damaged_file_is_refused_or_still_works(name, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
-        ('"version": 1', '"version": 2', "upgrade minmodel"),
+        ('"version": 1', '"version": 3', "upgrade minmodel"),
         ('"version": 1', '"version": true', "version must be an integer"),
         ('"minmodel"', '"other"', "not a minmodel model"),
         ('"size",', '"time",', "minimize must be"),

@@ -17,14 +17,14 @@ _DOUBLED = re.compile(r"(?:(.)\1++)+")
 
 def case_key(word: str) -> str:
     """What the spellings of one word have in common. A code has only its own."""
-    folded = word.casefold()
+    folded = word.lower()  # and not `casefold`, to which Maße is Masse
     is_short = sum(map(str.isalpha, word)) <= 2 and folded not in _SHORT_WORDS
     return word if is_short or _DOUBLED.fullmatch(folded) else folded
 
 # %% ../../nbs/tables/02_letter_case.ipynb #8f22fd98
 def usual_spellings(words: Sequence[str], counts: Sequence[int]) -> list[str]:
     """For each of some different words, the most common one that differs from it only in case."""
-    if len(set(map(str.casefold, words))) == len(words):
+    if len(set(map(str.lower, words))) == len(words):
         return list(words)
     usual: dict[str, str] = {}
     for at in sorted(range(len(words)), key=lambda at: (-counts[at], words[at].isupper())):

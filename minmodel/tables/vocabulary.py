@@ -111,7 +111,7 @@ class Vocabulary:
             return [word]
         found = self._spelt(_unpadded, word) + (self._spelt(retypings, word) if is_typed else [])
         if found or not self.is_complete:
-            return list(dict.fromkeys(found))
+            return list(dict.fromkeys(found if word.strip() else found[:1]))  # blanks are all alike
         return [None] if case_key(tidy(word).strip()) in self._gaps else [*self.lookalikes(word)]
 
     def choose(self, meanings: list[Meaning], cell: str, advice: str) -> Meaning:

@@ -41,7 +41,7 @@ def _forms(value: str) -> set[str]:
         *retypings(word),
         *as_bits(word),
     }
-    cases |= {each.title() for each in cases & {"true", "false"}}
+    cases |= {word.upper().lower()} | {each.title() for each in cases & {"true", "false"}}
     return cases | {unicodedata.normalize(form, each) for each in cases for form in ("NFC", "NFD")}
 
 

@@ -48,6 +48,11 @@ def _legal(name: str) -> str:
     return UNSPEAKABLE.sub("_", name) or "_"
 
 
+def _alias(name: str) -> str:
+    """SQLite lets no subquery have a column that is called true or false."""
+    return _legal(name) + "_" * (name.lower() in ("true", "false"))
+
+
 def _folded(name: str) -> bytes:
     return name.encode(errors="surrogatepass").lower()
 
@@ -92,9 +97,8 @@ class _Writer:
         names = model.names or [column.name for column in model.columns]
         self.names = legal_names(names, _legal, _folded)
         self.vocabularies = vocabularies(model.tests)
-        longest = "_" * max(
-            map(len, self.names.values()), default=0
-        )  # so that no column has the name
+        self.aliases = legal_names([column.name for column in model.columns], _alias, _folded)
+        longest = "_" * max(map(len, self.aliases.values()), default=0)  # which no alias equals
         self.digits = {
             name: f"digits{n}{longest}" for n, name in enumerate(sorted(wide_columns(model.tests)))
         }
@@ -102,14 +106,14 @@ class _Writer:
         true, false = ("TRUE", "FALSE") if self.has_true else ("(1 = 1)", "(1 = 0)")
         self.labels = _label_literals(model.classes, true, false)
 
-    def name(self, column: Column) -> str:
-        return quoted(self.names[column.name], '"')
+    def alias(self, column: Column) -> str:
+        return quoted(self.aliases[column.name], '"')
 
     def condition(self, condition: Condition) -> str:
         column = condition.test.column
         digits = f"r.{self.digits[column.name]}" if column.name in self.digits else None
         return condition_sql(
-            f"r.{self.name(column)}", condition, digits=digits, has_true=self.has_true
+            f"r.{self.alias(column)}", condition, digits=digits, has_true=self.has_true
         )
 
     def case(self, block: Block, spelled: Spelling) -> Lines:
@@ -218,11 +222,11 @@ def _prediction(writer: _Writer) -> Lines:
 def _steps(writer: _Writer) -> list[Step]:
     backwards: list[Step] = []
     for number, column in enumerate(writer.model.columns, 1):
-        name = writer.name(column)
+        cell, name = "t." + quoted(writer.names[column.name], '"'), writer.alias(column)
         if vocabulary := writer.vocabularies.get(column.name):
-            steps = text_steps(f"t.{name}", vocabulary, number, name)
+            steps = text_steps(cell, vocabulary, number, name)
         else:
-            steps = typed_steps(f"t.{name}", column, number, name, writer.digits.get(column.name))
+            steps = typed_steps(cell, column, number, name, writer.digits.get(column.name))
         backwards += [{} for _ in steps[len(backwards) :]]
         for shared, step in zip(backwards, reversed(steps), strict=False):
             shared.update(step)

@@ -121,7 +121,7 @@ def _whole(digits: str) -> str:
 
 
 def _date_fields(column: Column, n: int) -> list[Step]:
-    """Steps from a word to its year, month, day and hour. The word keeps the rest, such as ":30+01"."""
+    """Steps from a word to its year, month, day and hour. The word keeps the rest."""
     word, a, b, c, year, month, day, hour = (
         f"{part}{n}" for part in ["word", "a", "b", "c", "year", "month", "day", "hour"]
     )
