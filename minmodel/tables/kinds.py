@@ -185,8 +185,13 @@ def measurements(
     return Reading("number", column, dict.fromkeys(conventions, pd.Series(numbers)))
 
 # %% ../../nbs/tables/04_kinds.ipynb #cc51ccc5
+_SIGNS_OF_A_KIND = re.compile(r"\d|inf|true|false", re.IGNORECASE)
+
+
 def guess(column: Words, allowed: Allowed, notes: list[str], units: bool = True) -> Reading | None:
     """The reading of a column, or None if it is text."""
+    if not _SIGNS_OF_A_KIND.search("\0".join(column.words)):
+        return None
     bare = column.without_placeholders()
     if not bare.words:
         return None
@@ -231,11 +236,13 @@ def with_one_case(column: Words, notes: list[str]) -> Words:
     """A column of text, with one spelling for each word."""
     counts = np.bincount(column.codes + 1, minlength=len(column.words) + 1)[1:]
     usual = usual_spellings(column.words, counts.tolist())
-    if changed := [code for code, word in enumerate(column.words) if word != usual[code]]:
-        notes.append(
-            f"In column {column.name!r}, letter case is ignored: {column.cite(changed[0])} is read "
-            f"as {usual[changed[0]][:60]!r}. To keep them apart, pass keep_case=True (--keep-case)."
-        )
+    if usual == column.words:
+        return column
+    code = next(code for code, word in enumerate(column.words) if word != usual[code])
+    notes.append(
+        f"In column {column.name!r}, letter case is ignored: {column.cite(code)} is read as "
+        f"{usual[code][:60]!r}. To keep them apart, pass keep_case=True (--keep-case)."
+    )
     return column.respelled(usual)
 
 

@@ -211,16 +211,17 @@ def _without_marked(reading: Reading, missing: frozenset[str]) -> Reading:
     return replace(reading, column=reading.column.without(is_gap.tolist()), values=values)
 
 
-def _merges(cells: list[str], column: Words) -> dict[str, list[str]]:
-    """For each word that stands for other spellings, all of them. Those of gaps are under ""."""
-    words, spellings = [*column.words, ""], dict[str, list[str]]()
-    for cell, code in dict(zip(cells, column.codes.tolist(), strict=True)).items():
-        spellings.setdefault(words[code], []).append(cell.strip())
-    return {
-        word: sorted(set(each))
-        for word, each in spellings.items()
-        if not word or set(each) != {word}
-    }
+def _merges(cells: list[str], apart: Words, merged: Words) -> dict[str, list[str]]:
+    """For each word that stands for several spellings, all of them. Those of gaps are under ""."""
+    spellings: dict[str, list[str]] = {}
+    if merged is not apart:
+        usual = dict(zip(apart.codes.tolist(), merged.codes.tolist(), strict=True))
+        for code, word in enumerate(apart.words):
+            spellings.setdefault(merged.words[usual[code]], []).append(word)
+    gaps = sorted({cells[row].strip() for row in np.flatnonzero(apart.codes < 0).tolist()})
+    return {word: each for word, each in spellings.items() if len(each) > 1} | (
+        {"": gaps} if gaps else {}
+    )
 
 # %% ../../nbs/tables/05_settling.ipynb #9ce21438
 class Survey:
@@ -272,10 +273,11 @@ class Survey:
 
     def _text(self, column: Words, cells: list[str]) -> Choices:
         if column.name not in self.request.kinds:
+            apart = column
             if not (self.request.keep_case or column.in_frame):
                 column = with_one_case(column, self.notes)
             note_near_twins(column, self.notes)
-            if not column.in_frame and (merges := _merges(cells, column)):
+            if not column.in_frame and (merges := _merges(cells, apart, column)):
                 self.notations[column.name] = {"merged": merges}
         return Choices({"": pd.Series(column.words)}, column.codes, is_text=True)
 
