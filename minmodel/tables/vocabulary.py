@@ -74,7 +74,7 @@ def _unpadded(word: str) -> list[str]:
 
 
 def _folded(word: str) -> list[str]:
-    return [tidy(word).strip().casefold()]
+    return [tidy(word).strip().lower()]
 
 
 def _loose(word: str) -> list[str]:
