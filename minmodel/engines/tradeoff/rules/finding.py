@@ -29,6 +29,7 @@ from minmodel.engines.tradeoff.rules.annealing import (
 )
 from .blocks import model_of, profiles_of
 from .choosing import EFFORT, IGNORE_STOP_UNTIL, Chooser, chance
+from .cutting import cut_back
 from .growing import MOST_VOTERS, Draft
 from .rulebook import DEFAULT, Rulebook
 from ..team import enter_constant
@@ -157,6 +158,9 @@ class Finder:
             model = model_of(self.family, list_of_symbols(symbols, self.table).rules[:-1], default)
             self.by_default[default].offer(model, cost)
             ledger.offer(model, cost)
+            if ledger.every_size and cost == ledger.upper(size):
+                effort = cut_back(ledger, self.profiles, model, cost)
+                annealer.book.chooser.counters[EFFORT] += effort
         return int(wanted)
 
 # %% ../../../../nbs/engines/tradeoff/rules/12_finding.ipynb #080467de
