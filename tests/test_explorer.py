@@ -33,10 +33,10 @@ def press(widget, name):
     control(widget, name).click()
 
 
-def upload(widget, name, contents):
+def upload(widget, name, contents, patience=PATIENCE):
     file = {"name": name, "type": "", "size": len(contents), "content": memoryview(contents)}
     widget.upload.value = [file | {"last_modified": datetime(2020, 1, 1, tzinfo=UTC)}]
-    assert widget.wait(PATIENCE)
+    assert widget.wait(patience) or not patience
 
 
 def errors(widget):
@@ -136,8 +136,10 @@ def test_next_error_goes_round_the_wrong_rows():
 def test_a_row_that_is_not_there_gets_a_message(typed):
     widget = explorer(DAYS, "plan", max_size=2)
     assert widget.wait(PATIENCE)
+    press(widget, "Next row")
     control(widget, "Row").value = typed
     assert "from 0 to 4" in widget.message.value and "Download" in text(widget)
+    assert "The model says" not in text(widget) and control(widget, "Row").value == typed
     control(widget, "Row").value = " 4 "
     assert "Prediction row 4" in text(widget) and not widget.message.value
 
@@ -214,15 +216,59 @@ def test_an_upload_is_read_and_fitted(name, write):
 
 
 @pytest.mark.parametrize(
-    "contents", [b"", b"\x89PNG\r\n\x1a\n\0\0\1\2", b"PK\3\4 broken", b"a,b\n"]
+    "contents",
+    [
+        *[b"", b"\x89PNG\r\n\x1a\n\0\0\1\2", b"PK\3\4 broken", b"a,b\n", b"oops\nsorry\n"],
+        pytest.param(b"a,b\n" * 3_000_000, id="12 MB"),
+    ],
 )
-def test_a_bad_upload_gets_a_message_and_loses_nothing(contents):
-    widget = explorer(DAYS, "plan", max_size=3)
-    assert widget.wait(PATIENCE)
-    upload(widget, "bad.csv", contents)
-    assert "mm-alert" in widget.message.value and "Error:" not in widget.message.value
-    choose(widget, "Table", "yours")
-    assert errors(widget) == [2, 1, 0] and not widget.message.value
+@pytest.mark.parametrize("name", ["days.csv", "other.csv"])
+def test_a_bad_upload_gets_a_message_and_loses_nothing(name, contents):
+    widget = explorer(DAYS[:2], max_size=3)
+    upload(widget, "days.csv", DAYS.to_csv(index=False).encode())
+    press(widget, "Fit")
+    upload(widget, name, contents)
+    assert f"{name} was not loaded" in widget.message.value and "Error:" not in widget.message.value
+    assert errors(widget) == [2, 1, 0] and control(widget, "Table").label == "days.csv"
+    assert "other.csv" not in dict(control(widget, "Table").options)
+    upload(widget, name, b"a,b\n1,2\n3,4\n")
+    assert "2 rows, 2 columns" in text(widget) and not widget.message.value
+
+
+def test_a_bad_upload_does_not_stop_the_search(endless):
+    widget = explorer(DAYS, "plan", max_size=3, time_limit=None)
+    until(lambda: endless)
+    upload(widget, "bad.csv", b"", patience=0)
+    until(lambda: widget.message.value)
+    assert not control(widget, "Stop").disabled and not endless[0].stop_flag[0]
+    widget.close()
+
+
+def test_rows_without_a_label_are_left_out_on_request(tmp_path):
+    table = pd.DataFrame({"x": [1, 2, 3, 4, 5, 6], "y": [None, "a", "a", None, "b", "a"]})
+    widget = explorer(table.set_axis([9] * 6), "y", max_size=3)
+    assert "missing in 2 of 6 rows" in text(widget) and errors(widget) == []
+    press(widget, "Leave out 2 rows without a label, and fit")
+    assert errors(widget) == [1, 1, 0] and "mm-alert" not in markup(widget)
+    assert "Left out: 2 rows" in text(widget) and downloaded(widget, tmp_path).n_rows == 4
+    press(widget, "Size 1")
+    press(widget, "Next error")
+    assert "row 4, an error The model says a and the table says b" in text(widget)
+    press(widget, "Previous row")
+    assert "row 3 The model says a and the table says missing" in text(widget)
+
+
+def test_the_offer_holds_for_one_target_and_keeps_the_frames_attributes():
+    table = pd.DataFrame({"gap": [1, 2, 2, None], "action": ["brake", "coast", "brake", None]})
+    table.attrs["permissive"] = True
+    widget = explorer(table.assign(empty=None), max_size=2, exclude="empty")
+    assert "missing in 4 of 4 rows" in text(widget)
+    assert control(widget, "Leave out 4 rows without a label, and fit").disabled
+    choose(widget, "Target", "action")
+    press(widget, "Leave out 1 row without a label, and fit")
+    assert errors(widget) == [0, 0]
+    choose(widget, "Target", "gap")
+    assert "missing in 1 of 4 rows" in text(widget)
 
 
 def test_a_path_an_array_and_an_example(tmp_path):

@@ -5,7 +5,7 @@ import json
 import re
 import sys
 import threading
-from itertools import combinations, count, product
+from itertools import combinations, count, pairwise, product
 from pathlib import Path
 from random import Random
 
@@ -13,15 +13,19 @@ import ipywidgets
 import pytest
 
 from minmodel import widgets
+from minmodel.core.errors import InputError
 from minmodel.core.instance import Instance
-from minmodel.core.models import DecisionTree
+from minmodel.core.models import DecisionTree, Ensemble
 from minmodel.paper.diagrams import DiagramRule
 from minmodel.paper.framework import AnnotatedModel, Witness
 from minmodel.paper.trees import TreeRule
-from minmodel.widgets import answers, hardness, live, playground, stepper, useful_features
+from minmodel.widgets import answers, hardness, live, playground, stepper, traces, useful_features
 from minmodel.widgets.background import Job, Shell
+from minmodel.widgets.examples import Examples
 from minmodel.widgets.set_families import family_of, parsed
-from minmodel.widgets.traces import search_of, traced
+from minmodel.widgets.set_notation import read_sets
+from minmodel.widgets.stories import Story
+from minmodel.widgets.traces import own_search, search_of, traced
 
 NBS = Path(__file__).parents[1] / "nbs"
 DEMOS = ["01_playground", "02_stepper", "03_useful_features", "04_hardness"]
@@ -173,6 +177,101 @@ def test_the_witness_shown_is_the_one_that_the_rule_used(family):
     assert n_checked > 50
 
 
+def told_at(widget, step):
+    assert widget.wait(PATIENCE)
+    control(widget, "Go to").value = step - 1
+    return text(widget)
+
+
+def test_the_stepper_tells_the_story_of_a_list():
+    widget = stepper(family="list")
+    shown = told_at(widget, 17)
+    assert "wrong on row 4, which is of class “stay” and gets “go”" in shown
+    assert "1. Catch row 4 with a new rule before rule 1, which says “stay”." in shown
+    assert "2. Add “warm” to rule 1, so that it keeps row 1 and lets row 4 pass." in shown
+    shown = told_at(widget, 19)
+    assert "Back at step 17, whose branch 1 has failed, the search took branch 2 of 2" in shown
+    assert "given up: its size is at the limit of 4" in shown and "back up to step 15" in shown
+
+
+def test_only_the_last_rule_of_a_list_is_an_else():
+    widget, n_middle = stepper(family="list"), 0
+    for step in range(25, 61):
+        told_at(widget, step)
+        for picture in re.findall(r"<svg.*?</svg>", markup(widget), re.DOTALL):
+            lines = re.findall(r">((?:else|if)[^<]*)<", picture)
+            assert "else" not in lines[:-1]
+            n_middle += "else if (any row)" in lines
+    assert n_middle
+
+
+def stories(search, seed):
+    """Of a random instance; some have three classes, and rows that accept two."""
+    random, n_classes = Random(seed), 2 + seed % 2
+    rows = random.sample(list(product((0, 1), repeat=3)), 5)
+    accepts = [[row % n_classes == label for row in range(5)] for label in range(n_classes)]
+    accepts[1][0] = seed % 3 == 0
+    examples = Examples(Instance(rows, accepts), ("p", "q", "r"), ("a", "b", "c")[:n_classes])
+    trace = traced(search, examples.instance, Job())
+    return [Story(examples, search, trace, place) for place in range(len(trace.steps))]
+
+
+SEARCHES = {
+    f"{family}{'s' * ensemble}": search_of(family, ensemble)
+    for family in ("set", "list", "tree", "bdd", "ordered-bdd")
+    for ensemble in (False, True)
+} | {"own strong": own_search(TreeRule()), "own weak": own_search(DiagramRule(prune=False))}
+
+
+@pytest.mark.parametrize("search", SEARCHES.values(), ids=SEARCHES)
+def test_a_story_agrees_with_what_the_search_does(search, monkeypatch):
+    monkeypatch.setattr(traces, "_MOST_STEPS", 150)
+    n_returns = 0
+    for seed in range(4):
+        for story, following in pairwise(stories(search, seed)):
+            step, steps, told = story.step, story.trace.steps, " ".join(story.sentences())
+            if step.state is not None and step.outcome in ("branches", "dead end"):
+                row = int(re.search(r"wrong on row (\d)", told)[1])
+                instance, model = story.examples.instance, whole_model(step.state)
+                answer = model.classify(instance.examples[row])
+                assert answer is None or not instance.accepts[answer, row]
+                for branch in step.branches[:8]:
+                    answer = whole_model(branch).classify(instance.examples[row])
+                    is_right = answer is not None and instance.accepts[answer, row]
+                    assert story.caption(branch)
+                    assert story.effect(branch).endswith("and is right.") == is_right
+            assert ("given up: " in told) == (not step.branches)
+            assert ("the round ends" in told) == (following.step.depth == 0)
+            if back := re.search(r"back up to step (\d+)", told):
+                number = int(re.search(r"took branch (\d+)", following.arrival())[1])
+                assert f"Back at step {back[1]}," in following.arrival()
+                assert steps[int(back[1]) - 1].branches[number - 1] is following.step.state
+                n_returns += 1
+    assert n_returns > 5
+
+
+def whole_model(state):
+    if type(state) is tuple:
+        return Ensemble(tuple(member.model for member in state))
+    return getattr(state, "model", state)
+
+
+@pytest.mark.parametrize(
+    ("options", "step", "words"),
+    [
+        ({"family": "set"}, 5, "Catch row 1 with a new rule on “dry”, which says “go”."),
+        ({"family": "tree"}, 13, "Put the test “warm” above the leaf “go”, to lead row 4 off"),
+        ({"family": "bdd"}, 19, "given up: more vertices cannot change an answer"),
+        ({"family": "bdd"}, 20, "“warm” on the 1-arc of “dry”: 0 leads to “stay”, and 1 to “go”"),
+        ({"ensemble": True}, 17, "In a new member, start with the leaf “go”, the class of row 1."),
+        ({"ensemble": True}, 17, "Then row 1 gets 1 right vote of 2, and is still wrong."),
+        ({"rule": TreeRule()}, 12, "Grow to size 2, reading “x0: dry”, with row 1 as a witness."),
+    ],
+)
+def test_every_type_has_captions_and_reasons(options, step, words):
+    assert words in told_at(stepper(**options), step)
+
+
 def test_the_stepper_takes_the_type_of_the_tutorial():
     known = {"__name__": __name__}
     for cell in cells("paper/13_own_type", "code"):
@@ -267,16 +366,66 @@ def test_editing_sets_and_graphs():
     assert "Hitting set 2 elements" in text(widget)
     entry = control(widget, "Sets")
     entry.value = "{a, b"
-    assert "Write each set in braces" in text(widget) and "2 elements" in text(widget)
+    assert "Write each set in braces" in text(widget) and "2 elements" not in text(widget)
     entry.value = "{a, b}, {b, c}"
     assert "Vertex cover 1 vertex" in text(widget) and "braces" not in text(widget)
     control(widget, "Edge from a to c").click()
     assert "2 vertices" in text(widget) and entry.value == "{a, b} {a, c} {b, c}"
 
 
+def test_invalid_sets_clear_the_answer_until_they_are_mended():
+    widget = hardness()
+    entry = control(widget, "Sets")
+    original, entry.value = entry.value, "{a, b"
+    choose(widget, "Learn a", "list")
+    assert "mm-card" not in markup(widget) and "This is not: {a, b" in text(widget)
+    assert entry.value == "{a, b" and not list(parts(widget, ipywidgets.Button))
+    choose(widget, "Start from", "five sets")
+    assert "Hitting set 2 elements" in text(widget) and entry.value == original
+    entry.value = "{a b c}"
+    assert "Set 1: a b c" in text(widget) and entry.value == "{a, b, c}"
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *["{a b c} {c d}", "{a,b,c}{c,d}", "{a; b; c}; {c; d}", " { a\tb  c } , {c, d,} "],
+        *["{a, b c} {c d}", "{{a, b, c}, {c, d}}", "{(a, b, c), (c, d)}", "(a b c) [c d]"],
+        *["[['a', 'b', 'c'], ['c', 'd']]", '{"a" "b" c} {“c”, d}', "a b c; c, d;"],
+        *["S1 = {a, b, c}, S2: {c, d}", "F = {{a b c} {c d}}"],
+    ],
+)
+def test_ways_to_type_the_same_sets(typed):
+    assert read_sets(typed) == [["a", "b", "c"], ["c", "d"]]
+
+
+@pytest.mark.parametrize(
+    ("typed", "sets"),
+    [
+        ("1-2, 2 - 10", [["1", "2"], ["2", "10"]]),
+        ("{10 20, 30}", [["10", "20", "30"]]),
+        ("{Ada Bo Cy}", [["Ada", "Bo", "Cy"]]),
+        ("{New York, O'Hare} {New York}", [["New York", "O'Hare"], ["New York"]]),
+        ('{"a b" "c, d"} {f(x), -1.5}', [["a b", "c, d"], ["f(x)", "-1.5"]]),
+        ("{(a, b)} {(b, c)}", None),
+        *((typed, None) for typed in ["a b c", "{a, b} c", "{a, {b}}", "{1..5}", "{a b]", "a-b-c"]),
+        ('{"a, b}', None),
+    ],
+)
+def test_typed_sets_are_read_rightly_or_refused(typed, sets):
+    if sets is None:
+        with pytest.raises(InputError):
+            read_sets(typed)
+    else:
+        assert read_sets(typed) == sets
+
+
 def test_a_family_survives_being_written_and_read():
-    family = family_of([["a,b", "{", "\\"], ["c d", 3, "}"], ["\n", " x ", ""]])
-    assert parsed(str(family)) == family
+    random, letters = Random(0), "ab1 ,;{}()[]\\\"'“”.|=-\n"
+    for _ in range(300):
+        names = ["".join(random.choices(letters, k=random.randrange(5))) for _ in range(4)]
+        family = family_of([random.sample(names, random.randint(1, 3)) for _ in range(3)])
+        assert parsed(str(family)) == family
 
 
 TAG = "<img src=x>&amp;"

@@ -49,7 +49,7 @@ class Entry:
 
     label: str
     text: str
-    read: Callable[[str], Hashable] = field(compare=False)  # may raise InputError
+    read: Callable[[str], Hashable] = field(compare=False)  # bad text has a state too
 
 
 Control = Button | Play | Menu | Slider | Entry | Markup

@@ -21,6 +21,7 @@ from ..paper import useful_features as lemma_9
 from ..paper.partial_diagrams import PartialDiagram, Vertex, descendants
 from .background import Job
 from .boards import Button, Control, Line, Menu, switch
+from .captions import without_vertex
 from .examples import Examples, Row, examples_of, table
 from .live import opened
 from .look import abreast, card, counted, joined, note, tag, words
@@ -50,15 +51,6 @@ def _with_vertex(diagram: PartialDiagram, feature: int) -> PartialDiagram:
         return replace(grown, root=diagram.size)
     absent = [arc for arc, head in _arcs(diagram).items() if head is None]
     return _led(grown, absent[0], diagram.size) if absent else grown
-
-
-def _without_last(diagram: PartialDiagram) -> PartialDiagram:
-    last = diagram.size - 1
-    for arc, head in _arcs(diagram).items():
-        if head == last:
-            diagram = _led(diagram, arc, None)
-    root = None if diagram.root == last else diagram.root
-    return replace(diagram, vertices=diagram.vertices[:-1], root=root)
 
 
 def _heads(diagram: PartialDiagram, tail: int) -> list[int | None]:
@@ -181,7 +173,7 @@ class Builder:
         return [
             self._adders(diagram),
             [
-                Button("Remove the last", _without_last(diagram) if inner else None),
+                Button("Remove the last", without_vertex(diagram, inner[-1]) if inner else None),
                 Button("Clear", self.start if inner else None),
                 Menu("Root", options),
             ],

@@ -76,7 +76,7 @@ def _links(finding: Finding) -> Markup:
     return joined(words(*links), note(tag("code", "minmodel.load"), " reads the JSON.", *refusals))
 
 # %% ../../nbs/widgets/22_cards.ipynb #a41ff4f5
-_MOST_ROWS, _MOST_COLUMNS, _MOST_LETTERS = 5, 10, 30
+_MOST_ROWS, _MOST_COLUMNS, _MOST_LETTERS = 5, 9, 30
 
 
 def short(value: object) -> str:
@@ -87,9 +87,8 @@ def short(value: object) -> str:
 
 def _shown_columns(setup: Setup, read: Collection[str]) -> list[int]:
     names, target = setup.source.columns, setup.target_name
-    kept = (at for at, name in enumerate(names) if name not in setup.left_out or name == target)
-    urgent_first = sorted(kept, key=lambda at: (names[at] != target, names[at] not in read))
-    return sorted(urgent_first[:_MOST_COLUMNS], key=lambda at: (names[at] == target, at))
+    kept = (at for at, name in enumerate(names) if name not in setup.left_out and name != target)
+    return sorted(sorted(kept, key=lambda at: names[at] not in read)[:_MOST_COLUMNS])
 
 
 def table_card(setup: Setup, finding: Finding | None = None, chosen: int | None = None) -> Markup:
@@ -97,16 +96,19 @@ def table_card(setup: Setup, finding: Finding | None = None, chosen: int | None 
     frame, names = setup.source.frame(), setup.source.columns
     read = {each.name for each in finding.model.columns} if finding and finding.model else set()
     columns = _shown_columns(setup, read)
+    target = [at for at, name in enumerate(names) if name == setup.target_name]  # none if mistyped
     first = max(0, min((chosen or 0) - _MOST_ROWS // 2, len(frame) - _MOST_ROWS))
 
     def line(row: int) -> Markup:
         cells = (tag("td", short(frame.iloc[row, at])) for at in columns)
-        remark = tag("td", "error" if finding and row in finding.wrong else "")
+        remark = tag("i", " (error)") if finding and row in finding.wrong else ""
+        label = (tag("td", short(frame.iloc[row, at]), remark, look="mm-label") for at in target)
         number = tag("td", row, look="mm-note")
-        return tag("tr", number, *cells, remark, look="mm-lit" * (row == chosen))
+        return tag("tr", number, *cells, *label, tag("td"), look="mm-lit" * (row == chosen))
 
     titles = (tag("th", short(names[at]), look="mm-read" * (names[at] in read)) for at in columns)
-    heading = tag("tr", tag("th", "row"), *titles, tag("th"))
+    last = (tag("th", short(names[at]), look="mm-label") for at in target)
+    heading = tag("tr", tag("th", "row"), *titles, *last, tag("th"))
     lines = map(line, range(len(frame))[first : first + _MOST_ROWS])
     return card(
         "Rows",

@@ -46,6 +46,12 @@ class Examples:
     def position(self, row: int) -> int:
         return self.positions[row] if self.positions else row
 
+    def row_name(self, row: int) -> str:
+        return f"row {self.position(row)}"
+
+    def class_name(self, label: int) -> str:
+        return f"“{self.classes[label]}”"
+
     def accepted(self, row: int) -> list[int]:
         return [label for label, flag in enumerate(self.instance.accepts[:, row]) if flag]
 
@@ -141,7 +147,7 @@ def _line(examples: Examples, row: Row, features: Sequence[int]) -> Markup:
         "tr",
         tag("td", examples.position(row.row), look="mm-note"),
         *(tag("td", values[each], look="mm-marked" * (each in row.marked)) for each in features),
-        tag("td", examples.class_chips(examples.accepted(row.row))),
+        tag("td", examples.class_chips(examples.accepted(row.row)), look="mm-label"),
         tag("td", row.remark),
         look=("mm-lit " * row.lit + "mm-divided" * row.divided).strip(),
     )
@@ -161,7 +167,7 @@ def table(examples: Examples, rows: Sequence[Row], lit_features: Collection[int]
         )
         for f in features
     )
-    heading = tag("tr", tag("th", "row"), *names, tag("th", "class"), tag("th"))
+    heading = tag("tr", tag("th", "row"), *names, tag("th", "class", look="mm-label"), tag("th"))
     lines = (_line(examples, rows[place], features) for place in kept)
     left_out = [(len(rows) - len(kept), "row"), (n_features - len(features), "feature")]
     hidden = " and ".join(counted(*each) for each in left_out if each[0])

@@ -9,7 +9,6 @@ from __future__ import annotations
 __all__ = ['Choice', 'Order', 'Explorer', 'LiveExplorer', 'explorer']
 
 # %% ../../nbs/widgets/23_exploring.ipynb #7614b3c3
-import io
 import os
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
@@ -23,19 +22,21 @@ from .. import datasets
 from ..core.errors import InputError
 from ..tables.frames import is_sequence
 from ..tables.reading import read_table
-from .background import Job, Shell, complaint, styled
+from .background import Job, Shell, complaint
 from .boards import Button, Entry, Line, Menu, Slider, switch
 from .cards import model_cards, short, table_card
 from .curves import curve
 from .fits import Finding, Fit, Setup, Source
 from .live import LiveBoard
-from .look import abreast, alert, joined, note, tag
+from .look import abreast, alert, counted, joined, note, tag
+from .uploads import Uploader
 
 # %% ../../nbs/widgets/23_exploring.ipynb #d0b78594
 class Choice(NamedTuple):
     setup: Setup
     cap: int
     row: int | None = None
+    mistyped: str = ""  # what stands in the row's entry, if that is no row
 
     def under(self, setup: Setup) -> Choice:
         """This choice if the setup is its own, and otherwise that setup's largest size."""
@@ -69,7 +70,9 @@ def _target_menu(choice: Choice) -> Menu:
         if name == setup.target_name:
             return choice
         target = None if name == names[-1] else name
-        return choice.changed(target=target, left_out=setup.left_out - {name})
+        return choice.changed(
+            target=target, left_out=setup.left_out - {name}, skips_unlabelled=False
+        )
 
     unknown = [] if setup.target_name in names else [("choose…", choice)]
     return Menu("Target", [*unknown, *((short(name), aiming_at(name)) for name in names)])
@@ -98,6 +101,21 @@ def _family_line(choice: Choice) -> Line:
     ]
 
 
+def _gaps(setup: Setup) -> str:
+    """The message about rows that keep a setup from being fitted."""
+    if setup.skips_unlabelled or not setup.n_unlabelled:
+        return ""
+    rows = f"{setup.n_unlabelled:,} of {counted(len(setup.source.frame()), 'row')}"
+    return f"The target is missing in {rows}, and only rows with a label can be fitted."
+
+
+def _offer_line(choice: Choice) -> Line:
+    text = f"Leave out {counted(choice.setup.n_unlabelled, 'row')} without a label, and fit"
+    order = Order(choice.changed(skips_unlabelled=True), should_run=True)
+    can_run = choice.setup.n_unlabelled < len(choice.setup.source.frame())
+    return [switch(text, order if can_run else None, is_on=can_run)]
+
+
 def _search_line(choice: Choice, fit: Fit) -> Line:
     can_run = not (fit.is_running or fit.is_proved)
     can_stop = fit.is_running and not fit.is_stopping
@@ -117,14 +135,12 @@ def _row_line(choice: Choice, finding: Finding) -> Line:
     n_rows, here = len(choice.setup.source.frame()), -1 if choice.row is None else choice.row
 
     def at(row: int) -> Choice | None:
-        return choice._replace(row=row) if 0 <= row < n_rows else None
+        return choice._replace(row=row, mistyped="") if 0 <= row < n_rows else None
 
     def read(text: str) -> Choice:
-        if not (text := text.strip()):
-            return choice._replace(row=None)
-        if text.isdecimal() and len(text) < 20 and (picked := at(int(text))):
-            return picked
-        raise InputError(f"A row is a whole number from 0 to {n_rows - 1}.")
+        text = text.strip()
+        number = int(text) if text.isdecimal() and len(text) < 20 else -1
+        return at(number) or choice._replace(row=None, mistyped=text)
 
     wrong = finding.wrong
     error = wrong[wrong.searchsorted(here, "right") % len(wrong)] if len(wrong) else -1
@@ -132,14 +148,16 @@ def _row_line(choice: Choice, finding: Finding) -> Line:
         Button("Previous row", at(here - 1)),
         Button("Next row", at(here + 1)),
         Button("Next error", at(int(error))),
-        Entry("Row", "" if choice.row is None else str(choice.row), read),
+        Entry("Row", choice.mistyped if choice.row is None else str(choice.row), read),
     ]
 
 
 def _result_lines(choice: Choice, findings: tuple[Finding, ...]) -> Iterator[Line]:
-    yield [curve([each.point for each in findings], choice.cap)]
+    sizes = [choice._replace(cap=each.point.cap) for each in findings]
+    buttons = (Button(f"Size {each.cap}", each) for each in sizes)
+    yield [curve([each.point for each in findings], choice.cap), *buttons]
     if len(findings) > 1:
-        yield [Slider("Size", [choice._replace(cap=each.point.cap) for each in findings])]
+        yield [Slider("Size", sizes)]
     yield _row_line(choice, findings[choice.cap - 1])
 
 # %% ../../nbs/widgets/23_exploring.ipynb #24f026a3
@@ -158,7 +176,9 @@ class Explorer:
 
     @staticmethod
     def on_table(setup: Setup, source: Source) -> Setup:
-        return setup._replace(source=source, target=None, left_out=frozenset())
+        return setup._replace(
+            source=source, target=None, left_out=frozenset(), skips_unlabelled=False
+        )
 
     def _fit(self, setup: Setup) -> Fit:
         return self._fits.get(setup) or Fit(setup, self.time_limit)
@@ -191,7 +211,7 @@ class Explorer:
         return [
             [tables, _target_menu(choice), *_columns_line(choice)],
             _family_line(choice),
-            _search_line(choice, fit),
+            _offer_line(choice) if _gaps(choice.setup) else _search_line(choice, fit),
             *(_result_lines(choice, findings) if (findings := fit.findings) else ()),
         ]
 
@@ -204,7 +224,9 @@ class Explorer:
             is_last, findings = not fit.is_running, fit.findings
             finding = findings[choice.cap - 1] if findings else None
             cards = model_cards(setup, finding, choice.row) if finding else abreast(preview)
-            yield joined(alert(fit.error), cards, *map(note, (*on_reading, *fit.notes)))
+            yield joined(
+                alert(_gaps(setup) or fit.error), cards, *map(note, (*on_reading, *fit.notes))
+            )
             if is_last:
                 return
             job.sleep(_SECONDS_PER_LOOK)
@@ -219,18 +241,6 @@ class Explorer:
                 yield from (Choice(setup, each.point.cap, row) for each in fit.findings)
 
 # %% ../../nbs/widgets/23_exploring.ipynb #37ebeceb
-_UPLOAD_RULES = """
-.mm .mm-upload { font-size: 0 !important; padding: 0 10px !important; }
-.mm .mm-upload::after { content: "Upload a table"; font-size: 14px; vertical-align: top; }
-"""
-
-
-def _read_upload(name: str, contents: bytes) -> Any:
-    file = io.BytesIO(contents)
-    file.name = name
-    return read_table(file)
-
-
 class LiveExplorer(LiveBoard):
     """The board, with an upload button, and carrying out its orders."""
 
@@ -238,27 +248,25 @@ class LiveExplorer(LiveBoard):
 
     def __init__(self, board: Explorer) -> None:
         super().__init__(board)
-        self.upload = ipywidgets.FileUpload(description="Upload a table", icon="")
-        self.upload.observe(self._take_upload, "value")
-        formats = note("CSV, Excel, Parquet, PLA or dtControl, up to 10 MB")
-        hint = ipywidgets.HTML(joined(tag("style", Markup(_UPLOAD_RULES)), formats))
-        line = ipywidgets.Box([styled(self.upload, "mm-button mm-upload"), hint])
-        line.layout.margin = "0 0 6px"
-        self.arrange(styled(line, "mm-line"), *self.children[1:])
+        self._uploader = Uploader(self.message, self._take)
+        self.upload = self._uploader.button
+        self.arrange(self._uploader.line, *self.children[1:])
 
     def _go(self, state: Hashable) -> None:
         assert isinstance(state, Choice | Order)
-        super()._go(self.board.follow(state))
+        super()._go(choice := self.board.follow(state))
+        if choice.mistyped:
+            self.say(f"A row is a whole number from 0 to {len(choice.setup.source.frame()) - 1}.")
 
-    def _take_upload(self, change: Any) -> None:
-        with self.lock, self.reporting():
-            for file in change.new:
-                read = partial(_read_upload, file["name"], bytes(file["content"]))
-                setup = self.board.on_table(self.state.setup, Source(file["name"], read))
-                self._go(self.state.under(setup))
-        self.upload.value = ()  # so that the same file can be sent again
+    def _take(self, source: Source) -> None:
+        with self.lock:
+            self._go(self.state.under(self.board.on_table(self.state.setup, source)))
+
+    def wait(self, seconds: float) -> bool:
+        return self._uploader.wait(seconds) and super().wait(seconds)
 
     def close(self) -> None:
+        self._uploader.close()
         self.board.stop()
         super().close()
 

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ from ..engines.run import Stoppable
 from ..output.model import Model
 from ..problem import Problem, TradeoffAttempt
 from ..question import Question
-from ..tables.encoding import encode
+from ..tables.encoding import EncodedTable, encode
 from ..tables.frames import as_frame
 from .background import complaint
 from .curves import Point
@@ -39,6 +39,7 @@ class Source:
         self.name, self._read, self._lock = name, read, threading.Lock()
         self.columns: list[str] = []  # empty until the table has been read
         self._frame = pd.DataFrame()
+        self._labelled: dict[str, Positions] = {}
 
     def frame(self) -> pd.DataFrame:
         with self._lock:
@@ -55,6 +56,13 @@ class Source:
                 self.columns = table.names
             return self._frame
 
+    def labelled(self, target: str) -> Positions:
+        """The rows that have no gap in a column."""
+        if target not in self._labelled:
+            cells = self.frame().iloc[:, self.columns.index(target)]
+            self._labelled[target] = np.flatnonzero(cells.notna())
+        return self._labelled[target]
+
 
 class Setup(NamedTuple):
     source: Source
@@ -63,10 +71,27 @@ class Setup(NamedTuple):
     family: str = "tree"
     ensemble: bool = False
     max_size: int = 8
+    skips_unlabelled: bool = False
 
     @property
     def target_name(self) -> str:
         return self.source.columns[-1] if self.target is None else self.target
+
+    @property
+    def n_unlabelled(self) -> int:
+        if self.target_name not in self.source.columns:
+            return 0
+        return len(self.source.frame()) - len(self.source.labelled(self.target_name))
+
+    def encoded(self) -> EncodedTable:
+        """The rows to fit, which keep their positions in the whole table."""
+        frame, target, left_out = self.source.frame(), self.target_name, sorted(self.left_out)
+        if not self.skips_unlabelled:
+            return encode(frame, target, exclude=left_out)
+        rows = self.source.labelled(target)
+        encoded = encode(frame.iloc[rows], target, exclude=left_out)
+        skipped = f"Left out: {counted(self.n_unlabelled, 'row')} without a label."
+        return replace(encoded, positions=rows[encoded.positions], notes=(skipped, *encoded.notes))
 
     def question(self, **more: Any) -> Question:
         model: dict[str, Any] = {"family": self.family, "ensemble": self.ensemble}
@@ -154,10 +179,9 @@ class Fit(Progress):
         return f"{n_proved} of {counted(self.setup.max_size, 'size')} proved"
 
     def _new_attempt(self) -> TradeoffAttempt:
-        setup, frame = self.setup, self.setup.source.frame()
-        problem = Problem(encode(frame, setup.target_name, exclude=sorted(setup.left_out)))
+        problem = Problem(self.setup.encoded())
         self.notes = problem.notes
-        return TradeoffAttempt(problem, setup.question(progress=self), every_size=True)
+        return TradeoffAttempt(problem, self.setup.question(progress=self), every_size=True)
 
     def _search(self) -> str:
         attempt = self._attempt = self._attempt or self._new_attempt()

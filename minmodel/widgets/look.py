@@ -94,6 +94,7 @@ _CONTENT_RULES = """
   padding: 8px 10px; border: 1px solid var(--edge); border-radius: 8px; }
 .mm .mm-card .mm-abreast { margin: 0; }
 .mm .mm-branch { padding: 4px; border: 1px dashed var(--edge); border-radius: 8px; min-width: 0; }
+.mm .mm-branch > .mm-words { width: 15em; min-width: 100%; max-width: 100%; margin-top: 0; }
 .mm .mm-key { display: inline-flex; gap: 2px; align-items: center; margin: 0 4px 4px 0;
   padding: 0 8px 0 3px; border-radius: 8px; font-size: 13px; color: #1f2328; background: #f6f8fa; }
 .mm .mm-heading { margin-bottom: 6px; }
@@ -116,6 +117,9 @@ _CONTENT_RULES = """
 .mm .mm-upright { display: inline-block; writing-mode: vertical-rl; transform: rotate(180deg); }
 .mm .mm-divided { border-top: 1px solid var(--edge); }
 .mm .mm-lit { background: var(--wash); font-weight: 600; }
+.mm .mm-label { position: sticky; right: 0; box-shadow: inset 1px 0 var(--edge);
+  background: var(--jp-layout-color0, var(--bs-body-bg, Canvas)); }
+.mm .mm-lit .mm-label { background-image: linear-gradient(var(--wash), var(--wash)); }
 .mm .mm-marked { outline: 2px solid currentColor; outline-offset: -3px; border-radius: 6px; }
 @media (max-width: 480px) { .mm th, .mm td { padding: 1px 4px; font-size: 13px; } }
 """
@@ -147,7 +151,7 @@ _CONTROL_RULES = """
 .mm .mm-field option { color: #1f2328; background: #fff; }
 .mm .mm-field option:disabled { color: #8c959f; }
 .mm .mm-button { width: auto; min-width: 2.3em; padding: 0 .7em; flex: none; cursor: pointer; }
-.mm .mm-beside .mm-button { min-width: 5em; }
+.mm .mm-beside .mm-button { min-width: 5em; position: sticky; right: 0; }
 .mm .mm-button:disabled, .mm input:disabled { opacity: .55; cursor: not-allowed; }
 .mm .mm-class:disabled, .mm .mm-chosen:disabled { opacity: .8; filter: saturate(.45); }
 .mm .mm-button:focus-visible { outline: 2px solid var(--accent); outline-offset: -2px; }

@@ -32,9 +32,16 @@ _MOST_TO_CLICK = 10  # elements, and sets
 class Puzzle(NamedTuple):
     family: Family
     model_type: str = "tree"
+    mistyped: str = ""  # what stands in the entry, if that is no family
 
     def of(self, family: Family) -> "Puzzle":
-        return self._replace(family=family)
+        return Puzzle(family, self.model_type)
+
+    def typed(self, text: str) -> "Puzzle":
+        try:
+            return self.of(parsed(text))
+        except InputError:
+            return self._replace(mistyped=text)
 
 
 def _heading(text: str) -> Markup:
@@ -66,7 +73,7 @@ def _edge_lines(now: Puzzle) -> Iterator[Line]:
 def _editor(now: Puzzle) -> list[Line]:
     family = now.family
     n_elements, n_sets = len(family.names), 0 if family.is_graph else len(family.sets)
-    if max(n_elements, n_sets) > _MOST_TO_CLICK:
+    if now.mistyped or max(n_elements, n_sets) > _MOST_TO_CLICK:
         return []
     wider = now.of(family.with_new_element()) if n_elements < _MOST_TO_CLICK else None
     if family.is_graph:
@@ -134,18 +141,18 @@ class Reducer:
 
     def controls(self, now: Puzzle) -> list[Line]:
         starts = [(name, now.of(family)) for name, family in self.families.items()]
-        if now.family not in self.families.values():
+        if now not in dict(starts).values():
             starts.append(("edited", now))
         types = [(name, now._replace(model_type=each)) for each, name in FAMILY_NAMES.items()]
         label = "Edges" if now.family.is_graph else "Sets"
         return [
             [Menu("Start from", starts), Menu("Learn a", types)],
-            [Entry(label, str(now.family), lambda text: now.of(parsed(text)))],
+            [Entry(label, now.mistyped or str(now.family), now.typed)],
             *_editor(now),
         ]
 
     def views(self, now: Puzzle, job: Job) -> Iterator[Markup]:
-        examples = _examples(now.family)
+        examples = _examples(parsed(now.mistyped) if now.mistyped else now.family)
         title = FAMILY_NAMES[now.model_type].capitalize()
         different_rows = settle(examples.instance).instance
         for (answer,) in answers(different_rows, [Question(now.model_type)], job):

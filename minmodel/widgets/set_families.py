@@ -10,7 +10,6 @@ __all__ = ['MOST_ELEMENTS', 'MOST_SETS', 'Family', 'family_of', 'parsed', 'famil
 
 # %% ../../nbs/widgets/15_set_families.ipynb #83b6a6c3
 import cmath
-import re
 from collections.abc import Collection, Iterable
 from itertools import count
 from string import ascii_lowercase
@@ -21,6 +20,7 @@ from markupsafe import Markup
 from ..core.errors import InputError
 from ..output.canvas import INK, Picture
 from .look import chip, framed, joined, tag, words
+from .set_notation import read_sets, written_name
 
 # %% ../../nbs/widgets/15_set_families.ipynb #964999d0
 MOST_ELEMENTS, MOST_SETS = 60, 300
@@ -44,8 +44,7 @@ class Family(NamedTuple):
         return self._replace(names=(*self.names, next(n for n in names if n not in self.names)))
 
     def written(self, members: Iterable[int]) -> str:
-        names = (re.sub(r"([\\{},])", r"\\\1", self.names[each]) for each in sorted(members))
-        return f"{{{', '.join(names)}}}"
+        return f"{{{', '.join(written_name(self.names[each]) for each in sorted(members))}}}"
 
     def __str__(self) -> str:
         return " ".join(map(self.written, self.sets))
@@ -79,18 +78,9 @@ def family_of(sets: Any) -> Family:
     return Family(tuple(names), tuple(kept), is_graph)
 
 
-_SET = re.compile(r"\{((?:\\.|[^\\{}])*)\}")
-_ELEMENT = re.compile(r"(?:\\.|[^\\,])+")
-
-
 def parsed(text: str) -> Family:
-    """The family that is written as `{a, b} {b, c}`. A backslash protects the next character."""
-    if rest := _SET.sub("", text).strip(" ,;"):
-        raise InputError(f"Write each set in braces, as in {{a, b}} {{b, c}}. This is not: {rest}")
-    return family_of(
-        [re.sub(r"\\(.)", r"\1", name.strip()) for name in _ELEMENT.findall(inside) if name.strip()]
-        for inside in _SET.findall(text)
-    )
+    """The family that a line of text stands for."""
+    return family_of(read_sets(text))
 
 # %% ../../nbs/widgets/15_set_families.ipynb #702597a8
 def _vertex(name: str, centre: complex, is_chosen: bool) -> Markup:

@@ -15,19 +15,20 @@ from markupsafe import Markup
 
 from ..core.errors import InputError
 from ..core.instance import Instance
-from ..core.models import DecisionGraph, DecisionList, DecisionSet
+from ..core.models import DecisionGraph, DecisionList, DecisionSet, Literal
 from ..core.support import differences
 from ..output.canvas import Picture
-from ..paper.ensembles_of_diagrams import PartialEnsemble
-from ..paper.framework import AnnotatedModel, Step, Witness
+from ..paper.framework import AnnotatedModel, Witness
 from ..paper.partial_diagrams import PartialDiagram
 from .answers import FAMILY_NAMES
 from .background import Job
 from .boards import Button, Line, Menu, Play, Slider
+from .captions import members_of, size_of
 from .examples import Examples, Row, examples_of, numbered, table
 from .live import opened
 from .look import abreast, card, counted, framed, joined, note, tag, words
 from .search_trees import search_tree
+from .stories import Story
 from .traces import Search, Trace, own_search, search_of, traced
 
 # %% ../../nbs/widgets/13_stepping.ipynb #07849d9e
@@ -35,25 +36,21 @@ Painter = Callable[[Any, Sequence[Witness]], Picture]
 _MOST_BRANCHES_SHOWN = 8
 
 
-def _members(state: Any) -> Sequence[Any]:
-    if isinstance(state, PartialEnsemble):
-        return state.members
-    if type(state) is tuple:
-        return state
-    return [] if state is None else [state]
-
-
-def _size(state: Any) -> int:
-    return sum(member.size for member in _members(state))
+def _rules_picture(examples: Examples, model: DecisionList | DecisionSet, remarks: Any) -> Markup:
+    anything, rules = frozenset({Literal(len(examples.features), 1)}), model.rules
+    n_open = len(rules) - (isinstance(model, DecisionList) and len(rules) > 1)
+    filled = (
+        *(each._replace(term=each.term or anything) for each in rules[:n_open]),
+        *rules[n_open:],
+    )
+    named = replace(examples, features=(*examples.features, "(any row)"))
+    return named.picture(replace(model, rules=filled), remarks)
 
 
 @dataclass(frozen=True)
-class _Scene:
+class _Scene(Story):
     """The cards of one step."""
 
-    examples: Examples
-    search: Search
-    step: Step[Any]
     painter: Painter | None
 
     def _member(self, member: Any) -> Markup:
@@ -65,18 +62,21 @@ class _Scene:
             return framed(picture)
         if not isinstance(model, DecisionGraph | DecisionList | DecisionSet | PartialDiagram):
             return tag("span", model, look="mm-chip")
-        remarks = (f"row {self.examples.position(each.row)}" for each in witnesses)
         parts = self.search.parts(member) if is_annotated else ()
-        return self.examples.picture(model, dict(zip(parts, remarks, strict=False)))
+        names = (self.examples.row_name(each.row) for each in witnesses)
+        remarks = dict(zip(parts, names, strict=False))
+        if isinstance(model, DecisionList | DecisionSet):
+            return _rules_picture(self.examples, model, remarks)
+        return self.examples.picture(model, remarks)
 
     def _state(self, state: Any) -> Markup:
-        return abreast(*map(self._member, _members(state)))
+        return abreast(*map(self._member, members_of(state)))
 
     def model(self) -> Markup:
         title = "Partial model" if self.search.is_weak else "Annotated model"
         if (state := self.step.state) is None:
             return card(title, words("Nil: there is no model yet."), aside="size 0")
-        return card(title, self._state(state), aside=f"size {_size(state)}")
+        return card(title, self._state(state), aside=f"size {size_of(state)}")
 
     def _rivals(self) -> dict[int, list[int]]:
         """The witnesses that the wrong example must be told from, and where each differs."""
@@ -86,22 +86,24 @@ class _Scene:
         return {
             rival.row: differences(values, rival.values)
             for label in self.examples.accepted(row)
-            for member in _members(self.step.state)
+            for member in members_of(self.step.state)
             if member.model.classify(values) != label
             for rival in self.search.rivals(member, Witness(row, values, label))
         }
 
     def _mistake(self, rivals: dict[int, list[int]]) -> Iterator[Markup]:
         if self.search.is_weak:
-            yield words("A weak rule has no witnesses, and chooses no wrong example.")
+            yield words(
+                "A weak rule has no witnesses. Its branches need not mend the wrong example."
+            )
         for row, features in rivals.items():
             chips = self.examples.feature_chips(features) or "no feature"
-            witness = f"row {self.examples.position(row)}"
+            witness = self.examples.row_name(row)
             yield words(f"The wrong example differs from the witness, {witness}, on ", chips)
 
     def rows(self) -> Markup:
-        rivals, wrong = self._rivals(), self.step.row
-        members = () if self.search.is_weak else _members(self.step.state)
+        rivals, wrong = self._rivals(), self.row
+        members = () if self.search.is_weak else members_of(self.step.state)
         witnesses = {witness.row for member in members for witness in member.witnesses}
 
         def shown(row: int) -> Row:
@@ -128,9 +130,10 @@ class _Scene:
         if not (branches := self.step.branches):
             return Markup()
         pictures = []
-        for branch in branches[:_MOST_BRANCHES_SHOWN]:
+        for number, branch in enumerate(branches[:_MOST_BRANCHES_SHOWN], 1):
             job.checkpoint()
-            pictures.append(tag("div", self._state(branch), look="mm-branch"))
+            told = note(tag("b", f"{number}. "), f"{self.caption(branch)} {self.effect(branch)}")
+            pictures.append(tag("div", told, self._state(branch), look="mm-branch"))
         more = len(branches) - len(pictures)
         return card(
             counted(len(branches), "branch", "branches"),
@@ -138,33 +141,6 @@ class _Scene:
             note(f"And {more:,} more.") if more else "",
             aside=self._allowance(),
         )
-
-# %% ../../nbs/widgets/13_stepping.ipynb #29e0f92c
-def _event(step: Step[Any], examples: Examples) -> str:
-    wrong = "" if step.row is None else f"row {examples.position(step.row)}"
-    opening = f"The model is wrong on {wrong}" if wrong else "The model does not fit yet"
-    if step.state is None:
-        opening = f"The round starts from nil{wrong and ', with ' + wrong}"
-    if step.outcome == "too large" and _size(step.state) > step.max_size:
-        return "The model is over the size limit, so the search turns back."
-    return {
-        "fits": "The model fits. All earlier rounds failed, so it is a smallest one.",
-        "branches": f"{opening}, and the search tries each branch in turn.",
-        "too large": f"{opening}, and the size limit leaves no room to mend that.",
-        "dead end": f"{opening}, and the rule offers no branch.",
-        "repeat": "The search has been at this model before, so it turns back.",
-    }[step.outcome]
-
-
-def _verdict(trace: Trace, place: int) -> str:
-    step, is_last = trace.steps[place], place == len(trace.steps) - 1
-    if step.outcome == "fits" or place != trace.round_of(place)[-1]:
-        return ""
-    if not is_last:
-        return f"That ends the round: no model of size at most {step.max_size} fits."
-    if trace.is_cut:
-        return "The search goes on, but the stepper follows it no further. Try fewer examples."
-    return "No branch ran out of room, so no model of this type fits, whatever its size."
 
 # %% ../../nbs/widgets/13_stepping.ipynb #5660b991
 _TYPES = FAMILY_NAMES | {"free-bdd": "free diagram", "ordered-bdd": "ordered diagram"}
@@ -229,18 +205,18 @@ class Stepper:
 
     def views(self, now: Moment, job: Job) -> Iterator[Markup]:
         trace = self._trace(now.family, now.ensemble, job)
-        step, places = trace.steps[now.place], trace.round_of(now.place)
+        search, places = self._search(now.family, now.ensemble), trace.round_of(now.place)
         painter = self.painter if now.family == _OWN else None
-        scene = _Scene(self.examples, self._search(now.family, now.ensemble), step, painter)
+        scene = _Scene(self.examples, search, trace, now.place, painter)
         job.checkpoint()
         tree = search_tree(trace.steps[places.start : places.stop], now.place - places.start)
         total = f"{'the first ' * trace.is_cut}{len(trace.steps):,}"
-        story = f" {_event(step, self.examples)} {_verdict(trace, now.place)}"
+        arrival, *events = scene.sentences()
+        limit = f"size limit s = {scene.step.max_size}"
         yield joined(
-            words(tag("b", f"Step {now.place + 1:,} of {total}."), story),
-            abreast(
-                card("Search tree", tree, aside=f"size limit s = {step.max_size}"), scene.rows()
-            ),
+            words(tag("b", f"Step {now.place + 1:,} of {total}. "), arrival),
+            words(" ".join(events)),
+            abreast(card("Search tree", tree, aside=limit), scene.rows()),
             abreast(scene.model(), scene.branches(job)),
         )
 

@@ -28,6 +28,7 @@ from ..paper.lists import ListRule
 from ..paper.sets import SetRule
 from ..paper.trees import TreeRule
 from .background import Job
+from .captions import any_caption, diagram_caption, rules_caption, tree_caption
 
 # %% ../../nbs/widgets/11_traces.ipynb #3c360400
 Annotated = AnnotatedModel[Any]
@@ -80,6 +81,7 @@ class Search:
     bound: Bound | None = None
     parts: Callable[[Annotated], Sequence[Any]] = lambda state: ()  # each witness's, for `draw`
     rivals: Callable[[Annotated, Witness], list[Witness]] = _any_rivals
+    caption: Callable[..., str] = any_caption
 
     @property
     def is_weak(self) -> bool:
@@ -111,9 +113,9 @@ _TABLE_1 = {
     ),
 }
 _STRONG = {
-    "set": (SetRule(), _rules, _set_rivals),
-    "list": (ListRule(), _rules, _list_rivals),
-    "tree": (TreeRule(), _leaves, _tree_rivals),
+    "set": (SetRule(), _rules, _set_rivals, rules_caption),
+    "list": (ListRule(), _rules, _list_rivals, rules_caption),
+    "tree": (TreeRule(), _leaves, _tree_rivals, tree_caption),
 }
 
 
@@ -121,9 +123,9 @@ def search_of(family: str, ensemble: bool) -> Search:
     """The paper's search for a family, or for its ensembles."""
     if family in DIAGRAM_FAMILIES:
         weak = DiagramEnsembleRule(family=family) if ensemble else DiagramRule(family=family)
-        return Search(weak, ensemble, _TABLE_1["bdd"][ensemble])
-    rule, parts, rivals = _STRONG[family]
-    return Search(rule, ensemble, _TABLE_1[family][ensemble], parts, rivals)
+        return Search(weak, ensemble, _TABLE_1["bdd"][ensemble], caption=diagram_caption)
+    rule, parts, rivals, caption = _STRONG[family]
+    return Search(rule, ensemble, _TABLE_1[family][ensemble], parts, rivals, caption)
 
 
 def own_search(rule: Any) -> Search:
@@ -151,6 +153,15 @@ class Trace:
         limit = self.steps[place].max_size
         places = [at for at, step in enumerate(self.steps) if step.max_size == limit]
         return range(places[0], places[-1] + 1)
+
+    def path(self, place: int) -> list[tuple[int, int]]:
+        """The places of the steps above this one, each with the branch taken there, from 1."""
+        path = [(0, 0)]
+        for at in range(self.round_of(place).start, place + 1):
+            if depth := self.steps[at].depth:
+                path[depth - 1] = path[depth - 1][0], path[depth - 1][1] + 1
+            path[depth:] = [(at, 0)]
+        return path[:-1]
 
 
 @dataclass

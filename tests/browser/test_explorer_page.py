@@ -5,9 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
-from walks import card, choose, expect_to_fit_a_phone, press
+from walks import card, choose, expect_to_fit_a_phone, press, run_all_cells
 
 import minmodel
+from minmodel.widgets.uploads import MOST_BYTES
 
 COMPILING = 600_000  # milliseconds
 # Voilà's page asks another host for icons, which is refused. The widget uses none.
@@ -43,6 +44,10 @@ def walk_among_penguins(page, slider, folder):
         slider.press("ArrowLeft")
         expect(caption).to_contain_text(f"Size at most {size}:")
     expect(card(page, "Model").locator(".mm-heading")).to_have_text("Model size 3")
+
+    for size in (1, 6, 3):
+        page.locator(".mm-curve circle").nth(size - 1).click()
+        expect(card(page, "Model").locator(".mm-heading")).to_have_text(f"Model size {size}")
 
     model = minmodel.load(download(page, "JSON", folder))
     wrong = np.flatnonzero(model.predict(penguins) != penguins.species)
@@ -103,6 +108,45 @@ def test_uploads_and_the_stop_button(page, voila, tmp_path):
     assert model.status == "feasible" and n_wrong < noise.coin.value_counts().min()
     expect(page.locator(".mm-curve b")).to_contain_text(f"16: {n_wrong} errors, lower bound")
     expect(page.locator(".mm-open").last).to_be_visible()
+
+
+def upload_too_much_and_then_little(page):
+    expect(card(page, "Rows")).to_contain_text("344 rows")
+    for _ in range(2):
+        upload(page, "large.csv", "a,b\n" * 3_000_000)
+        expect(page.locator(".mm-alert")).to_contain_text("12.0 MB, and the limit for an upload")
+        upload(page, "small.csv", "a,b\n1,2\n3,4\n")
+        expect(page.locator(".mm-alert")).to_have_count(0)
+        expect(card(page, "Rows")).to_contain_text("2 rows")
+    line = f"{'x' * 1021},y\n"
+    upload(page, "just.csv", "a,b\n" + line * (MOST_BYTES // len(line) - 1) + line[4:])
+    expect(card(page, "Rows")).to_contain_text(f"{MOST_BYTES // len(line):,} rows")
+
+
+@under_voila
+def test_the_limit_on_uploads_under_voila(page, voila):
+    page.goto(voila)
+    upload_too_much_and_then_little(page)
+
+
+def test_the_limit_on_uploads_in_jupyterlab(page, tmp_path):
+    with live.jupyterlab(tmp_path) as address:
+        page.goto(address("lab/tree/05_explorer.ipynb"))
+        run_all_cells(page)
+        upload_too_much_and_then_little(page)
+        page.goto("about:blank")  # before the server goes
+
+
+@under_voila
+def test_the_label_of_a_wide_table_is_in_sight(page, voila):
+    page.goto(voila)
+    names = [f"a measurement with the number {n}" for n in range(40)]
+    upload(page, "wide.csv", f"{','.join(names)},outcome\n" + f"{'1,' * 40}well\n" * 3)
+    for width in (1366, 375):
+        page.set_viewport_size({"width": width, "height": 1500})
+        expect(card(page, "Rows").locator("th").nth(9)).not_to_be_in_viewport()
+        for word in ("outcome", "well"):
+            expect(card(page, "Rows").get_by_text(word).first).to_be_in_viewport(ratio=0.95)
 
 
 def test_the_recording_on_the_site(page, site_url, tmp_path):

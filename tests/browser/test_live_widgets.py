@@ -3,7 +3,7 @@
 import live
 import pytest
 from playwright.sync_api import expect
-from walks import WALKS, card, expect_drawn, expect_to_fit_a_phone, walk_through
+from walks import WALKS, card, expect_drawn, expect_to_fit_a_phone, run_all_cells, walk_through
 
 LIVE_WIDGETS = ".mm.jupyter-widgets"
 # Voilà's page asks another host for icons, which is refused. The widgets use none.
@@ -30,6 +30,8 @@ def test_typed_sets_stay_text_and_bad_ones_get_a_message(page, voila):
     entry.fill("{a, b} c")
     entry.press("Enter")
     expect(page.locator(".mm-alert")).to_contain_text("Write each set in braces")
+    expect(page.locator(".mm-card")).to_have_count(0)
+    expect(entry).to_have_value("{a, b} c")
     entry.fill("{<i>hub, $x$} {<i>hub, y}")
     entry.press("Enter")
     expect_drawn(page, "Tree", ["<i>hub"])
@@ -40,8 +42,6 @@ def test_typed_sets_stay_text_and_bad_ones_get_a_message(page, voila):
 def test_the_playground_in_jupyterlab(page, tmp_path):
     with live.jupyterlab(tmp_path) as address:
         page.goto(address("lab/tree/01_playground.ipynb"))
-        expect(page.locator("#jp-bottom-panel")).to_contain_text("Idle")
-        page.get_by_role("menuitem", name="Run", exact=True).click()
-        page.locator('.lm-Menu [data-command="runmenu:run-all"]').click()
+        run_all_cells(page)
         walk_through(page.locator(LIVE_WIDGETS), "01_playground")
         page.goto("about:blank")  # before the server goes

@@ -19,6 +19,13 @@ def choose(widget, label, option):
     widget.get_by_label(label, exact=True).select_option(option)
 
 
+def run_all_cells(page):
+    """In JupyterLab."""
+    expect(page.locator("#jp-bottom-panel")).to_contain_text("Idle")
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.locator('.lm-Menu [data-command="runmenu:run-all"]').click()
+
+
 def expect_drawn(widget, title, texts):
     """The picture on a card has these words, in any order, apart from the 0s and 1s."""
     words = card(widget, title).locator("svg text").filter(has_not_text=re.compile("^[01]?$"))
@@ -60,6 +67,7 @@ def stepper(widget):
     expect_drawn(widget, "Annotated model", ["stay", "row 0"])
     expect(card(widget, "Examples")).to_contain_text("differs from the witness, row 0, on dry")
     expect(card(widget, "1 branch")).to_contain_text("δ(s + 1), which is 9 for s = 2 and δ = 3")
+    expect(card(widget, "1 branch")).to_contain_text("Put the test “dry” above the leaf “stay”")
     press(widget, "Back")
     expect(widget).to_contain_text("Step 3 of")
     widget.locator("[role=slider], [type=range]").press("ArrowRight")
