@@ -69,7 +69,8 @@ def _cells(contents: Iterable[object], features: Names) -> Markup:
 
 def _headings(features: Names) -> Line:
     names = (tag("b", name, look="mm-upright" * are_crowded(features)) for name in features)
-    return [joined(_cells(names, features), tag("b", "class", look="mm-cell", style="width:6em"))]
+    label = tag("b", "class", look="mm-cell mm-label", style="width:6em")
+    return [joined(_cells(names, features), label)]
 
 
 def _votes(answer: Answer | None) -> Markup:
