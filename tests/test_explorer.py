@@ -384,3 +384,11 @@ def test_the_demo_stores_a_small_recording_and_its_example_runs():
     *opening, last_line = program.splitlines()
     exec("\n".join(opening), known := {})
     assert "Done: 3 of 3 sizes proved" in text(eval(last_line, known))
+
+
+def test_a_model_without_the_unlabelled_rows_remembers_how_the_file_was_read(tmp_path):
+    (path := tmp_path / "days.csv").write_text("x,y\n1,a\n2,a\n5,\n8,b\n-999,b\n")
+    widget = explorer(minmodel.read_table(path, missing="-999"), max_size=2)
+    assert widget.wait(PATIENCE)
+    press(widget, "Leave out 1 row without a label, and fit")
+    assert downloaded(widget, tmp_path).predict({"x": [1, -999]}).tolist() == ["a", "b"]
