@@ -55,9 +55,9 @@ class _StandardError:
 stderr = _StandardError()
 
 
-def warn(message: str) -> None:
-    """Issue a `UserWarning` from the caller's line."""
+def warn(message: str, stacklevel: int = 1) -> None:
+    """Issue a `UserWarning`, as `warnings.warn` does."""
     with suppress(*UNUSABLE):
         if not _is_displaced():
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(message, stacklevel=stacklevel + 1)
     stderr.flush()
