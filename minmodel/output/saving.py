@@ -211,7 +211,7 @@ def _read_column(field: Field, n_columns: int) -> Column:
     kind = field["kind"].one_of(get_args(Kind))
     categories = [item.of(str) for item in field["categories"].items()] if kind == "ordered" else []
     _require_distinct(field, categories, "category")
-    flags = {flag: flag in field and field[flag].of(bool) for flag in _FLAGS}
+    flags: _Json = {flag: flag in field and field[flag].of(bool) for flag in _FLAGS}
     for flag, owner in (("zoned", "date"), ("duration", "number"), ("zero_one", "number")):
         if flags[flag] and kind != owner:
             field[flag].refuse(f"is only for {owner} columns")

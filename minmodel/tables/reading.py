@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError
@@ -85,8 +86,8 @@ class ReadOptions:
 
     def given(self) -> dict[str, Any]:
         """The options that were set, as JSON can hold them."""
-        plain = {
-            name: int(value) if isinstance(value, Integral) and value is not True else value
+        plain: dict[str, Any] = {
+            name: value.item() if isinstance(value, np.integer) else value
             for name, value in vars(self).items()
             if value is not None and value is not False
         }

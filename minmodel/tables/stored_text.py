@@ -77,10 +77,8 @@ class TextReader:
         if not columns:
             return {}
         conventions = {option: self.given.get(option) for option in ("decimal", "date_order")}
-        request, notes = (
-            Request(missing=frozenset(self.given.get("missing", ())), **conventions),
-            [],
-        )
+        request = Request(missing=frozenset(self.given.get("missing", ())), **conventions)
+        notes: list[str] = []
         survey = Survey(request, None, notes)
         parsed = parse_text(columns, self.rows.tolist(), survey)
         self.notations |= survey.notations
