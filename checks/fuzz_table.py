@@ -58,6 +58,7 @@ TOKENS = [
         b"\xed\xa0\x80",
     ],
     *[b"+2AA-", b"sep=;\n", b"#PERMISSIVE\n", b"#NON-PERMISSIVE\n", b"#BEGIN 1 2\n", b".i 2\n"],
+    *[b"```\n", b"'", b'\\"', b"mm", b"@attribute x real\n", b"@data\n", b"{0 1}", b"%"],
     *[b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"\x1f\x8b"],
 ]
 
@@ -74,6 +75,11 @@ _SEEDS = [
     "1,2,0\n3,4,1\n",
     ",a,\n0,x,\n1,Total,\n",
     'x\n1\n""\n9007199254740993\n',
+    "item,x,y\n,mm,\np,1,a\nq,2,b\nTotal,3,\n",
+    '"u" "y"\n"1" 1.5 "a\\"b"\n"2" NA NA\n',
+    "```\n'a','b'\n'O''Brien',1\n```\n",
+    "x\ty\nc\td\n\tclass\n1\ta\n",
+    "@relation r\n@attribute d date yyyy\n@attribute y {a,'b c'}\n@data\n2024,a,{2}\n{1 'b c'}\n",
     "sep=:\na:b\n1:2\n",
     "#PERMISSIVE\n#BEGIN 1 2\n18.5,1,0\n18.5,0,1\n",
     "#NON-PERMISSIVE\nstate,action\n1,up\n2,down\n",

@@ -77,6 +77,8 @@ LATE = {
     "unnamed": ("a,b,\nu,1,\nv,2,w\n", {"x2": "text"}, None),
     "unnamed and empty": ("a,\nu,\nv,\n", {"x1": "text"}, "no column 'x1'"),
     "total": ("a,b\nu,1\nTotal,1\n", TEXT, "u"),
+    "totals": ("a,b\nu,1\nv,2\nmean,4\nTotal,7\n,\n", TEXT, "u"),
+    "units, totals and no label": ("a,b\nmm,\n1,u\n2,v\n3,Total\n", NUMBER, 1),
     "no total": ("a,b\nsum,1\nu,1\nsum,1\n", TEXT, "sum"),
     "header again": ("a,b\nu,v\na,b\na,b\n", TEXT | {"b": "text"}, "u"),
     "controller": ("#PERMISSIVE\n#BEGIN 1 1\n4,0\n4,1\n", {"x0": "number"}, 4),
@@ -150,6 +152,12 @@ def test_predict_writes_the_same_in_chunks(predict, flags, request, monkeypatch)
     assert predict(table, *flags) == expected
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(table.encode("utf-16"))))
     assert predict("", *flags, source="-") == expected
+
+
+def test_predict_skips_units_and_totals(predict, tiny):
+    status, out, err = predict("item,a\n,mm\np,1\nq,9\nTotal,10\n")
+    assert (status, out.split()) == (0, ["prediction", "'=low", "high"])
+    assert "row of units" in err and "row of totals" in err
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs named pipes")

@@ -1,8 +1,9 @@
-"""Workbooks, Parquet, PLA and controller files."""
+"""Workbooks, Parquet, ARFF, PLA and controller files."""
 
 import io
 import json
 import random
+import re
 import sys
 import zipfile
 from datetime import date, datetime, time, timedelta
@@ -139,17 +140,23 @@ def test_small_tables_come_back_and_are_solved(write, x, y, size):
     assert list(map(repr, result.model.predict(frame).tolist())) == list(map(repr, y))
 
 
-def xlsx_with_all_digits(rows):
-    """openpyxl writes 16 digits where Excel writes 17, so the numbers are put in afterwards."""
-    names, *body = rows
-    source, file = zipfile.ZipFile(io.BytesIO(xlsx([names, [111, 0], [222, 1]]))), io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
+def edited(data, changes):
+    """An archive with some of its XML replaced."""
+    source, file = zipfile.ZipFile(io.BytesIO(data)), io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name in source.namelist():
             part = source.read(name).decode()
-            for mark, (value, _) in zip((111, 222), body, strict=True):
-                part = part.replace(f"<v>{mark}</v>", f"<v>{value!r}</v>")
+            for old, new in changes.items():
+                part = part.replace(old, new)
             archive.writestr(name, part)
     return file.getvalue()
+
+
+def xlsx_with_all_digits(rows):
+    """openpyxl writes 16 digits where Excel writes 17, so the numbers are put in afterwards."""
+    names, (first, _), (second, _) = rows
+    changes = {"<v>111</v>": f"<v>{first!r}</v>", "<v>222</v>": f"<v>{second!r}</v>"}
+    return edited(xlsx([names, [111, 0], [222, 1]]), changes)
 
 
 @pytest.mark.parametrize("write", [xlsx_with_all_digits, parquet, dtcontrol])
@@ -259,7 +266,7 @@ def test_a_damaged_file_gives_a_table_or_one_clear_error(write):
 
 @pytest.mark.parametrize(
     ("write", "engine", "extra"),
-    [(xlsx, "openpyxl", "excel"), (xls, "xlrd", "excel"), (parquet, "pyarrow", "parquet")],
+    [(xlsx, "python_calamine", "excel"), (xls, "xlrd", "excel"), (parquet, "pyarrow", "parquet")],
 )
 def test_a_missing_engine_names_its_extra(write, engine, extra, monkeypatch):
     data = write([["x", "y"], [1, 0]])
@@ -317,6 +324,9 @@ KEPT = {
         "no result are read as gaps, on line 3",
     ),
     "number as text": ([*CLEAN[:3], ["-3", "NA", "no"]], ""),
+    "units": ([CLEAN[0], ["mm"], *CLEAN[1:]], "row of units"),
+    "totals": ([*CLEAN, [-1.875, "Total"]], "row of totals"),
+    "totals without results": ([*CLEAN, ["=SUM(A2:A4)", "Total"]], "row of totals"),
     "decimal comma": ([*CLEAN[:3], ["-3,0", "NA", "no"]], "decimal comma"),
 }
 
@@ -375,6 +385,213 @@ def test_choosing_a_sheet():
     assert list(read(xlsx(old=tables["old"], new=[["x"], [1]], hidden=["old"]))) == ["x"]
     with pytest.raises(InputError, match="workbook is empty"):
         read(xlsx([]))
+
+
+def test_escapes_in_the_text_of_excel():
+    frame = read(xlsx([["x", "y"], ["one_x000D_\ntwo", "a_x005F_x0041_"]]))
+    assert cells(frame) == [["one\ntwo", "a_x0041_"]]
+
+
+def test_old_excel_has_cells_of_every_type():
+    book = xlwt.Workbook()
+    book.add_sheet("old").write(0, 0, "hidden")
+    book.get_sheet(0).visibility, sheet = 1, book.add_sheet("data")
+    columns = {"YYYY-MM-DD": [45323, 45324], "[h]:mm": [2, 0.5], "h:mm": [0.5, 0.25], "0": [7, 1.5]}
+    for position, (form, values) in enumerate(columns.items()):
+        for line, value in enumerate([f"c{position}", *values]):
+            sheet.write(line, position, value, xlwt.easyxf(num_format_str=form))
+    sheet.write(0, 4, "flag")
+    sheet.write(1, 4, True)
+    sheet.row(2).set_cell_error(4, "#DIV/0!")
+    frame = read(written(book.save))
+    assert cells(frame) == [
+        [pd.Timestamp(2024, 2, 1), 172800, "12:00:00", 7, True],
+        [pd.Timestamp(2024, 2, 2), 43200, "06:00:00", 1.5, None],
+    ]
+    assert "gaps, on line 3" in notes(frame)
+
+
+def open_cell(kind, value, text, more=""):
+    name = "value" if kind in ("float", "percentage") else f"{kind}-value"
+    stored = "" if value is None else f'office:{name}="{value}"'
+    start = f'<table:table-cell office:value-type="{kind}" {stored}{more}>'
+    return f"{start}<text:p>{text}</text:p></table:table-cell>"
+
+
+def open_row(*cells, repeated=1):
+    padding = '<table:table-cell table:number-columns-repeated="16000"/>'
+    start = f'<table:table-row table:number-rows-repeated="{repeated}">'
+    return f"{start}{''.join(cells)}{padding}</table:table-row>"
+
+
+def libreoffice(*rows):
+    """A sheet with the columns x and y, filled up with empty rows as LibreOffice does."""
+    ending = "".join([*rows, open_row(repeated=1_048_000), "</table:table>"])
+    return edited(ods([["x", "y"]]), {"</table:table>": ending})
+
+
+REMARK = "<office:annotation><text:p>remark</text:p></office:annotation><text:p>"
+OPEN_CELLS = {
+    "Booleans": ([("boolean", "true", "WAHR"), ("boolean", "false", "FALSCH")], [True, False]),
+    "comparisons": ([("float", 1, "TRUE"), ("float", 0, "FALSE")], [True, False]),
+    "numbers": ([("percentage", 0.125, "13%"), ("float", 1200.5, "1.200,50")], [0.125, 1200.5]),
+    "dates": ([("date", "2024-02-01T09:30:00", "1.2.")], [pd.Timestamp(2024, 2, 1, 9, 30)]),
+    "durations": ([("time", "PT48H00M03S", ""), ("time", "PT00H01M30S", "")], [172803, 90]),
+    "times": ([("time", "PT09H30M00S", "9:30")], ["09:30:00"]),
+    "paragraphs": ([("string", None, "a</text:p><text:p>b")], ["a\nb"]),
+    "white space": (
+        [("string", None, 'a<text:s text:c="2"/>b<text:tab/>c<text:line-break/>d')],
+        ["a  b\tc\nd"],
+    ),
+    "errors": (
+        [("float", 2, "2"), ("string", "", "#DIV/0!", ' calcext:value-type="error"')],
+        [2, None],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", OPEN_CELLS)
+def test_cells_as_libreoffice_saves_them(name):
+    column, values = OPEN_CELLS[name]
+    label = open_cell("string", None, "k").replace("<text:p>", REMARK)
+    frame = read(libreoffice(*(open_row(open_cell(*cell), label) for cell in column)))
+    assert list(map(repr, cells(frame))) == [repr([value, "k"]) for value in values]
+    assert ("gaps, on line 3" in notes(frame)) == (name == "errors")
+
+
+def repeated(cell, times):
+    return cell.replace("-cell ", f'-cell table:number-columns-repeated="{times}" ', 1)
+
+
+ONE = open_cell("float", 1, "1")
+
+
+def test_repeated_cells_and_rows_are_written_out():
+    assert cells(read(libreoffice(open_row(repeated(ONE, 2), repeated=3)))) == [[1, 1]] * 3
+
+
+def with_stray_cell(address, *rows):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active[address] = "x", "note"
+    second = book.create_sheet()
+    for row in rows:
+        second.append(row)
+    return written(book.save)
+
+
+def xls_with_stray_cell():
+    book = xlwt.Workbook()
+    book.add_sheet("data").write(65535, 255, "note")
+    return written(book.save)
+
+
+def with_shared_text():
+    row = "<row>" + '<c t="s"><v>0</v></c>' * 100 + "</row>"
+    file = io.BytesIO(edited(xlsx([["x", "y"]]), {"</sheetData>": row * 100 + "</sheetData>"}))
+    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'w' * 10**6}</t></si></sst>")
+    return file.getvalue()
+
+
+def sparse_arff(n_rows, width):
+    attributes = "".join(f"@attribute a{at} numeric\n" for at in range(width))
+    return f"@relation r\n{attributes}@data\n" + "{}\n" * n_rows
+
+
+FAR_ROW = '<row r="1048576">' + "<c><v>1</v></c>" * 90 + "</row></sheetData>"
+EXPANDING = {
+    "row 1,048,576 and column 26": lambda: with_stray_cell("Z1048576"),
+    "row 1,048,576 and column 16,384": lambda: with_stray_cell("XFD1048576"),
+    "row 1,048,576 and column 90": lambda: edited(xlsx([["x"]]), {"</sheetData>": FAR_ROW}),
+    "row 65,536 and column 256": xls_with_stray_cell,
+    "row 900,001 and column 99": lambda: libreoffice(open_row(repeated(ONE, 99), repeated=900_000)),
+    "row 900,002 and column 50": lambda: libreoffice(
+        open_row(repeated=900_000), open_row(ONE * 50)
+    ),
+    "repeats long texts": with_shared_text,
+    "repeats long": lambda: libreoffice(
+        open_row(open_cell("string", None, "w" * 9000), repeated=10**5)
+    ),
+    "long texts": lambda: libreoffice(
+        open_row(open_cell("string", None, '<text:s text:c="2000000000"/>'))
+    ),
+    "unpacks to": lambda: edited(
+        xlsx([["x"]]), {"</sheetData>": " " * 150_000_000 + "</sheetData>"}
+    ),
+    "30,000 sparse rows": lambda: sparse_arff(30_000, 500),
+}
+
+
+@pytest.mark.parametrize("cause", EXPANDING)
+def test_a_small_file_is_refused_before_it_expands(cause):
+    with pytest.raises(InputError, match=f"would expand past the limit.* {cause}"):
+        read(EXPANDING[cause]())
+
+
+def test_only_the_cells_of_the_chosen_sheet_count():
+    assert cells(read(with_stray_cell("Z1048576", ["x", "y"], [1, 2]), sheet=1)) == [[1, 2]]
+    styled = '<row r="1048576"><c r="XFD1048576" s="0"/></row></sheetData>'
+    assert cells(read(edited(xlsx([["x", "y"], [1, 2]]), {"</sheetData>": styled}))) == [[1, 2]]
+
+
+PLANTS = """@relation plants
+@attribute height numeric
+@attribute 'leaf' {'long thin',round}
+@attribute y {a,b}
+@data
+1.5,'long thin',a
+?,round,b
+0,?,b
+"""
+WEKA = {
+    "clean": PLANTS,
+    "comments": "% it's\n\n% old\n" + PLANTS.replace("\n", " % a 'remark\n%\n"),
+    "capitals": re.sub(r"@\w+|numeric", lambda word: word[0].upper(), PLANTS),
+    "double quotes": PLANTS.replace("'", '"'),
+    "padding": PLANTS.replace(",", " , ").replace("{", "{ ").replace("@", "  @"),
+    "tabs": re.sub(r"(?<=[e'ty]) (?!thin)|,(?!round\}|b\})", "\t", PLANTS),
+    "windows": PLANTS.replace("\n", "\r\n").encode("utf-8-sig"),
+    "ranges": PLANTS.replace("numeric", "real [0, 9]"),
+    "sparse": PLANTS.replace("1.5,'long thin',a", "{0 1.5}").replace("0,?,b", "{1 ?, 2 b}"),
+    "weights": PLANTS.replace(",a\n", ",a,{2}\n").replace("0,?,b", "{1 ?,2 b}, {0.5}"),
+}
+
+
+@pytest.mark.parametrize("name", WEKA)
+def test_arff_as_weka_writes_it(name):
+    frame = read(WEKA[name])
+    assert list(frame) == ["height", "leaf", "y"]
+    assert cells(frame) == [[1.5, "long thin", "a"], [None, "round", "b"], [0, None, "b"]]
+    assert "first on line 6" in notes(frame) if name == "weights" else not notes(frame)
+
+
+def test_arff_attributes_of_every_type():
+    text = r"""@relation 'r: -C 1'
+    @attribute 'it\'s, 5%' string
+    @attribute n integer
+    @attribute day date 'dd/MM/yyyy HH:mm'
+    @attribute moment date
+    @attribute zone {1,0,02}
+    @data
+    'a\'b\n\\c, 5\% {d}',9007199254740993,'01/02/2024 09:30',2024-02-01T09:30:00,02
+    {0 7,2 ?,3 ?}
+    {0 7,2 ?,3 ?,4 0}"""
+    frame, moment = read(text), pd.Timestamp(2024, 2, 1, 9, 30)
+    assert frame.columns[0] == "it's, 5%" and frame["zone"].dtype == "category"
+    assert cells(frame) == [
+        ["a'b\n\\c, 5% {d}", 2**53 + 1, moment, moment, "02"],
+        ["7", 0, None, None, "1"],
+        ["7", 0, None, None, "0"],
+    ]
+
+
+def test_arff_at_the_command_line(tmp_path, capsys):
+    table, model = tmp_path / "table", tmp_path / "model.json"
+    table.write_text("@relation r\n@attribute x {1,2,3}\n@attribute y {0,1}\n@data\n1,0\n2,1\n3,0")
+    assert command(capsys, "fit", table, "--method", "paper", "-o", model)[0] == 0
+    assert load(model).size == 2
+    assert command(capsys, "predict", model, table)[1].split() == ["prediction", *"010"]
+    assert json.loads(command(capsys, "score", model, table, "--json")[1])["errors"] == 0
 
 
 @pytest.mark.parametrize("name", ["penguins", "synthetic-parcels", "cruise-control"])
@@ -453,6 +670,7 @@ SPELT = {
     "windows": (OR.replace("\n", " \r\n\r\n").encode("utf-16"), ""),
     "tabs and a mark": (OR.replace(" ", "\t").encode("utf-8-sig"), ""),
     "bars and synonyms": (OR.replace("1- 1", "1 2|4"), ""),
+    "the synonym of a tilde": (OR.replace(".p 2", "00 3"), ""),
     "long lines": (OR.replace("1- 1", "1-\n1").replace("a b", "a \\\n b"), ""),
     "no end": (OR.replace(".e\n", ""), ""),
     "no count": (OR.replace(".p 2\n", "").replace(".e", ".end"), ""),
@@ -497,6 +715,13 @@ BROKEN = {
     "huge cube": (WIDE + "-" * 40 + " 1\n", "too large"),
     "large cube": (WIDE + "0" * 19 + "-" * 21 + " 1\n", "too large"),
     "many large cubes": (WIDE + ("0" * 20 + "-" * 20 + " 1\n") * 17, "too large"),
+    "short row of ARFF": (PLANTS + "1,round\n", "line 9 should have 3 values"),
+    "open quote in ARFF": (PLANTS + "1,'long,a\n", "line 9 should have 3 values"),
+    "sparse row too wide": (PLANTS + "{3 1}\n", "line 9 should have 3 values"),
+    "word in a numeric attribute": (PLANTS + "tall,round,a\n", "'tall' on line 9"),
+    "relational attribute": (PLANTS.replace("numeric", "relational"), "line 2 should declare"),
+    "attribute twice": (PLANTS.replace("height", "y"), "'y' is repeated"),
+    "no data": (PLANTS[: PLANTS.index("@data")], "no rows"),
     "no mode": ("#BEGIN 1 1\n1,2\n", "must start with #PERMISSIVE"),
     "no sizes": ("#PERMISSIVE\n1,2\n3,4\n", "#BEGIN 3 1"),
     "one size": ("#PERMISSIVE\n#BEGIN 2\n1,2\n", "line 2 must give"),

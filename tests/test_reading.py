@@ -1,6 +1,7 @@
 import csv
 import io
 import random
+import re
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 from minmodel import InputError, datasets, read_table
+from minmodel.tables.decoding import Contents, decode_text
 from minmodel.tables.reading import ReadOptions, read_file
 
 CLEAN = "größe,colour,label\n1.5,red,yes\n22.25,None,no\n,NA,no\n-3.0,red,yes\n"
@@ -20,6 +22,8 @@ EXPECTED = pd.DataFrame(
     }
 )
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+MARKED = CLEAN.replace("\n,", "\n?,")
+ORANGE = CLEAN.replace("label\n", "label\nc,d,d\n,,class\n").replace(",", "\t")
 
 
 def read(contents, **options):
@@ -42,6 +46,10 @@ def quoted(text):
     return "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines())
 
 
+def barred(text):
+    return "".join(f"| {line.replace(',', ' | ')} |\n" for line in text.splitlines())
+
+
 SAVED = {
     "clean": (CLEAN, None),
     "byte-order mark": (CLEAN.encode("utf-8-sig"), None),
@@ -62,7 +70,7 @@ SAVED = {
     "quoted": (quoted(CLEAN), None),
     "padded": (CLEAN.replace(",", " ,\u00a0 "), None),
     "quoted and padded": (quoted(CLEAN).replace(",", " , "), None),
-    "question mark": (CLEAN.replace("\n,", "\n?,"), None),
+    "question mark": (MARKED, None),
     "NA among numbers": (CLEAN.replace("\n,", "\nNA,"), None),
     "spreadsheet error": (CLEAN.replace("\n,", "\n#DIV/0!,"), "'#DIV/0!' on line 4"),
     "title": ("Survey\n\n" + CLEAN, "Line 1 was skipped"),
@@ -75,6 +83,23 @@ SAVED = {
     "last separator": (CLEAN.replace("\n", ",\n"), None),
     "last separator in rows": (CLEAN.replace("\n", ",\n").replace("label,", "label"), None),
     "last separator in header": (CLEAN.replace("label", "label,"), None),
+    "spaces": (MARKED.replace(",", " "), None),
+    "aligned": (re.sub(r"([^,\n]+),?", lambda cell: f"{cell[1]:^9}", MARKED), None),
+    "spaces and decimal commas": (MARKED.replace(",", " ").replace(".", ","), "decimal comma"),
+    "spaces below a title": ("Survey\n" + MARKED.replace(",", " "), "Line 1 was skipped"),
+    "spaces and quotes": (quoted(CLEAN).replace(",", "  "), None),
+    "single quotes": (quoted(CLEAN).replace('"', "'"), None),
+    "single quotes and padding": (quoted(CLEAN).replace('"', "'").replace(",", " , "), None),
+    "code fence": (f"```csv\n{CLEAN}```\n", None),
+    "words and a code fence": (f"Here it is:\n\n```\n{CLEAN}```", "Line 1 was skipped"),
+    "markdown": (barred(CLEAN.replace("label\n", "label\n:--,---,--:\n")), None),
+    "underlined": (CLEAN.replace("label\n", "label\n-----,------,-----\n"), None),
+    "units": (CLEAN.replace("label\n", "label\nmm,,\n"), "Line 2 was skipped as a row of units"),
+    "totals": (CLEAN + "20.75,Total,\n", "Line 6 was skipped as a row of totals"),
+    "joined": (CLEAN.replace("-3", "größe,colour,label\n-3"), "header were skipped, from line 5"),
+    "orange": (ORANGE, "'label' is class"),
+    "orange in full": (ORANGE.replace("c\td\td", "continuous\tdiscrete\tyes no"), "Orange"),
+    "orange without roles": (ORANGE.replace("class", ""), "Orange"),
     "empty first column": ("".join(f",{line}\n" for line in CLEAN.splitlines()), None),
 }
 
@@ -106,8 +131,11 @@ BROKEN = {
     "workbook": (b"PK\x03\x04\x14\x00\x06\x00", "spreadsheet"),
     "gzip": (b"\x1f\x8b\x08\x00", "compressed"),
     "picture": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01\0", "binary"),
-    "cyrillic": ("a,b\n1,красный\n".encode("cp1251"), "line 2 .* encoding"),
-    "two encodings": ("a,b\n1,é\n".encode() + "2,é\n".encode("cp1252"), "line 3 .* encoding"),
+    "shift-jis": ("a,b\n1,赤、青\n".encode("shift_jis"), "line 2 .* encoding"),
+    "a mark and a stray byte": (b"\xef\xbb\xbfa,b\n1,x\n2,\xe9\n", "line 3 .* encoding"),
+    "one column with decimal commas": ("price\n1,5\n2,5\n", "line 1 has 1 of 2"),
+    "a decimal comma in each row": ("x,y\n1,5,a\n2,5,b\n3,5,a\n", "line 2 should have 2"),
+    "ragged among spaces": ("u v y\n1 5 a\n2 6\n3 7 b\n4 8 a\n", "line 3 should have 3"),
     "cut-off utf-16": (CLEAN.encode("utf-16")[:-1], "not valid utf-16"),
 }
 
@@ -178,13 +206,179 @@ def test_a_missing_header_is_noticed(text):
         ("a,b\nu,1\nTotal,1\n", ["a", "b"], "'Total' on line 3"),
         ("a,b\nred,1\nRed,1\n", ["a", "b"], "'red' on line 2 and 'Red' on line 3"),
         ("tags\na;b\nc\nd\n", ["tags"], ""),
-        ("a b\n1 2\n", ["a b"], "If spaces separate its cells"),
+        ("a b\nu v\n", ["a", "b"], "Spaces are read as separators"),
+        ("name\nAda Lovelace\nAlan Turing\n", ["name"], ""),
+        ("when\n31 Jan 2024\n1 Feb 2024\n", ["when"], ""),
+        ("full name\nAda Lovelace\nEuclid\nAlan Turing\n", ["full name"], ""),
+        ("seen at,n\n2024-01-01 10:00,5\n2024-01-02 10:00,6\n", ["seen at", "n"], ""),
     ],
 )
 def test_unusual_headers_and_rows_lose_nothing(text, names, note):
     frame = read(text)
     assert (list(frame), len(frame)) == (names, text.count("\n") - 1)
     assert note in notes(frame) if note else frame.attrs == {}
+
+
+def table(frame):
+    rows = frame.astype(object).to_numpy().tolist()
+    return [list(frame), *([None if pd.isna(cell) else cell for cell in row] for row in rows)]
+
+
+FROM_R = [["u", "w", "y"], [1.5, 'a 5" pipe, bent', "NA"], [None, None, "C:\\dir"]]
+WRITTEN_BY_R = '"u"~"w"~"y"\n"1"~1.5~"a 5\\" pipe, bent"~"NA"\n"2"~NA~NA~"C:\\dir"\n'
+NO_HEADER = [["x0", "x1", "x2"], [1, 5, "a"], [2, 6, "b"], [3, 7, "a"]]
+TABLES = {
+    **{f"R with {mark!r}": (WRITTEN_BY_R.replace("~", mark), FROM_R) for mark in " \t,;"},
+    "R without row names": (re.sub('"[12]"~', "", WRITTEN_BY_R).replace("~", " "), FROM_R),
+    "R without quotes": ("u y\nAda 1 a\nBo 2 b\n", [["u", "y"], [1, "a"], [2, "b"]]),
+    "R with one column": ('"u"\n"1" 1.5\n"2" 2.5\n', [["u"], [1.5], [2.5]]),
+    "R with one row": ('"u" "y"\n"1" 1.5 "a"\n', [["u", "y"], [1.5, "a"]]),
+    "R with decimal commas": (
+        '"u" "y"\n"1" 1,5 "a"\n"2" 2,5 "b"',
+        [["u", "y"], [1.5, "a"], [2.5, "b"]],
+    ),
+    "R with a line break": (
+        '"u" "y"\n"1" "a\\"b\nc\\"" 1\n"2" "c" 2\n',
+        [["u", "y"], ['a"b\nc"', 1], ["c", 2]],
+    ),
+    "a folder": ('a,b\n"C:\\","D:\\"\n', [["a", "b"], ["C:\\", "D:\\"]]),
+    "title, no header": ("Trial results\n1,5,a\n2,6,b\n3,7,a\n", NO_HEADER),
+    "padded title, no header": ("Trial,,\n1,5,a\n2,6,b\n3,7,a\n", NO_HEADER),
+    "comments, no header": ("# Trial\n# May, 2024\n1,5,a\n2,6,b\n3,7,a\n", NO_HEADER),
+    "title with a comma, no header": ("Trial, May\n\n1,5,a\n2,6,b\n3,7,a\n", NO_HEADER),
+    "title, tabs, no header": ("Trial results\n1\t5\ta\n2\t6\tb\n3\t7\ta\n", NO_HEADER),
+    "single quotes where needed": (
+        "who,n\n'Fox, E',1\nLee,2\n",
+        [["who", "n"], ["Fox, E", 1], ["Lee", 2]],
+    ),
+    "single quotes and spaces": (
+        "who n\n'E Fox' 1\n'Lee' 2\n",
+        [["who", "n"], ["E Fox", 1], ["Lee", 2]],
+    ),
+    "quotes in quotes": (
+        "'a','b'\n'O''Brien','O\\'Neill'\n\"D'Arcy, F\",'5\" pipe'\n",
+        [["a", "b"], ["O'Brien", "O'Neill"], ["D'Arcy, F", '5" pipe']],
+    ),
+    "apostrophes": (
+        "a,b\nO'Brien,'90s\n't Hooft,Jones'\n'hello','80s\n",
+        [["a", "b"], ["O'Brien", "'90s"], ["'t Hooft", "Jones'"], ["'hello'", "'80s"]],
+    ),
+    "a fence in a cell": ('a,b\n"x\n```\ny",1\n', [["a", "b"], ["x\n```\ny", 1]]),
+    "letters that Orange uses": (
+        "a\tb\nc\td\nm\tc\nc\td\n",
+        [["a", "b"], *map(list, ["cd", "mc", "cd"])],
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "expected"), TABLES.values(), ids=TABLES)
+def test_tables_as_other_programs_write_them(text, expected):
+    assert table(read(text)) == expected
+
+
+def test_an_escaped_quote_may_come_late():
+    assert read('"u" "y"\n' + '1 "a"\n' * 300 + '2 "5\\""\n')["y"][300] == '5"'
+
+
+@pytest.mark.parametrize("form", ["{}", '"{},"'])
+def test_a_cell_may_be_very_long(form):
+    limit, cell = csv.field_size_limit(), form.format("w" * 140_000)
+    assert read(f"x;y\n{cell};a\nv;b\n")["x"].tolist() == [cell.strip('"'), "v"]
+    assert csv.field_size_limit() == limit
+
+
+ITEMS = "item,x,y\np,1,a\nq,2,a\np,8,b\nq,9,b\n"
+UNLABELLED = re.sub(",[yab]\n", "\n", ITEMS)
+ENDINGS = {
+    "Total,20,": 4,
+    "Grand total:,20.00,-": 4,
+    ",,\nSumme,20,\n,,": 4,
+    "Total,25,": 4,
+    "Total,,": 4,
+    "Average,5,": 4,
+    "Total,20,\nMean,5,": 4,
+    "average,3,a\nTotal,23,": 5,
+    "Total,3,a": 5,
+    "Total,3,c": 5,
+    "Total,20,a": 5,
+    "Total,3,": 5,
+    "average,5,b": 5,
+    "average,4,": 5,
+    "Total,20,\np,1,a": 6,
+    "Summer,20,": 5,
+}
+
+
+@pytest.mark.parametrize(("ending", "n_rows"), ENDINGS.items())
+def test_only_totals_are_skipped_at_the_end(ending, n_rows):
+    frame = read(ITEMS + ending)
+    assert len(frame) == n_rows and frame["x"].tolist()[:4] == [1, 2, 8, 9]
+    assert "row of totals" in notes(frame) or n_rows > 4
+
+
+@pytest.mark.parametrize(
+    ("text", "n_rows"),
+    [
+        (UNLABELLED + "Total,20", 4),
+        (UNLABELLED + "Total,21", 5),
+        (UNLABELLED + "average,5", 5),
+        ("id,x,y\n1,0.33,0\n2,0.33,1\n3,0.33,1\nTotal,1.00,2", 3),
+        ("id,x,y\np,1,0\nq,2,1\nr,4,1\nTotal,3,1", 4),
+        ('id,x\np,"$1,200.50"\nq,$80.00\nTotal,"$1,280.50"', 2),
+        ("id;x\np;1.200,5\nq;80\nTotal;1.280,5", 2),
+        ("x\nmm\n1\n2", 2),
+        ("x,z\n[a.u.],kg/m²\n1,3\n2,4", 2),
+        ("x,z\n\n°C,-\n1,3\n2,4", 2),
+        ("x,z,y\nfurlongs,stone,\n1,3,a\n2,4,b", 2),
+        ("x,z,y\n-,-,\n1,3,a\n2,4,b", 2),
+        ("x\noops\n1\n2", 3),
+        ("x,y\nunknown,\n1,a\n2,b", 3),
+        ("x,y\nm,a\n1,a\n2,b", 3),
+        ("x,z\nlow,high\n1,3\n2,4", 3),
+        ("x,z,y\nmm,3,\n1,3,a\n2,4,b", 3),
+        ("x,z\n-,-\n1,3\n2,4", 3),
+    ],
+)
+def test_totals_and_units_are_told_from_rows_without_a_label(text, n_rows):
+    frame = read(text)
+    assert (len(frame), frame.columns[0]) == (n_rows, re.match(r"\w+", text)[0])
+
+
+@pytest.mark.parametrize("word", ["Ada Lovelace", "1,5", "a;b"])
+def test_an_expected_name_shows_that_there_is_one_column(word):
+    frame = read_as(f"the x\n{word}\n{word}\n", {"the x": "text"})
+    assert frame["the x"].tolist() == [word, word]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("shift", range(4))
+def test_the_sample_for_the_encoding_may_end_anywhere(encoding, shift):
+    text = "ab" + "c" * shift + "€𝄞ß名\n" * 30_000
+    assert str(decode_text(Contents(io.BytesIO(text.encode(encoding))), None, [])) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(encoding):
+    text = "tea\n" * 200_000 + "café"
+    assert str(decode_text(Contents(io.BytesIO(text.encode(encoding))), None, [])) == text
+
+
+def test_neither_a_detector_nor_a_declaration_chooses_the_encoding(monkeypatch, caplog):
+    monkeypatch.setattr("bs4.dammit._chardet_dammit", lambda _: pytest.fail("it was asked"))
+    start = b"<?xml encoding='cp1251'?>,b\n1,"
+    assert read(start + b"\xe9\n")["b"][0] == "é"
+    for data in (start + b"\x81\n", b"", b"\xef\xbb\xbf"):
+        with pytest.raises(InputError, match=r"not valid cp1252|empty"):
+            read(data)
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    ("saved", "usual", "word"),
+    [("cp1251", "cp1251", "чай"), ("utf-8", "cp1251", "чай"), ("cp1252", "UTF-16", "café")],
+)
+def test_the_usual_encoding_stands_in_for_windows_1252(saved, usual, word):
+    assert str(decode_text(Contents(io.BytesIO(word.encode(saved))), None, [], usual)) == word
 
 
 def test_a_gap_in_the_only_column_is_a_row():

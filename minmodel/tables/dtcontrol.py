@@ -13,8 +13,8 @@ import pandas as pd
 
 from ..core.errors import InputError
 from .decoding import lines_of
+from .dialects import find_dialect
 from .grids import Grid, read_grid
-from .layout import find_separator
 from .scalars import as_text
 from .settling import Request, Rows, typed_frame
 
@@ -72,7 +72,7 @@ def _with_sizes(
     states = [f"x{position}" for position in range(n_states)]
     actions = [f"action {at}" for at in range(n_actions)] if n_actions > 1 else ["action"]
     body = _below(text, line)
-    separator = separator or find_separator(body)
+    separator = find_dialect(body, separator).separator
     body[line - 1] = separator.join(f'"{name}"' for name in [*states, *actions]) + "\n"
     grid = read_grid(body, separator, line, notes)
     if n_actions == 1:

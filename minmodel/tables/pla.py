@@ -72,7 +72,7 @@ class _Pla:
 
 # %% ../../nbs/tables/20_pla.ipynb #17cde340
 _Lines = Iterator[tuple[int, str]]
-_SYNONYMS = str.maketrans("24", "-1")
+_SYNONYMS = str.maketrans("234", "-~1")
 
 
 def _symbols(text: str) -> str:
@@ -90,7 +90,7 @@ def _read_cube(line: int, text: str, below: _Lines, n_inputs: int, n_outputs: in
             f"outputs, but has {len(first)}"
         )
     inputs, outputs = symbols[:n_inputs], symbols[n_inputs:]
-    if stray := re.search("[^-012]", inputs) or re.search("[^-0124~]", outputs):
+    if stray := re.search("[^-012]", inputs) or re.search("[^-01234~]", outputs):
         raise InputError(
             f"line {line} has the symbol {stray[0]!r}; an input is 0, 1 or -, and an output may "
             "also be ~"
@@ -111,7 +111,7 @@ def _read_keyword(pla: _Pla, line: int, text: str, below: _Lines, notes: list[st
     n_names = pla.count(".i" if keyword == ".ilb" else ".o") if keyword in (".ilb", ".ob") else 0
     while len(words) < n_names:
         _, text = next(below, (0, "."))
-        if text.startswith(".") or re.fullmatch(r"[-012~|\s]*", text):
+        if text.startswith(".") or re.fullmatch(r"[-01234~|\s]*", text):
             raise InputError(f"line {line}: {keyword} needs {n_names} names, but has {len(words)}")
         words += text.removesuffix(" \\").split()
     if pla.keywords.setdefault(keyword, (line, words))[1] != words:
@@ -132,7 +132,7 @@ def _parse(text: str, notes: list[str]) -> _Pla:
             pla.has_end = True
         elif text.startswith("."):
             _read_keyword(pla, line, text, lines, notes)
-        elif pla.keywords or re.fullmatch(r"[-012~|\s]*", text):
+        elif pla.keywords or re.fullmatch(r"[-01234~|\s]*", text):
             sizes = sizes or (pla.count(".i"), pla.count(".o"))
             pla.cubes.append(_read_cube(line, text, lines, *sizes))
         else:

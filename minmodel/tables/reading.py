@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ..core.errors import InputError
+from .arff import is_arff, read_arff
 from .decoding import Contents, Source, Text, decode_text, opened, spell_option, tidy
 from .dtcontrol import is_controller, read_controller
 from .grids import read_grid
@@ -29,6 +30,7 @@ _OPTIONS_OF = {
     "a controller table": {"separator", "encoding", "decimal", "date_order", "missing"},
     "a workbook": {"sheet", "header_line", "decimal", "date_order", "missing"},
     "a Parquet file": {"decimal", "date_order", "missing"},
+    "an ARFF file": {"encoding", "decimal", "date_order", "missing"},
     "a PLA file": {"encoding", "pla_output"},
 }
 
@@ -102,6 +104,8 @@ def _binary_format(contents: Contents) -> str | None:
 
 def _text_format(text: Text, suffix: str) -> str:
     start = text.start(100_000)
+    if is_arff(start):
+        return "an ARFF file"
     if suffix == ".pla" or is_pla(start):
         return "a PLA file"
     return "a controller table" if is_controller(start) else "a CSV file"
@@ -135,6 +139,8 @@ def read_rows(file: Recognised, options: ReadOptions, request: Request, notes: l
         return read_workbook(contents.read(), options.sheet, options.header_line, request, notes)
     if format == "a Parquet file":
         return read_parquet(contents.file, request, notes)
+    if format == "an ARFF file":
+        return read_arff(str(text), request, notes)
     if format == "a PLA file":
         return read_pla(str(text), options.pla_output, request, notes)
     if format == "a controller table":

@@ -7,48 +7,49 @@ __all__ = ['is_workbook', 'read_workbook']
 
 # %% ../../nbs/tables/18_workbooks.ipynb #e7b90515
 import io
-import math
 import re
-import warnings
-import zipfile
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime, timedelta
-from typing import Any, Literal, NamedTuple
-
-import pandas as pd
+from datetime import datetime, time, timedelta
+from importlib import import_module
+from typing import Any, NamedTuple
 
 from ..core.errors import InputError, listed
+from .archives import ERROR, NO_RESULT, checked_copy, require_modest_sheet
 from .decoding import find_part, spell_option, tidy
-from .grids import grid_of_records
+from .grids import grid_of_sheet
 from .settling import Request, Rows, typed_frame
 
 # %% ../../nbs/tables/18_workbooks.ipynb #2767038d
-class _Cell(NamedTuple):
-    word: str
-    sort: Literal["plain", "numeral", "error"] = "plain"
+_Sheet = list[list[Any]]  # a list of values for each line, all of one length
+_DURATION = re.compile(r"(-?)PT(\d{1,9})H(\d\d)M(\d\d(?:\.\d+)?)S")  # as OpenDocument writes it
 
 
-_Sheet = list[list[_Cell]]
+def _seconds(value: Any) -> float | None:
+    if isinstance(value, str) and (parts := _DURATION.fullmatch(value)):
+        seconds = 3600 * int(parts[2]) + 60 * int(parts[3]) + float(parts[4])
+        return -seconds if parts[1] else seconds
+    return value.total_seconds() if isinstance(value, timedelta) else None
 
 
-def _cell(value: Any) -> _Cell:
+def _with_durations(column: tuple[Any, ...]) -> Iterator[Any]:
+    for value in column:
+        if isinstance(value, time):
+            value = datetime.combine(datetime.min, value) - datetime.min
+        yield value if (seconds := _seconds(value)) is None else seconds
+
+
+def _word(value: Any) -> str:
     if isinstance(value, str):
-        return _Cell(tidy(value))
-    if isinstance(value, bool):
-        return _Cell(str(value).upper())
-    if isinstance(value, datetime):
-        return _Cell(value.isoformat(" ").removesuffix(" 00:00:00"))
-    if isinstance(value, timedelta):
-        value = value.total_seconds()
+        return "" if value in (ERROR, NO_RESULT) else tidy(value)
     if isinstance(value, float):
-        return _Cell(repr(value), "numeral") if math.isfinite(value) else _Cell("", "error")
-    return _Cell(str(value))
+        return repr(int(value) if value.is_integer() and abs(value) < 2**63 else value)
+    if isinstance(value, bool):
+        return str(value).upper()
+    return str(value).removesuffix(" 00:00:00")
 
 # %% ../../nbs/tables/18_workbooks.ipynb #20036b09
-_Book = Any  # a `pd.ExcelFile`, whose annotations leave out the engine
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
@@ -56,86 +57,81 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((_ZIP, _OLD_EXCEL))
 
 
+class _Book(NamedTuple):
+    is_hidden: dict[str, bool]  # per sheet, in their order
+    sheet: Callable[[str], _Sheet]
+
+
+def _open_archive(data: bytes, refusals: list[InputError]) -> _Book:
+    calamine = import_module("python_calamine")
+    book = calamine.load_workbook(checked_copy(data, refusals))
+    is_hidden = {
+        sheet.name: sheet.visible != calamine.SheetVisibleEnum.Visible
+        for sheet in book.sheets_metadata
+        if sheet.typ == calamine.SheetTypeEnum.WorkSheet
+    }
+    return _Book(is_hidden, lambda name: book.get_sheet_by_name(name).to_python(False))
+
+
+def _old_value(cell: Any, xlrd: Any, datemode: int) -> Any:
+    if cell.ctype != xlrd.XL_CELL_DATE:
+        special = {xlrd.XL_CELL_BOOLEAN: bool(cell.value), xlrd.XL_CELL_ERROR: ERROR}
+        return special.get(cell.ctype, cell.value)
+    if 1 <= abs(cell.value) < 61 or -1 < cell.value < 0:  # rather than a day of early 1900
+        return timedelta(milliseconds=round(cell.value * 86_400_000))
+    moment = xlrd.xldate_as_datetime(cell.value, datemode)
+    return moment.time() if 0 <= cell.value < 1 else moment
+
+
+def _open_old(data: bytes) -> _Book:
+    xlrd, log = import_module("xlrd"), io.StringIO()  # or else it prints among our results
+    book = xlrd.open_workbook(file_contents=data, logfile=log, on_demand=True, ragged_rows=True)
+
+    def load(name: str) -> Any:
+        stored = book.sheet_by_name(name)
+        book.unload_sheet(name)
+        return stored
+
+    def sheet(name: str) -> _Sheet:
+        stored = load(name)
+        cells = (value for row in range(stored.nrows) for value in stored.row_values(row))
+        n_characters = sum(len(value) for value in cells if isinstance(value, str))
+        require_modest_sheet(len(data), stored.nrows, stored.ncols, n_characters)
+        rows = ([_old_value(cell, xlrd, book.datemode) for cell in row] for row in stored)
+        return [row + [""] * (stored.ncols - len(row)) for row in rows]
+
+    return _Book({name: bool(load(name).visibility) for name in book.sheet_names()}, sheet)
+
+# %% ../../nbs/tables/18_workbooks.ipynb #e77c7802
 @contextmanager
-def _engine_at_work() -> Iterator[None]:
+def _library_at_work(refusals: list[InputError]) -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        yield
     except ImportError:
         raise InputError(
             "reading a workbook needs the extra 'excel': pip install 'minmodel[excel]'"
         ) from None
-    except InputError:
+    except (InputError, KeyboardInterrupt, SystemExit):
         raise
-    except Exception as error:
-        raise InputError(
+    except BaseException as error:
+        reason = " ".join(str(error).split())
+        damaged = InputError(
             "the file cannot be read as a spreadsheet; it is cut off, damaged, locked with a "
-            f"password, or an archive of something else ({error!s:.100})"
-        ) from None
-
-
-def _open(data: bytes, **options: Any) -> _Book:
-    if data.startswith(_OLD_EXCEL):
-        options = {"logfile": io.StringIO()}  # or else its engine prints among our results
-    return pd.ExcelFile(io.BytesIO(data), engine_kwargs=options)
-
-
-def _cells(book: _Book, name: str) -> _Sheet:
-    # Without a converter, pandas would take TRUE and 1 in one column for the same cell.
-    converters: dict[int, Any] = defaultdict(lambda: _cell)
-    frame = book.parse(name, header=None, na_filter=False, converters=converters)
-    sheet: _Sheet = frame.to_numpy().tolist()
-    return sheet
-
-# %% ../../nbs/tables/18_workbooks.ipynb #e77c7802
-_NO_RESULT = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
-
-
-def _lacks_results(data: bytes) -> bool:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        parts = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
-        return any(_NO_RESULT.search(archive.read(name)) for name in parts)
-
-
-def _note_formulas(data: bytes, name: str, sheet: _Sheet, notes: list[str]) -> None:
-    with _open(data, data_only=False) as book:
-        formulas = _cells(book, name)
-    filled = {
-        (line, at)
-        for line, row in enumerate(sheet, 1)
-        for at, cell in enumerate(row)
-        if cell != _Cell("")
-    }
-    lines = [
-        line
-        for line, row in enumerate(formulas, 1)
-        if any(
-            cell.word.startswith("=") and (line, at) not in filled for at, cell in enumerate(row)
+            f"password, or an archive of something else ({reason:.100})"
         )
-    ]
-    if lines:
-        notes.append(
-            f"Formulas that have no result are read as gaps, on line {listed(lines, 5)}. "
-            "To calculate them, open the file in a spreadsheet and save it."
-        )
+        raise [*refusals, damaged][0] from None
 
 # %% ../../nbs/tables/18_workbooks.ipynb #b963673d
-def _is_hidden(book: _Book, name: str) -> bool:
-    if book.engine == "xlrd":
-        return bool(book.book.sheet_by_name(name).visibility)
-    return bool(book.engine == "openpyxl" and book.book[name].sheet_state != "visible")
-
-
 def _chosen_sheet(book: _Book, choice: str | int | None) -> tuple[str, _Sheet]:
-    names = list(map(str, book.sheet_names))
+    names = list(book.is_hidden)
     if choice is not None:
         names = [names[find_part("sheet", choice, names)]]
     covers: list[tuple[str, _Sheet]] = []
-    for name in sorted(names, key=lambda name: _is_hidden(book, name)):
-        if covers and _is_hidden(book, name):
+    for name in sorted(names, key=book.is_hidden.__getitem__):
+        if covers and book.is_hidden[name]:
             break
-        sheet = _cells(book, name)
-        filled = [any(cell.word.strip() for cell in column) for column in zip(*sheet, strict=True)]
+        sheet = book.sheet(name)
+        filled = [any(map(str.strip, map(_word, column))) for column in zip(*sheet, strict=True)]
         if sum(filled) > 1:
             return name, sheet
         covers += [(name, sheet)] if any(filled) else []
@@ -144,16 +140,29 @@ def _chosen_sheet(book: _Book, choice: str | int | None) -> tuple[str, _Sheet]:
     raise InputError("the workbook is empty" if choice is None else f"sheet {names[0]!r} is empty")
 
 # %% ../../nbs/tables/18_workbooks.ipynb #96c3da0e
+_NOTES_ON_MARKS = {
+    ERROR: "Errors such as #DIV/0! are read as gaps, on line {}.",
+    NO_RESULT: "Formulas that have no result are read as gaps, on line {}. "
+    "To calculate them, open the file in a spreadsheet and save it.",
+}
+
+
 def _table(sheet: _Sheet, header_line: int | None, request: Request, notes: list[str]) -> Rows:
-    records = [(line, [cell.word for cell in row]) for line, row in enumerate(sheet, 1)]
-    grid = grid_of_records(records, header_line, notes, request.kinds)
-    rows = {line: sheet[line - 1] for line in grid.lines}
-    numerals = {
-        name: {row[position].word for row in rows.values() if row[position].sort == "numeral"}
-        for name, position in zip(grid.names, grid.positions, strict=True)
-    }
-    if lines := [line for line, row in rows.items() if _Cell("", "error") in row]:
-        notes.append(f"Errors such as #DIV/0! are read as gaps, on line {listed(lines, 5)}.")
+    columns = [
+        list(_with_durations(column)) if any(map(_seconds, set(column))) else column
+        for column in zip(*sheet, strict=True)
+    ]
+    rows = [list(map(_word, row)) for row in zip(*columns, strict=True)]
+    grid = grid_of_sheet(rows, header_line, notes, request.kinds)
+    numerals = {}
+    for name, position in zip(grid.names, grid.positions, strict=True):
+        values = {columns[position][line - 1] for line in grid.lines}
+        numerals[name] = {repr(value) for value in values if type(value) is float and value % 1 > 0}
+    for mark, note in _NOTES_ON_MARKS.items():
+        if lines := [
+            line for line in range(grid.lines[0], len(sheet) + 1) if mark in sheet[line - 1]
+        ]:
+            notes.append(note.format(listed(lines, 5)))
     return typed_frame(replace(grid, numerals=numerals), request, notes), grid.lines
 
 
@@ -165,11 +174,11 @@ def read_workbook(
     notes: list[str],
 ) -> Rows:
     """The table on one sheet of a workbook."""
-    with _engine_at_work(), _open(data) as book:
+    refusals: list[InputError] = []
+    with _library_at_work(refusals):
+        book = _open_old(data) if data.startswith(_OLD_EXCEL) else _open_archive(data, refusals)
         name, sheet = _chosen_sheet(book, choice)
-        others = [other for other in book.sheet_names if other != name and choice is None]
-        if book.engine == "openpyxl" and _lacks_results(data):
-            _note_formulas(data, name, sheet, notes)
+    others = [other for other in book.is_hidden if other != name and choice is None]
     if not others:
         return _table(sheet, header_line, request, notes)
     hint = (
