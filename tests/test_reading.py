@@ -326,6 +326,8 @@ def test_only_totals_are_skipped_at_the_end(ending, n_rows):
         ("id,x,y\np,1,0\nq,2,1\nr,4,1\nTotal,3,1", 4),
         ('id,x\np,"$1,200.50"\nq,$80.00\nTotal,"$1,280.50"', 2),
         ("id;x\np;1.200,5\nq;80\nTotal;1.280,5", 2),
+        ("a,b,c\nu,v,w\nu,v,w\nTotal,,new", 3),
+        ("a,b\nTotal,", 1),
         ("x\nmm\n1\n2", 2),
         ("x,z\n[a.u.],kg/m²\n1,3\n2,4", 2),
         ("x,z\n\n°C,-\n1,3\n2,4", 2),

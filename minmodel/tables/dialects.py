@@ -141,7 +141,7 @@ class _Trial:
 def _are_single_quoted(cells: Iterable[str]) -> bool:
     words = {cell.strip() for cell in cells} - {"", "?", "NA"}
     quoted = {word for word in words if re.fullmatch("(?s)'.*'", word)}
-    return bool(quoted) and all("'" in word for word in words - quoted)
+    return bool(quoted) and all("'" in word[1:-1] for word in words - quoted)
 
 
 def _with_best_quote(lines: list[str], separator: str) -> _Trial:

@@ -215,7 +215,9 @@ def _layout(
         first_line = next((line for line, _ in records() if line > above), sys.maxsize)
     else:
         first_line = body[0][0] if body else sys.maxsize
-    is_no_row, width = "name" in _signs(header, rows), usual(map(len, rows or [header]))
+    words = (at for at, name in enumerate(header) if name and not FIGURES.fullmatch(name))
+    is_no_row = any(is_numeric(column_of(rows, at)) for at in words)
+    width = usual(map(len, rows or [header]))
     return Layout(dialect, header, True, has_row_names, is_no_row, width, first_line)
 
 # %% ../../nbs/tables/01_layout.ipynb #23fe4778

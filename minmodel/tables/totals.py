@@ -71,10 +71,12 @@ class _Column:
 
     words_of_candidates: set[str]
     repeated: set[str] = field(default_factory=set)  # those of them that it has too
+    n_rows: int = 0
     tallies: tuple[_Tally, ...] = field(default_factory=lambda: (_Tally("."), _Tally(",")))
 
     def add(self, cells: list[str]) -> None:
         words = list(map(str.strip, cells))
+        self.n_rows += len(words)
         self.repeated |= self.words_of_candidates.intersection(words)
         if any(_amount(word, mark) for word in self.words_of_candidates for mark in ".,"):
             for tally in self.tallies:
@@ -83,7 +85,7 @@ class _Column:
 
 # %% ../../nbs/tables/03_totals.ipynb #ea0b7a31
 def _sums_up(cells: list[str], columns: list[_Column], beside_totals: bool) -> bool:
-    numbers, has_hole = [], False
+    numbers, has_hole, n_words = [], False, 0
     for word, column in zip(cells, columns, strict=True):
         if word in ("", "-"):
             has_hole |= word not in column.repeated
@@ -92,6 +94,9 @@ def _sums_up(cells: list[str], columns: list[_Column], beside_totals: bool) -> b
             numbers += [] if "trivial" in verdicts else [verdicts]
         elif word in column.repeated:
             return False
+        else:
+            n_words += 1
+    has_hole &= n_words == 1 and columns[0].n_rows > 1
     if not any(match["sum"] for match in map(_SUMMARY.fullmatch, cells) if match):
         is_telling = len(numbers) > (0 if has_hole or beside_totals else 1)
         return is_telling and all("mean" in verdicts for verdicts in numbers)

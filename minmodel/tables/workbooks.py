@@ -149,7 +149,7 @@ _NOTES_ON_MARKS = {
 
 def _table(sheet: _Sheet, header_line: int | None, request: Request, notes: list[str]) -> Rows:
     columns = [
-        list(_with_durations(column)) if any(map(_seconds, set(column))) else column
+        list(_with_durations(column)) if set(map(_seconds, set(column))) != {None} else column
         for column in zip(*sheet, strict=True)
     ]
     rows = [list(map(_word, row)) for row in zip(*columns, strict=True)]
