@@ -97,12 +97,15 @@ def _class_weights(words: list[str], labels: list[Any]) -> Any:
 
 def _question(arguments: argparse.Namespace) -> tuple[FileTable, str, dict[str, Any]]:
     """The table, its target, and the options for the search."""
+    from minmodel.tables.layout import require_several_columns
+
     options = given(
         arguments, [*_TABLE_OPTIONS, *_MODEL_OPTIONS, *_GOAL_OPTIONS, *_RESOURCE_OPTIONS]
     )
     options["progress"] = not arguments.quiet
     as_text = dict.fromkeys(options.get("exclude", ()), "text")
     table = read_argument(arguments, as_text, guess_others=True)
+    require_several_columns(list(table.frame.columns))
     frame, target = table.frame, target_of(table, arguments.target)
     if frame[target].dtype.kind == "M":  # a label cannot be a date
         frame[target] = frame[target].astype(str)

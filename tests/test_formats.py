@@ -292,6 +292,17 @@ def test_options_that_do_not_suit_are_refused(write, options):
         read(write([["x", "y"], [1, 0]]), **options)
 
 
+@pytest.mark.parametrize("search", ["fit", "frontier", "compare"])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("u:y\n1:a\n", "--separator :"), ('"u,y"\n"1,a"\n', "unquote"), ("y\na\nb\n", "were lost")],
+)
+def test_a_table_of_only_labels_is_refused_with_its_cause(search, text, cause, tmp_path, capsys):
+    (tmp_path / "table").write_text(text)
+    status, out, err = command(capsys, search, tmp_path / "table")
+    assert (status, out) == (2, "") and "only one column" in err and cause in err
+
+
 def test_a_tsv_is_not_taken_for_a_pla():
     assert read("suffix\tfiles\n.i\t2\n.o\t1\n")["files"].tolist() == [2, 1]
 
