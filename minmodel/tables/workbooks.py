@@ -131,7 +131,9 @@ def _chosen_sheet(book: _Book, choice: str | int | None) -> tuple[str, _Sheet]:
         if covers and book.is_hidden[name]:
             break
         sheet = book.sheet(name)
-        filled = [any(map(str.strip, map(_word, column))) for column in zip(*sheet, strict=True)]
+        filled = [
+            any(map(str.strip, map(_word, cells))) for cells in map(set, zip(*sheet, strict=True))
+        ]
         if sum(filled) > 1:
             return name, sheet
         covers += [(name, sheet)] if any(filled) else []
@@ -152,7 +154,11 @@ def _table(sheet: _Sheet, header_line: int | None, request: Request, notes: list
         list(_with_durations(column)) if set(map(_seconds, set(column))) != {None} else column
         for column in zip(*sheet, strict=True)
     ]
-    rows = [list(map(_word, row)) for row in zip(*columns, strict=True)]
+    empty: list[str] = []
+    rows = [
+        empty if row.count("") == len(row) else list(map(_word, row))
+        for row in zip(*columns, strict=True)
+    ]
     grid = grid_of_sheet(rows, header_line, notes, request.kinds)
     numerals = {}
     for name, position in zip(grid.names, grid.positions, strict=True):
