@@ -346,7 +346,7 @@ KEPT = {
 def test_sheets_as_people_keep_them(rows, note):
     frame = read(xlsx(rows))
     assert [list(frame), *cells(frame)] == CLEAN
-    assert note in notes(frame) if note else frame.attrs == {}
+    assert note in notes(frame) if note else not frame.attrs["notes"]
 
 
 @pytest.mark.parametrize(
@@ -382,7 +382,7 @@ def test_choosing_a_sheet():
     assert read(data)["y"][0] == "May" and "Sheet 'May' was read" in notes(read(data))
     for choice, name in [("old", "old"), (2, "May"), ("2", "May"), (2024, 2024)]:
         frame = read(data, sheet=choice)
-        assert (frame["y"][0], frame.attrs) == (name, {})
+        assert (frame["y"][0], frame.attrs["notes"]) == (name, [])
     for choice, message in [
         ("June", "sheets are 'blank', 'old'"),
         (-1, "no sheet"),
@@ -610,7 +610,9 @@ def test_examples_survive_parquet(name):
     table = datasets.load(name)
     frame = read(written(table.to_parquet))
     pd.testing.assert_frame_equal(frame, table)
-    assert frame.attrs == {key: table.attrs[key] for key in table.attrs if key != "description"}
+    for key in ("permissive", "state_width"):
+        assert frame.attrs.get(key) == table.attrs.get(key)
+    assert frame.attrs["notes"] == []
 
 
 def test_parquet_keeps_its_types():
@@ -624,15 +626,13 @@ def test_parquet_keeps_its_types():
     }
     frame = read(written(pl.DataFrame(columns).write_parquet))
     assert cells(frame) == [list(row) for row in zip(*columns.values(), strict=True)]
-    assert "'digits' is stored and read as text" in notes(frame)
     sizes = pd.DataFrame({"size": pd.Categorical(["s", "l"], ["s", "m", "l"], ordered=True)})
     pd.testing.assert_frame_equal(read(written(sizes.to_parquet)), sizes)
 
 
-def test_parquet_text_is_kept_with_a_note():
+def test_parquet_text_is_kept():
     data = parquet([["c", "n"], ["red", -99], ["red ", 2**53 + 1], ["?", 3]])
-    assert "'?' on line 3 is a value" in notes(read(data))
-    assert "'red' on line 1 and 'red ' on line 2" in notes(read(data))
+    assert read(data)["c"].tolist() == ["red", "red ", "?"]
     assert cells(read(data, missing=["?", -99])) == [["red", None], ["red ", 2**53 + 1], [None, 3]]
 
 
@@ -695,7 +695,7 @@ SPELT = {
 def test_plas_as_people_write_them(text, note):
     frame = read(text)
     assert frame.to_dict("list") == {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "f": [0, 1, 1, 1]}
-    assert note in notes(frame) if note else frame.attrs == {}
+    assert note in notes(frame) if note else not frame.attrs["notes"]
 
 
 def test_a_pla_may_be_wide_and_have_any_names():
@@ -783,3 +783,11 @@ def test_only_a_permissive_file_has_no_clashes(tmp_path, capsys):
         (tmp_path / "rooms.csv").write_text(ROOMS.replace("#PERMISSIVE", mode))
         out = command(capsys, "fit", tmp_path / "rooms.csv", "--method", "paper", "--json")[1]
         assert json.loads(out)["errors"] == errors
+
+
+def test_a_small_parquet_file_of_too_many_rows_is_refused_unread(monkeypatch):
+    data = written(pl.DataFrame({"x": [0] * 1000}).write_parquet)
+    monkeypatch.setattr("minmodel.core.limits.MOST_ROWS", 999)
+    monkeypatch.setattr("pyarrow.parquet.ParquetFile.read", None)
+    with pytest.raises(InputError, match="1,000 rows"):
+        read(data)

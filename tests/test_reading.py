@@ -108,7 +108,7 @@ SAVED = {
 def test_files_as_people_save_them(contents, note):
     frame = read(contents)
     pd.testing.assert_frame_equal(frame, EXPECTED)
-    assert note in notes(frame) if note else frame.attrs == {}
+    assert note in notes(frame) if note else not frame.attrs["notes"]
 
 
 BROKEN = {
@@ -216,7 +216,7 @@ def test_a_missing_header_is_noticed(text):
 def test_unusual_headers_and_rows_lose_nothing(text, names, note):
     frame = read(text)
     assert (list(frame), len(frame)) == (names, text.count("\n") - 1)
-    assert note in notes(frame) if note else frame.attrs == {}
+    assert note in notes(frame) if note else not frame.attrs["notes"]
 
 
 def table(frame):
@@ -450,7 +450,7 @@ def test_times_with_zones_are_instants():
         (["1", "2", "n.k.", "n.k.", "n.k."], 4),
         ([*range(1000), "oops"], 1002),
         (["1.5", "2.5", "3,5"], 4),
-        (["$5", "$1,200"], 2),
+        (["$5", "$1,200", "€7"], 4),
         (["2024-01-01", "2024-02-30", "2024-01-03"], 3),
         (["13/01/2024", "14/01/2024", "01/15/2024"], 4),
         (["2024-01-01T00:00Z", "2024-01-02T00:00Z", "2024-01-03T00:00"], 4),
@@ -524,7 +524,7 @@ def test_names_and_values_stay_text(seed):
 def test_examples_survive_a_file(name):
     table = datasets.load(name)
     frame = read(table.to_csv(index=False))
-    assert (frame.to_csv(), frame.attrs) == (table.to_csv(), {})
+    assert (frame.to_csv(), frame.attrs["notes"]) == (table.to_csv(), [])
     assert [dtype.kind for dtype in frame.dtypes] == [dtype.kind for dtype in table.dtypes]
 
 

@@ -83,6 +83,7 @@ SERVED = {
     ),
     "a unit": ("x,y\n39.5 mm,a\n41 mm,b", "x,z\n39 mm,0\n42mm,0", "ab"),
     "a unit left out": ("x,y\n39.5 mm,a\n41 mm,b", "x,z\n39,0\n42,0", "ab"),
+    "negatives": ("x,y\n-5,a\n2,b", "x,z\n(4.5),0\n3-,0\n−7,0\n3,0", "aaab"),
     "years": ("x,y\n1 year,a\n2 years,b", "", "ab"),
     "a currency": ('x,y\n"$1,200.50",a\n$80.00,b\n($5.00),c\n-$9.00,c', "", "abcc"),
     "percentages": ("x,y\n12%,a\n7.5%,b\n0,c", "", "abc"),
@@ -259,6 +260,8 @@ REMEMBERED = {
         "x\nred\nblue\nred",
         "aba",
     ),
+    "a header after all": ("red,a\nblue,b", ["--header-line=0"], "x0\nred\nblue", "ab"),
+    "a new unit": ("x,y\n1,a\n9,b", [], "X\n1 kg\n9 kg", "ab"),
     "no header": ("red,a\nblue,b", ["--header-line=0"], "", "ab"),
 }
 
@@ -270,6 +273,19 @@ def test_no_flag_has_to_be_repeated(files, training, flags, new, labels):
     files(training, *flags, new=new)
     assert "".join(predicted("m.json", "new.csv")) == labels
     assert json.loads(command("score", "m.json", "train.csv", "--json"))["errors"] == 0
+
+
+def test_the_encoding_and_the_sheet_are_remembered(files):
+    text = "x,y\nкрасный,a\nсиний,b\n"
+    files(text)
+    Path("train.csv").write_text(text, "cp1251")
+    command("fit", "train.csv", "-qo", "m.json", "--encoding=cp1251")
+    assert predicted("m.json", "train.csv") == predicted("m.json", "new.csv") == ["a", "b"]
+    with pd.ExcelWriter("book.xlsx") as book:
+        frame(text)[::-1].to_excel(book, sheet_name="old", index=False)
+        frame(text).to_excel(book, sheet_name="new", index=False)
+    command("fit", "book.xlsx", "-qo", "m.json", "--sheet=new")
+    assert predicted("m.json", "book.xlsx") == predicted("m.json", "new.csv") == ["a", "b"]
 
 
 def test_a_number_in_another_notation_than_in_training_is_not_guessed(files, capsys):

@@ -44,7 +44,7 @@ def _lines(text: str) -> list[_Line]:
 
 def _rows(lines: list[_Line], zeros: list[str]) -> Iterator[list[str]]:
     """The words on some lines; `zeros` are those that a sparse row leaves out."""
-    arff, width = import_module("arff"), len(zeros)
+    arff, width = import_module("sklearn.externals._arff"), len(zeros)
     header = ["@relation r", *(f"@attribute a{at} string" for at in range(width)), "@data"]
     dense, sparse = ([text for _, text in lines if (text[0] == "{") == flag] for flag in (0, 1))
     dense_rows = arff.load(header + dense, return_type=arff.DENSE_GEN)["data"]

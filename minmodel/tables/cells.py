@@ -21,6 +21,7 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_OTHER_NEGATIVES = re.compile(r"\((.+)\)|(.*\d)-")
 _TO_ASCII = str.maketrans("０１２３４５６７８９．，＋－−–\N{THIN SPACE}", "0123456789.,+--- ")
 
 
@@ -28,6 +29,8 @@ def parse_number(word: str, decimal: str) -> int | float | None:
     """The number that a word spells, if any."""
     if not word.isascii():
         word = word.translate(_TO_ASCII)
+    if negative := _OTHER_NEGATIVES.fullmatch(word):
+        word = f"-{negative[1] or negative[2]}"
     match = _NUMBER[decimal].fullmatch(word)
     if match is None:
         return None

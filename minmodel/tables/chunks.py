@@ -83,7 +83,7 @@ def read_chunks(
     with scratch_file() as scratch:
         chunks = Chunks(scratch)
         with opened(source) as contents:
-            file = recognise(source, contents, options, chunks.notes)
+            file = recognise(source, contents, options, request.training, chunks.notes)
             chunks.conventions = as_in_training(
                 file,
                 options,

@@ -25,7 +25,7 @@ from minmodel.tables.cells import (
 from .columns import Column
 from .decoding import spell_option
 from .letter_case import case_key, loose_key, usual_spellings
-from .units import is_currency, split_unit, usual_unit, without_unit
+from .units import is_scale, split_unit, usual_unit, without_unit
 
 # %% ../../nbs/tables/04_kinds.ipynb #c65d5c67
 GAPS = frozenset(["", "?"])
@@ -272,8 +272,8 @@ def _as_known(column: Words, known: Column, allowed: Allowed) -> Reading | None:
     if known.duration and (lengths := parse_durations(words, loosely=True)).count():
         return Reading("duration", column, {"": lengths})
     unit = known.unit
-    if known.kind == "number" and not unit and is_currency(new := usual_unit(words[:_TRIAL_SIZE])):
-        unit = new
+    if known.kind == "number" and not (unit or known.duration):
+        unit = "" if is_scale(new := usual_unit(words[:_TRIAL_SIZE])) else new
     return _reading(column, known.kind, allowed, unit, may_be_bare=True)
 
 

@@ -192,7 +192,7 @@ def _layout(
 ) -> Layout:
     table = sample = _sample(records(), header_line)
     is_short = partial(_has_row_names, separator=dialect.separator, quoted=quoted)
-    has_header = bool(header_line)
+    has_header = bool(header_line) or set() < set(expected) <= set(sample[0][1])
     if header_line is None:
         table = _skip_titles(sample, is_short, notes)
         has_header = is_short(table) or _starts_with_names(

@@ -131,13 +131,13 @@ class Recognised(NamedTuple):
 
 
 def recognise(
-    source: Source, contents: Contents, options: ReadOptions, notes: list[str]
+    source: Source, contents: Contents, options: ReadOptions, training: Training, notes: list[str]
 ) -> Recognised:
     """Find the format of an opened source, and the encoding of text."""
     if format := _binary_format(contents):
         text = Text(contents, "ascii")
     else:
-        text = decode_text(contents, options.encoding, notes)
+        text = decode_text(contents, options.encoding, notes, training.options.get("encoding"))
         format = _text_format(text, _suffix(source))
     options.require_suited_to(format)
     return Recognised(format, contents, text)
@@ -214,7 +214,7 @@ def read_file(
     notes: list[str] = []
     request = options.request(kinds, guess_others=guess_others, **more)
     with opened(source) as contents:
-        file = recognise(source, contents, options, notes)
+        file = recognise(source, contents, options, request.training, notes)
         frame, lines = as_in_training(
             file,
             options,

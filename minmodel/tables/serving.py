@@ -19,7 +19,7 @@ from .frames import Cells
 from .kinds import KINDS, PLACEHOLDERS, expected
 from .settling import Request, Survey, Training
 from .stored_text import parse_text, reading_of
-from .units import is_currency
+from .units import is_scale
 from .values import Values, as_objects, read_values
 from .vocabulary import Meaning, Vocabulary, vocabularies
 
@@ -58,7 +58,7 @@ def _in_same_notation(column: Column, values: Values, notation: Mapping[str, Any
     unit, assumed = notation.get("unit", ""), notation.get("assumed", "")
     if column.duration and unit == "day" and values.kind == "number" and not values.duration:
         return values._replace(data=values.data * 86_400.0)
-    is_new_unit = column.duration or (column.from_file and not is_currency(unit))
+    is_new_unit = column.duration or (column.from_file and is_scale(unit))
     if unit and unit != column.unit and (column.unit or is_new_unit):
         raise InputError(f"column {column.name!r} must hold {expected(column)}, but is in {unit!r}")
     if (

@@ -6,6 +6,7 @@
 __all__ = ['CONVENTIONS', 'Rows', 'find_names', 'Training', 'Request', 'Choices', 'Draft', 'Survey', 'typed_frame']
 
 # %% ../../nbs/tables/05_settling.ipynb #6abd641d
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -38,10 +39,14 @@ CONVENTIONS = {kind.option: kind.conventions for kind in KINDS.values() if kind.
 Rows = tuple[pd.DataFrame, Sequence[int]]  # what a reader gives: a frame, and each row's line
 
 
+def _words_of_name(name: str) -> str:
+    return re.sub(r"[\s_.]", "", tidy(name).casefold())
+
+
 def find_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:
     """The position of each wanted name that one of the names spells."""
     found: dict[str, int] = {}
-    for key in (str, lambda name: tidy(name).strip(), lambda name: tidy(name).strip().casefold()):
+    for key in (str, lambda name: tidy(name).strip(), _words_of_name):
         if found.keys() >= set(wanted):
             break
         taken, places = set(found.values()), dict[str, list[int]]()
@@ -134,7 +139,7 @@ class _Evidence(NamedTuple):
     def then(self, later: "_Evidence") -> "_Evidence":
         has_comma = self.has_comma or later.has_comma
         first = self if self.doubt else later
-        return first._replace(conventions=later.conventions, has_comma=has_comma)
+        return first._replace(conventions=later.conventions, has_comma=has_comma, unit=later.unit)
 
 
 def _short(value: object) -> str:
@@ -242,7 +247,9 @@ class Survey:
 
     def _known(self, name: str) -> Column | None:
         kind: Any = self.request.kinds.get(name)
-        return self.request.training.columns.get(name, kind and Column(name, kind))
+        known = self.request.training.columns.get(name, kind and Column(name, kind))
+        earlier = self._evidence.get(name)  # whose unit binds the later chunks
+        return replace(known, unit=earlier.unit) if known and earlier and earlier.unit else known
 
     def _read(
         self,

@@ -15,7 +15,6 @@ from ...tables.cells import LOOSE_TRUTHS
 from ...tables.columns import Column
 from ...tables.kinds import GAPS, PLACEHOLDERS
 from ...tables.serving import DROPPED_BY_PANDAS
-from ...tables.units import is_currency
 from ...tables.vocabulary import Meaning, Vocabulary
 
 # %% ../../../nbs/output/exports/05_sql_cells.ipynb #f69a4668
@@ -66,9 +65,12 @@ def _plain_number(word: str, column: Column) -> str:
     pairs = {
         lower(unit): "e-2" * (unit == "%") for unit in units for lower in (ascii_lower, str.lower)
     }
-    pairs |= {"(": "-", ")": ""} if is_currency(column.unit) else {}
     pairs |= {"true": "1", "false": "0"} if column.zero_one else {}
-    pairs |= dict.fromkeys(" '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "") | {"−": "-"}
+    pairs |= dict.fromkeys(" '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "") | {
+        "−": "-",
+        "(": "-",
+        ")": "",
+    }
     mark = "." if column.convention == "," else ","
     three = f"{word} GLOB '*[0-9]{mark}[0-9][0-9][0-9]"
     is_grouped = f"{three}*' AND NOT {three}[0-9]*'"
@@ -77,10 +79,14 @@ def _plain_number(word: str, column: Column) -> str:
 
 
 def _as_double(cell: str, word: str) -> list[tuple[str, str]]:
+    plain = f"CAST(RTRIM({word}, '-') AS DOUBLE PRECISION)"
     return [
         (f"{word} IS NULL", "NULL"),
         (f"typeof({cell}) NOT IN ('text', 'VARCHAR')", f"CAST({cell} AS DOUBLE PRECISION)"),
-        (f"LTRIM({word}, '-+.0123456789e') = ''", f"CAST({word} AS DOUBLE PRECISION)"),
+        (
+            f"LTRIM({word}, '-+.0123456789e') = ''",
+            f"CASE WHEN {word} LIKE '%-' THEN -1 ELSE 1 END * {plain}",
+        ),
     ]
 
 
