@@ -204,7 +204,7 @@ def test_a_missing_header_is_noticed(text):
         ("x,y\nx,o\no,x\n", ["x", "y"], ""),
         ("a,b\nu,v\na,b\nw,x\n", ["a", "b"], "Line 3 repeats the header"),
         ("a,b\nu,1\nTotal,1\n", ["a", "b"], "'Total' on line 3"),
-        ("a,b\nred,1\nRed,1\n", ["a", "b"], "'red' on line 2 and 'Red' on line 3"),
+        ("a,b\nred,1\nRed,1\n", ["a", "b"], "'Red' on line 3 is read as 'red'"),
         ("tags\na;b\nc\nd\n", ["tags"], ""),
         ("a b\nu v\n", ["a", "b"], "Spaces are read as separators"),
         ("name\nAda Lovelace\nAlan Turing\n", ["name"], ""),
