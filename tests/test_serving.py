@@ -445,3 +445,8 @@ def test_times_in_parquet_files_of_spark(tmp_path):
         )
         read = read_table(tmp_path / "t.parquet")
         assert read["t"].tolist() == times and read.attrs["notes"] == []
+
+
+def test_a_row_of_dashes_for_units_gets_no_prediction(files):
+    files("x,z,y\n1,5,a\n9,5,b", new="x,z,y\n-,,\n1,5,a\n9,5,b")
+    assert predicted("m.json", "new.csv") == ["a", "b"]

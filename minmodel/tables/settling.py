@@ -32,6 +32,7 @@ from minmodel.tables.kinds import (
     with_one_case,
     words_of,
 )
+from .letter_case import loose_key
 
 # %% ../../nbs/tables/05_settling.ipynb #f2ea809f
 CONVENTIONS = {kind.option: kind.conventions for kind in KINDS.values() if kind.option}
@@ -40,7 +41,7 @@ Rows = tuple[pd.DataFrame, Sequence[int]]  # what a reader gives: a frame, and e
 
 
 def _words_of_name(name: str) -> str:
-    return re.sub(r"[\s_.]", "", tidy(name).casefold())
+    return re.sub(r"[\s_.]|(?<=\w)-(?=[^\W\d])", "", loose_key(tidy(name)))
 
 
 def find_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:

@@ -53,7 +53,9 @@ def are_units(cells: list[str], below: list[list[str]]) -> bool:
     if not all(map(_NO_UNIT.fullmatch, others)):
         return False
     words = {unit for unit in units if unit.lower() not in NO_SIGN}
-    only_dashes = len(cells) > 2 and set(units) == {"-"} and not any("-" in row for row in below)
+    only_dashes = (
+        len(cells) > 2 and set(units) - {""} == {"-"} and not any("-" in row for row in below)
+    )
     return any(map(_KNOWN_UNIT.fullmatch, words)) or (
         "" in others and (len(words) > 1 or only_dashes)
     )
