@@ -12,10 +12,9 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
-from .problem import Attempt, Problem
+from .problem import Attempt, problem_for
 from .question import Question, has_rules
-from .result import Comparison, interrupted_early
-from .tables.encoding import encode
+from .result import Comparison, Result, interrupted_early
 
 # %% ../nbs/06_comparing.ipynb #d7b08c5f
 _DIAGRAMS = ["bdd", "free-bdd", "ordered-bdd"]  # widest first
@@ -47,6 +46,17 @@ class _Contest:
         except KeyboardInterrupt:
             for record in records.values():
                 record.stop("interrupt")
+
+    def results(self, started: float) -> dict[str, Result]:
+        results = {}
+        for family, attempt in self.attempts.items():
+            before = time.perf_counter()
+            results[family] = attempt.result(seconds=0)
+            self.seconds[family] += time.perf_counter() - before
+        shared = (time.perf_counter() - started - sum(self.seconds.values())) / len(results)
+        return {
+            name: replace(results[name], seconds=self.seconds[name] + shared) for name in results
+        }
 
 # %% ../nbs/06_comparing.ipynb #6a964c24
 def compare(
@@ -85,7 +95,7 @@ def compare(
     started = time.perf_counter()
     with ExitStack() as cleanup:
         try:
-            problem = Problem(encode(X, y, exclude=exclude, categorical=categorical, **rows))
+            problem = problem_for(asked, X, y, exclude=exclude, categorical=categorical, **rows)
             attempts = {family: problem.attempt(question) for family, question in questions.items()}
             crew = cleanup.enter_context(asked.crew())
             started += sum(attempt.compile(crew) for attempt in attempts.values())
@@ -94,4 +104,4 @@ def compare(
             return Comparison(dict.fromkeys(questions, nothing))
         contest = _Contest(attempts, None if time_limit is None else started + time_limit)
         contest.run()
-    return Comparison({name: each.result(contest.seconds[name]) for name, each in attempts.items()})
+    return Comparison(contest.results(started))

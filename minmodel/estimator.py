@@ -23,7 +23,7 @@ from .frontiers import Frontier
 from .output.model import Model
 from .resources import is_client
 from .result import Result
-from .tables.frames import as_frame
+from .tables.frames import Frame, as_frame
 from .tables.labels import label_array, label_cells, number_labels
 from .tracing import frontier
 
@@ -43,7 +43,14 @@ def _table(X: Any) -> Any:
         return check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
 
 
-def _labels(y: Any) -> Any:
+def _has_numbers_for(names: tuple[str, ...], frame: Frame) -> bool:
+    """Whether a frame has the labels of training, such as years, which scikit-learn ignores."""
+    is_text = all(isinstance(label, str) for label in frame.labels or ())
+    return not is_text and set(frame.names) == set(names)
+
+
+def _labels(y: Any) -> tuple[Any, NDArray[Any]]:
+    """The labels, and all their classes."""
     if y is None:
         raise InputError("SmallestClassifier requires y to be passed, but the target y is None")
     with _as_input_errors():
@@ -52,7 +59,7 @@ def _labels(y: Any) -> Any:
         classes, _ = number_labels(label_cells(labels)[0])
         if any(isinstance(label, float) for label in classes):
             check_classification_targets(np.array(classes))
-    return labels
+    return labels, label_array(classes)
 
 # %% ../nbs/09_estimator.ipynb #34806408
 _NOT_ON_A_FRONTIER = {"minimize": "errors", "max_errors": None, "method": "engine"}
@@ -62,7 +69,7 @@ class SmallestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A small interpretable classifier, proved best if time allows.
 
     The options are those of `minmodel.fit`. With `cv`, a number of folds or a splitter, the size
-    is chosen by cross-validation from 1 to `max_size`.
+    is chosen by cross-validation from 1 to `max_size`; `fit` takes the `groups` for its folds.
 
     Fitting sets `result_`, `model_`, `frontier_` (None without `cv`), `classes_`, `n_features_in_`
     and, if the columns have names, `feature_names_in_`.
@@ -132,32 +139,34 @@ class SmallestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             setattr(tags.input_tags, kind, True)
         return tags
 
-    def _search(self, X: Any, y: Any, sample_weight: Any) -> tuple[Result, Frontier | None]:
+    def _search(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any
+    ) -> tuple[Result, Frontier | None]:
         options = self.get_params(deep=False) | {"sample_weight": sample_weight}
         if (cv := options.pop("cv")) is None:
+            if groups is not None:
+                raise InputError("groups keeps rows together in the folds of cv, so it needs cv")
             return fit(X, y, **options), None
         for name, only in _NOT_ON_A_FRONTIER.items():
             if options.pop(name) != only:
                 raise InputError(
                     f"cv chooses among the most accurate models: {name} must be {only}"
                 )
-        if hasattr(cv, "get_n_splits"):
-            cv = list(cv.split(np.zeros(len(y)), y))
-        curve = frontier(X, y, cv=cv, **options)
+        curve = frontier(X, y, cv=cv, groups=groups, **options)
         return curve.chosen, curve
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search for the model. A fit that fails leaves the estimator as it was."""
-        X, y = _table(X), _labels(y)
+        X, (y, classes) = _table(X), _labels(y)
         if hasattr(sample_weight, "__array__"):
             sample_weight = np.asanyarray(sample_weight)
-        result, curve = self._search(X, y, sample_weight)
+        result, curve = self._search(X, y, sample_weight, groups)
         if any(each.stop_reason == "interrupt" for each in curve or [result]):
             raise KeyboardInterrupt
         if result.model is None:
             raise InputError(str(result))
         self.result_, self.model_, self.frontier_ = result, result.model, curve
-        self.classes_ = label_array(result.model.classes)
+        self.classes_ = classes  # the model lacks those whose rows all weigh 0
         frame = as_frame(X)
         self.n_features_in_ = frame.n_columns
         self.__dict__.pop("feature_names_in_", None)
@@ -167,18 +176,31 @@ class SmallestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _model_and_table(self, X: Any) -> tuple[Model, Any]:
         check_is_fitted(self)
-        X = _table(X)
-        if not (hasattr(self, "feature_names_in_") and as_frame(X).labels is not None):
-            with _as_input_errors():
-                validate_data(self, X, reset=False, skip_check_array=True)
-        return self.model_, X
+        X, names = _table(X), self.model_.names
+        frame = as_frame(X)
+        if hasattr(self, "feature_names_in_") and frame.labels is not None:
+            return self.model_, X
+        with _as_input_errors():
+            validate_data(self, X, reset=False, skip_check_array=True)
+        if frame.labels is None or _has_numbers_for(names, frame):
+            return self.model_, X
+        return self.model_, {name: frame.cells(position) for position, name in enumerate(names)}
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The label of each row. Named columns are found by name, in any order."""
+        """The label of each row. If `fit` had names, columns are found by name, in any order."""
         model, X = self._model_and_table(X)
         return model.predict(X)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each row, the share of each class among the training rows that were decided alike."""
         model, X = self._model_and_table(X)
-        return model.predict_proba(X)
+        shares = model.predict_proba(X)
+        places = {label: place for place, label in enumerate(self.classes_.tolist())}
+        widened = np.zeros((len(shares), len(places)))
+        widened[:, [places[label] for label in model.classes]] = shares
+        return widened
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows, or of their weight, whose label is predicted."""
+        model, X = self._model_and_table(X)
+        return model.score(X, _labels(y)[0], sample_weight, permissive=False).accuracy

@@ -8,12 +8,12 @@ __all__ = ['fit']
 # %% ../nbs/04_fitting.ipynb #cf448b29
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
-from .problem import Problem
+from .problem import problem_for
 from .question import Question
 from .result import Result, interrupted_early
-from .tables.encoding import encode
 
 # %% ../nbs/04_fitting.ipynb #6efa6d86
 def fit(
@@ -59,10 +59,11 @@ def fit(
     started = time.perf_counter()
     with ExitStack() as cleanup:
         try:
-            problem = Problem(encode(X, y, exclude=exclude, categorical=categorical, **rows))
+            problem = problem_for(question, X, y, exclude=exclude, categorical=categorical, **rows)
             attempt = problem.attempt(question)
             started += attempt.compile(cleanup.enter_context(question.crew()))
         except KeyboardInterrupt:
             return interrupted_early(time.perf_counter() - started, minimize)
         attempt.search(started, time_limit)
-    return attempt.result(time.perf_counter() - started)
+    result = attempt.result(seconds=0)
+    return replace(result, seconds=time.perf_counter() - started)

@@ -14,7 +14,7 @@ import pandas as pd
 
 from .core.errors import InputError
 from .output.text import as_html
-from .result import Result, as_columns, number_cells, remarks
+from .result import Result, as_columns, number_cells, remarks, weighted
 
 # %% ../nbs/07_frontiers.ipynb #f8aac511
 class HeldOut(NamedTuple):
@@ -70,7 +70,7 @@ class Frontier(Sequence[Result]):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw errors against size with Matplotlib, and give the axes."""
-        return _plot(self.to_frame(), ax)
+        return _plot(self.to_frame(), weighted(self), ax)
 
     def _line(self, place: int) -> list[str]:
         result = self[place]
@@ -83,8 +83,8 @@ class Frontier(Sequence[Result]):
         return [*numbers, result.status, accuracy, mark]
 
     def _table(self) -> str:
-        heading = ["max size", "size", "errors", "lower bound", "status"]
-        heading += ["held-out accuracy", ""] if self._held_out else []
+        heading = ["max size", "size", f"{weighted(self)}errors", "lower bound", "status"]
+        heading += [f"{weighted(self)}held-out accuracy", ""] if self._held_out else []
         lines = [heading, *map(self._line, range(len(self)))]
         return as_columns(lines, ">>>><><"[: len(heading)])
 
@@ -100,13 +100,20 @@ class Frontier(Sequence[Result]):
 _BLUE, _ORANGE = "#0072b2", "#d55e00"
 
 
-def _plot_held_out(frame: pd.DataFrame, ax: Any) -> None:
+def _clear_the_top(ax: Any) -> None:
+    low, high = ax.get_ylim()
+    ax.set_ylim(low, high + (high - low) * 0.15)
+
+
+def _plot_held_out(frame: pd.DataFrame, kind: str, ax: Any) -> None:
     accuracy = ax.twinx()
     percent = frame[["held_out_accuracy", "standard_error"]].to_numpy().T * 100
     accuracy.errorbar(frame.max_size, *percent, fmt="s:", color=_ORANGE, markersize=4, capsize=2)
-    accuracy.set_ylabel("held-out accuracy (%)", color=_ORANGE)
+    accuracy.set_ylabel(f"{kind}held-out accuracy (%)", color=_ORANGE)
+    accuracy.yaxis.set_major_formatter(lambda value, _: f"{value:g}" if value <= 100 else "")
+    _clear_the_top(accuracy)
     for size in frame.max_size[frame.chosen]:
-        ax.axvline(size, color="grey", linestyle="--", linewidth=1, label="chosen")
+        ax.axvline(size, ymax=0.85, color="grey", linestyle="--", linewidth=1, label="chosen")
 
 
 def require_matplotlib() -> None:
@@ -116,7 +123,7 @@ def require_matplotlib() -> None:
         raise InputError("plots need Matplotlib; install it, or the extra 'plot'") from None
 
 
-def _plot(frame: pd.DataFrame, ax: Any) -> Any:
+def _plot(frame: pd.DataFrame, kind: str, ax: Any) -> Any:
     if ax is None:
         require_matplotlib()
         from matplotlib import pyplot
@@ -129,9 +136,10 @@ def _plot(frame: pd.DataFrame, ax: Any) -> Any:
             ax.plot(points.max_size, points.errors, "o", color=_BLUE, mfc=face, label=label)
             ax.vlines(points.max_size, points.lower_bound, points.errors, _BLUE, alpha=0.3)
     if "chosen" in frame:
-        _plot_held_out(frame, ax)
-    ax.set(xlabel="size at most", ylabel="training errors")
+        _plot_held_out(frame, kind, ax)
+    ax.set(xlabel="size at most", ylabel=f"{kind}training errors")
+    _clear_the_top(ax)
     ax.xaxis.get_major_locator().set_params(integer=True)
     if frame.errors.notna().any():
-        ax.legend(loc="center right", frameon=False)
+        ax.legend(loc="upper center", ncols=3, frameon=False, borderaxespad=0.1)
     return ax

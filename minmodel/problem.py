@@ -6,13 +6,15 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Problem', 'Attempt', 'PerfectAttempt', 'TradeoffAttempt']
+__all__ = ['Problem', 'problem_for', 'Attempt', 'PerfectAttempt', 'TradeoffAttempt']
 
 # %% ../nbs/03_problem.ipynb #26be8e9c
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from decimal import ROUND_FLOOR
 from functools import partial
 from typing import Any, Self
 
@@ -20,27 +22,33 @@ import numpy as np
 
 from .core.checker import check
 from .core.costs import Costs
-from .core.errors import CheckError
+from .core.errors import CheckError, InputError
 from .core.features import Positions
 from .core.goals import Goal
-from .core.instance import Instance
 from .core.models import BooleanModel
 from .engines.catalogue import ready_engine, ready_tradeoff_engine
 from .engines.driver import drive
+from .engines.progress import Progress
 from .engines.run import Run, Stoppable, is_raised
 from .engines.sharing import Crew
 from .engines.tradeoff.ledger import Ledger
 from .output.model import Model, named_model
+from .output.streams import tell
+from .output.wording import amount, counted
 from .question import Question
-from .result import Result
-from .tables.encoding import EncodedTable
+from .result import LARGE, Result, early_advice
+from .tables.encoding import EncodedTable, encode
 
 # %% ../nbs/03_problem.ipynb #42bca11e
 class Problem:
     """An encoded table, ready for any search."""
 
-    def __init__(self, encoded: EncodedTable) -> None:
-        self.encoded, self.costs = encoded, Costs.of(encoded.instance)
+    def __init__(
+        self, encoded: EncodedTable, max_errors: float | None = None, class_weighted: bool = False
+    ) -> None:
+        self.encoded, self.costs = encoded, Costs.of(encoded.instance, max_errors)
+        self.class_weighted = class_weighted and encoded.instance.is_weighted
+        self.is_advised = False  # that a perfect model is large
         self.clashes = tuple(map(self.in_table, self.costs.settled.clashes()))
         self.notes = (*encoded.notes, self._clash_note()) if self.clashes else encoded.notes
 
@@ -50,7 +58,7 @@ class Problem:
 
     def _clash_note(self) -> str:
         forced = self.costs.as_errors(0)
-        errors = f"{forced:,} error{'s' * (forced != 1)}"
+        errors = f"{amount(forced, ROUND_FLOOR)} error{'s' * (forced != 1)}"
         weighted = ", by weight" if self.encoded.instance.is_weighted else ""
         return (
             f"{sum(map(len, self.clashes)):,} rows clash: each has a twin with the same values and "
@@ -59,30 +67,68 @@ class Problem:
 
     def checked(self, model: BooleanModel, cost: int, family: str, goal: Goal) -> float:
         """The errors of a model, once the checker agrees with the search."""
-        rows, claimed = self.encoded.instance, self.costs.forced + cost
-        if rows.is_weighted:
-            rows = Instance(rows.table, rows.accepts, weights=self.costs.weights)
-        counted = check(
+        errors = check(
             model,
-            rows,
+            self.encoded.instance,
             family=family,
             max_size=goal.max_size,
-            max_errors=claimed,
+            max_errors=math.inf if cost or self.clashes else 0,
             max_depth=goal.max_depth,
             max_rule_length=goal.max_rule_length,
         )
-        if counted != claimed:
-            raise CheckError(f"the search counted {claimed} errors, and the checker {counted}")
-        return self.costs.as_errors(cost)
+        if not self.costs.agrees(cost, errors):
+            claimed = self.costs.as_errors(cost)
+            raise CheckError(f"the search counted {claimed} errors, and the checker {errors}")
+        return self.costs.tidy(errors)
+
+    def asks_perfect(self, goal: Goal) -> bool:
+        """Whether a goal allows only the errors that clashes force."""
+        limit = goal.max_errors
+        return goal.minimize == "size" and (limit is None or self.costs.admits_only_perfect(limit))
 
     def attempt(self, question: Question) -> Attempt:
         """The search that suits a question. Perfect models have the fastest."""
-        goal = question.goal
-        allows_errors = goal.max_errors is not None and self.costs.allowed_by(goal.max_errors) > 0
-        is_perfect = goal.minimize == "size" and not allows_errors and not goal.limits_shape
-        return (PerfectAttempt if is_perfect else TradeoffAttempt)(self, question)
+        is_plain = self.asks_perfect(question.goal) and not question.goal.limits_shape
+        return (PerfectAttempt if is_plain else TradeoffAttempt)(self, question)
 
 # %% ../nbs/03_problem.ipynb #ffdd6e07
+def problem_for(question: Question, X: Any, y: Any, **options: Any) -> Problem:
+    """A user's table, ready for a question. The options are those of `encode`."""
+    encoded, limit = encode(X, y, **options), question.goal.max_errors
+    n_rows, class_weighted = encoded.instance.n_rows, options["class_weight"] is not None
+    counts_rows = options["sample_weight"] is None and not class_weighted
+    if limit and counts_rows and min(0.001, 1 / n_rows) <= limit < 1:
+        raise InputError(
+            f"max_errors counts rows, and is not a share of them; for {100 * limit:g}% of these "
+            f"{n_rows:,} rows, give {math.floor(round(limit * n_rows, 6))} in place of {limit}"
+        )
+    problem = Problem(encoded, limit, class_weighted)
+    question.voice.tell_early(problem.notes)
+    return problem
+
+# %% ../nbs/03_problem.ipynb #ca56a797
+class _Advising(Progress):
+    """Progress, and advice as soon as there is a large model."""
+
+    def __init__(self, attempt: Attempt, time_limit: float | None, title: str) -> None:
+        super().__init__(time_limit, title)
+        self.attempt, self.new_line = attempt, partial(Progress, time_limit, title)
+        self.line = self.new_line()
+
+    def show(self, run: Stoppable, seconds: float) -> None:
+        attempt, problem = self.attempt, self.attempt.problem
+        is_due = seconds >= self.QUIET_SECONDS and not problem.is_advised
+        if is_due and (size := attempt.best_size) > LARGE:
+            self.line.close()
+            spelling = attempt.question.voice.spelling
+            tell(early_advice(size, len(problem.encoded.classes), problem.notes, spelling))
+            self.line, problem.is_advised = self.new_line(), True
+        self.line.show(run, seconds)
+
+    def close(self) -> None:
+        self.line.close()
+
+# %% ../nbs/03_problem.ipynb #c4eca033
 class Attempt(ABC):
     """A search for the answer to a question."""
 
@@ -92,7 +138,13 @@ class Attempt(ABC):
         self.problem, self.question, self.goal = problem, question, question.goal
         limit = self.goal.max_errors
         self.is_hopeless = limit is not None and problem.costs.allowed_by(limit) < 0
+        self.is_perfect = problem.asks_perfect(self.goal)
         self.engine: Callable[[Any], None] | None = None
+
+    @property
+    @abstractmethod
+    def best_size(self) -> int:
+        """The size of the best model so far, or 0."""
 
     @abstractmethod
     def _compiler(self) -> Callable[[], Callable[[Any], None]]:
@@ -123,6 +175,8 @@ class Attempt(ABC):
         if self.engine is not None and not self.is_over:
             self.record.stop_flag[0], self.record.stop_reason = 0, "finished"
             display = self.question.display(time_limit, title)
+            if self.is_perfect and display is not None and display is not self.question.progress:
+                display = _Advising(self, time_limit, title)
             drive(
                 self.engine, self.record, started=started, time_limit=time_limit, progress=display
             )
@@ -139,19 +193,20 @@ class Attempt(ABC):
 
     def _result(self, seconds: float, **fields: Any) -> Result:
         about_table: dict[str, Any] = {"clashes": self.problem.clashes, "notes": self.problem.notes}
-        return Result(seconds=seconds, _minimized=self.goal.minimize, **about_table, **fields)
+        asked: dict[str, Any] = {"_minimized": self.goal.minimize, "_max_size": self.goal.max_size}
+        asked |= {"_is_perfect": self.is_perfect, "_n_classes": len(self.problem.encoded.classes)}
+        return Result(seconds=seconds, **about_table, **asked, **fields)
 
     def _infeasible(self, seconds: float, core: tuple[int, ...], obstacle: str) -> Result:
         nil = {"status": "infeasible", "model": None, "lower_bound": None}
         return self._result(seconds, **nil, core=core, stop_reason="finished", _obstacle=obstacle)
 
-    def _named(self, model: BooleanModel, cost: int, goal: Goal, **proof: Any) -> Model:
-        family = self.question.family
-        errors = self.problem.checked(model, cost, family, goal)
+    def _named(self, model: BooleanModel, errors: float, goal: Goal, **proof: Any) -> Model:
         if proof["lower_bound"] > (model.size if goal.minimize == "size" else errors):
             raise CheckError(f"a model is below the proved bound {proof['lower_bound']}")
-        encoded = self.problem.encoded
-        return named_model(model, encoded, family=family, errors=errors, goal=goal, **proof)
+        encoded, family = self.problem.encoded, self.question.family
+        named = named_model(model, encoded, family=family, errors=errors, goal=goal, **proof)
+        return replace(named, class_weighted=self.problem.class_weighted)
 
 # %% ../nbs/03_problem.ipynb #b90ea6c1
 def _search_as_in_the_paper(question: Question, run: Run) -> None:
@@ -168,6 +223,15 @@ def _search_as_in_the_paper(question: Question, run: Run) -> None:
         run.offer(model)
 
 # %% ../nbs/03_problem.ipynb #d1e1b721
+def _limits_text(goal: Goal) -> str:
+    limits = {"size": goal.max_size, "depth": goal.max_depth, "rule length": goal.max_rule_length}
+    within = " and ".join(f"{name} {most:,}" for name, most in limits.items() if most is not None)
+    if (limit := goal.max_errors) is None and goal.minimize == "errors":
+        return f"this family has no model within {within}."
+    errors = f"makes at most {limit:,} error{'s' * (limit != 1)}" if limit else "fits every row"
+    return f"nothing within {within} {errors}."
+
+
 class PerfectAttempt(Attempt):
     """The smallest model that makes only the errors that clashes force."""
 
@@ -176,6 +240,10 @@ class PerfectAttempt(Attempt):
     def __init__(self, problem: Problem, question: Question) -> None:
         super().__init__(problem, question)
         self.record = Run(problem.costs.instance, self.goal.max_size)
+
+    @property
+    def best_size(self) -> int:
+        return self.record.ceiling if self.record.model else 0
 
     def _compiler(self) -> Callable[[], Callable[[Run], None]]:
         if self.question.method == "paper":
@@ -192,23 +260,16 @@ class PerfectAttempt(Attempt):
         core = self.problem.in_table(self.problem.costs.settled.original_rows(run.core))
         if run.model is None and run.is_decided:
             obstacle = f"{len(core):,} of the rows alone need a size above {self.goal.max_size}."
-            return self._infeasible(seconds, core, obstacle)
+            return self._infeasible(seconds, core, f"{_limits_text(self.goal)} {obstacle}")
         status = "optimal" if run.is_decided else "feasible" if run.model else "unknown"
-        model = run.model and self._named(run.model, 0, self.goal, status=status, lower_bound=bound)
+        proof, model = {"status": status, "lower_bound": bound}, None
+        if run.model is not None:
+            errors = self.problem.checked(run.model, 0, self.question.family, self.goal)
+            model = self._named(run.model, errors, self.goal, **proof)
         reason = "finished" if run.is_decided else run.stop_reason
-        fields = {"status": status, "model": model, "lower_bound": bound, "core": core}
-        return self._result(seconds, **fields, stop_reason=reason, _is_perfect=True)
+        return self._result(seconds, **proof, model=model, core=core, stop_reason=reason)
 
 # %% ../nbs/03_problem.ipynb #84061a1a
-def _limits_text(goal: Goal) -> str:
-    limits = {"size": goal.max_size, "depth": goal.max_depth, "rule length": goal.max_rule_length}
-    within = " and ".join(f"{name} {most:,}" for name, most in limits.items() if most is not None)
-    if goal.max_errors is None and goal.minimize == "errors":
-        return f"this family has no model within {within}."
-    errors = f"makes at most {goal.max_errors:,} errors" if goal.max_errors else "fits the rows"
-    return f"nothing within {within} {errors}."
-
-
 class TradeoffAttempt(Attempt):
     """The best model for any goal."""
 
@@ -216,8 +277,16 @@ class TradeoffAttempt(Attempt):
 
     def __init__(self, problem: Problem, question: Question, every_size: bool = False) -> None:
         super().__init__(problem, question)
-        self.record = Ledger(problem.costs, self.goal, every_size)
+        is_tree = question.family == "tree" and not question.ensemble
+        climbs = is_tree and self.goal.minimize == "errors" and self.goal.max_errors is None
+        first = min(4, (self.goal.max_size or 0) // 2) if climbs else 0
+        self.record = Ledger(problem.costs, self.goal, every_size, first)
         self.all_rows = problem.in_table(np.arange(problem.encoded.instance.n_rows))
+
+    @property
+    def best_size(self) -> int:
+        answer = self.record.answer(self.record.max_size)
+        return answer.size if answer else 0
 
     def _compiler(self) -> Callable[[], Callable[[Ledger], None]]:
         return partial(ready_tradeoff_engine, self.question.family, self.question.ensemble)
@@ -239,11 +308,26 @@ class TradeoffAttempt(Attempt):
             return self._infeasible(seconds, self.all_rows, _limits_text(goal))
         if any(cost < ledger.lower(size) for size, cost, _ in ledger.entries):
             raise CheckError("a model makes fewer errors than was proved possible")
+        family = self.question.family
+        errors = self.problem.checked(answer.model, answer.cost, family, goal) if answer else 0
         bound: float = ledger.least_size_within(ledger.max_cost)
         if goal.minimize == "errors":
             bound = ledger.costs.as_errors(ledger.lower(cap))
+            is_met = answer and answer.cost == ledger.lower(cap)
+            bound = errors if is_met and math.isclose(bound, errors, rel_tol=1e-6) else bound
         status = "optimal" if is_decided else "feasible" if answer else "unknown"
         proof = {"status": status, "lower_bound": bound}
-        model = answer and self._named(answer.model, answer.cost, goal, **proof)
+        model = answer and self._named(answer.model, errors, goal, **proof)
         reason = "finished" if is_decided else ledger.stop_reason
-        return self._result(seconds, **proof, model=model, core=self.all_rows, stop_reason=reason)
+        fields = {"core": self.all_rows, "stop_reason": reason, "_settled": self._settled(cap)}
+        return self._result(seconds, **proof, model=model, **fields)
+
+    def _settled(self, cap: int) -> str:
+        """What is proved about the smaller sizes, if it goes beyond a constant."""
+        ledger, size = self.record, self.record.settled_size()
+        if size >= cap or (best := ledger.best(size)) is None or not best.model.features:
+            return ""
+        within = f"{size} leaves" if self.question.family == "tree" else f"size {size}"
+        kind = "weighted error" if self.problem.encoded.instance.is_weighted else "error"
+        errors = counted(ledger.costs.as_errors(best.cost), kind)
+        return f"Proved: the best up to {within} makes {errors}."

@@ -22,11 +22,11 @@ from typing import TYPE_CHECKING, Any
 import minmodel
 from .command_tables import given, read_argument, target_of
 from .core.errors import InputError, listed_groups
-from .output.streams import NO_MODEL, SUCCESS, Reply, refuse, tell
+from .output.streams import NO_MODEL, SUCCESS, Reply, refuse, tell, write
 
 if TYPE_CHECKING:
     from minmodel.frontiers import Frontier
-    from minmodel.result import Result
+    from minmodel.result import Result, Spelling
     from minmodel.tables.reading import FileTable
 
 # %% ../nbs/11_search_commands.ipynb #5bea7c3e
@@ -97,14 +97,18 @@ def _class_weights(words: list[str], labels: list[Any]) -> Any:
 
 def _question(arguments: argparse.Namespace) -> tuple[FileTable, str, dict[str, Any]]:
     """The table, its target, and the options for the search."""
+    from minmodel.question import Voice
+
     options = given(
         arguments, [*_TABLE_OPTIONS, *_MODEL_OPTIONS, *_GOAL_OPTIONS, *_RESOURCE_OPTIONS]
     )
-    options["progress"] = not arguments.quiet
+    options["progress"] = Voice(
+        not arguments.quiet, tells_notes=True, spelling=_spelling(arguments)
+    )
     as_text = dict.fromkeys(options.get("exclude", ()), "text")
     table = read_argument(arguments, as_text, guess_others=True)
     frame, target = table.frame, target_of(table, arguments.target)
-    if frame[target].dtype.kind == "M":  # a label cannot be a date
+    if frame[target].dtype.kind == "M":  # as the file has them, with no midnight added
         frame[target] = frame[target].astype(str)
     if words := options.get("class_weight"):
         options["class_weight"] = _class_weights(words, frame[target].drop_duplicates().tolist())
@@ -123,14 +127,9 @@ def _summary(table: FileTable, result: Result) -> dict[str, Any]:
     return summary
 
 
-def _tell_notes(table: FileTable, result: Result) -> None:
-    tell(*result.notes)
+def _tell_clashes(table: FileTable, result: Result) -> None:
     if result.clashes:
         tell(f"The clashing rows are on lines {listed_groups(_lines_of_clashes(table, result))}.")
-
-
-def _without_notes(result: Result) -> Result:
-    return replace(result, notes=(), clashes=(), _is_perfect=False)
 
 # %% ../nbs/11_search_commands.ipynb #32571db7
 def _command_like(arguments: argparse.Namespace, command: str) -> str:
@@ -146,40 +145,59 @@ def _command_like(arguments: argparse.Namespace, command: str) -> str:
     return shlex.join(words)
 
 
-def _tell_advice(arguments: argparse.Namespace, result: Result) -> None:
-    from minmodel.result import tradeoff_advice
+def _spelling(arguments: argparse.Namespace) -> Spelling:
+    from minmodel.result import Spelling
 
-    def fit(size: int) -> str:
-        return f"{_command_like(arguments, 'fit')} --minimize errors --max-size {size}"
+    fit = f"{_command_like(arguments, 'fit')} --minimize errors --max-size "
+    return Spelling(fit, _command_like(arguments, "frontier"))
 
-    tell(*tradeoff_advice(result, fit, _command_like(arguments, "frontier")))
+# %% ../nbs/11_search_commands.ipynb #b2e1686f
+_LONG, _KEPT = 60, 24  # lines
+
+
+def _fit_text(result: Result, is_terminal: bool) -> str:
+    from minmodel.result import ending, verdict
+
+    lines = (text := verdict(result)).split("\n")
+    if not is_terminal or len(lines) <= _LONG:
+        return text
+    cut = f"... {len(lines) - _KEPT:,} more lines. A file or a pipe gets them all."
+    return "\n".join([*lines[:_KEPT], cut, "", lines[0], *ending(result)])
+
+
+def _advised(arguments: argparse.Namespace, text: str, result: Result, status: int) -> Reply:
+    from minmodel.result import advice
+
+    if not (paragraphs := advice(result, _spelling(arguments))):
+        return Reply(text, status)
+    write(sys.stdout, text + "\n")
+    tell("", *paragraphs)
+    return Reply((), status)
 
 # %% ../nbs/11_search_commands.ipynb #5555af64
 def fit_command(arguments: argparse.Namespace) -> Reply:
     _check_output(arguments.output, arguments.table)
     table, target, options = _question(arguments)
     result = minmodel.fit(table.frame, target, **options)
-    _tell_notes(table, result)
-    _tell_advice(arguments, result)
+    _tell_clashes(table, result)
     if not arguments.quiet:
         tell(f"Fitted {target!r} on {len(table.frame):,} rows in {result.seconds:.2f} s.")
-    text = json.dumps(_summary(table, result)) if arguments.json else str(_without_notes(result))
-    return Reply(text, _save(result, arguments.output))
+    is_terminal = sys.stdout is not None and sys.stdout.isatty()
+    text = json.dumps(_summary(table, result)) if arguments.json else _fit_text(result, is_terminal)
+    return _advised(arguments, text, result, _save(result, arguments.output))
 
 
 def compare_command(arguments: argparse.Namespace) -> Reply:
-    from minmodel.result import Comparison
-
     table, target, options = _question(arguments)
     results = minmodel.compare(table.frame, target, **options)
-    _tell_notes(table, results["tree"])
-    status = SUCCESS if any(result.model is not None for result in results.values()) else NO_MODEL
+    _tell_clashes(table, smallest := results._smallest())
+    text = results._table()
     if arguments.json:
         summaries = [
             {"family": name, **_summary(table, result)} for name, result in results.items()
         ]
-        return Reply(json.dumps({"results": summaries}), status)
-    return Reply(str(Comparison({name: _without_notes(r) for name, r in results.items()})), status)
+        text = json.dumps({"results": summaries})
+    return _advised(arguments, text, smallest, NO_MODEL if smallest.model is None else SUCCESS)
 
 # %% ../nbs/11_search_commands.ipynb #1ce22252
 def _frontier_json(table: FileTable, curve: Frontier) -> str:
@@ -209,11 +227,11 @@ def frontier_command(arguments: argparse.Namespace) -> Reply:
         require_matplotlib()
     table, target, options = _question(arguments)
     curve = minmodel.frontier(table.frame, target, **options)
-    _tell_notes(table, curve[-1])
+    _tell_clashes(table, curve[-1])
     status = _save(curve.chosen, arguments.output)
     if arguments.plot is not None:
         status = max(status, _save_plot(curve, arguments.plot))
     if arguments.json:
         return Reply(_frontier_json(table, curve), status)
-    curve = replace(curve, _results=tuple(map(_without_notes, curve)))
+    curve = replace(curve, _results=tuple(replace(each, notes=(), clashes=()) for each in curve))
     return Reply(f"{curve}\n\n{curve.chosen}" if "cv" in options else str(curve), status)

@@ -8,10 +8,12 @@ __all__ = ['Fold', 'frontier']
 # %% ../nbs/08_tracing.ipynb #c002fd93
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .core.checker import mistakes
 from .core.costs import Costs
@@ -21,10 +23,12 @@ from .core.instance import Instance
 from .engines.driver import drive
 from .engines.tradeoff.ledger import Ledger
 from .frontiers import Frontier, HeldOut
-from .problem import Problem, TradeoffAttempt
+from .problem import TradeoffAttempt, problem_for
 from .question import Question, is_number
 from .result import interrupted_early
-from .tables.encoding import EncodedTable, encode
+from .tables.encoding import EncodedTable
+from .tables.frames import as_cells, as_frame, is_sequence
+from .tables.labels import label_cells, number_labels
 
 # %% ../nbs/08_tracing.ipynb #405382f7
 Fold = tuple[Flags, Flags]
@@ -39,6 +43,29 @@ def _dealt_folds(instance: Instance, count: int) -> list[Fold]:
     return [(numbers != number, numbers == number) for number in range(count)]
 
 
+def _split(cv: Any, labels: Any, groups: Any) -> Any:
+    """The pairs of row positions that a splitter makes."""
+    if is_number(cv, Integral, 2):
+        from sklearn.model_selection import GroupKFold
+
+        cv = GroupKFold(int(cv))
+    if not hasattr(cv, "get_n_splits"):
+        raise InputError("groups needs cv to be a number of folds, from 2 up, or a splitter")
+    if groups is not None and (
+        not is_sequence(groups) or pd.isna(groups := as_cells(groups)).any()
+    ):
+        raise InputError("groups must hold a group for each row")
+    try:
+        return list(cv.split(np.zeros((len(labels), 1)), number_labels(labels)[1], groups))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"cv cannot make its folds: {error}") from None
+
+
+def _labels(X: Any, y: Any, encoded: EncodedTable) -> Any:
+    position = encoded.target_position
+    return label_cells(y)[0] if position is None else as_frame(X).cells(position)
+
+
 def _folds(cv: Any, encoded: EncodedTable) -> list[Fold]:
     if is_number(cv, Integral, 2):
         return _dealt_folds(encoded.instance, int(cv))
@@ -47,7 +74,9 @@ def _folds(cv: Any, encoded: EncodedTable) -> list[Fold]:
     except (TypeError, ValueError):
         pairs = []
     if len(pairs) < 2 or any(rows.dtype.kind not in "iu" for pair in pairs for rows in pair):
-        raise InputError("cv must be 2 or more: a number of folds, or (train, test) row positions")
+        raise InputError(
+            "cv must be 2 or more: a number of folds, a splitter, or (train, test) row positions"
+        )
     positions = encoded.positions
     folds = [(np.isin(positions, train), np.isin(positions, test)) for train, test in pairs]
     if not all(train.any() and test.any() for train, test in folds):
@@ -86,7 +115,9 @@ def _cross_validate(
 _MOST_SIZES = 1000
 
 
-def _trace(attempt: TradeoffAttempt, folds: list[Fold], started: float) -> Frontier:
+def _trace(
+    attempt: TradeoffAttempt, folds: list[Fold], started: float
+) -> tuple[HeldOut | None, ...]:
     time_limit = attempt.question.time_limit
     held_out: tuple[HeldOut | None, ...] = ()
     try:
@@ -97,8 +128,7 @@ def _trace(attempt: TradeoffAttempt, folds: list[Fold], started: float) -> Front
     except KeyboardInterrupt:
         attempt.search(started, time_limit=0)
         attempt.record.stop_reason = "interrupt"
-    seconds, sizes = time.perf_counter() - started, range(1, attempt.record.max_size + 1)
-    return Frontier(tuple(attempt.result_within(size, seconds) for size in sizes), held_out)
+    return held_out
 
 
 def frontier(
@@ -110,7 +140,8 @@ def frontier(
     max_size: int = 8,
     max_depth: int | None = None,
     max_rule_length: int | None = None,
-    cv: Any = None,  # a number of folds, or pairs of row positions to train and to test on
+    cv: Any = None,  # a number of folds, a splitter, or pairs of row positions to train and test on
+    groups: Any = None,  # for each row, its group; no fold parts the rows of a group
     sample_weight: Any = None,
     class_weight: Any = None,
     permissive: bool | None = None,
@@ -144,11 +175,16 @@ def frontier(
     started = time.perf_counter()
     with ExitStack() as cleanup:
         try:
-            encoded = encode(X, y, exclude=exclude, categorical=categorical, **rows)
-            folds = [] if cv is None else _folds(cv, encoded)
-            attempt = TradeoffAttempt(Problem(encoded), question, every_size=True)
+            problem = problem_for(question, X, y, exclude=exclude, categorical=categorical, **rows)
+            if groups is not None or hasattr(cv, "get_n_splits"):
+                cv = _split(cv, _labels(X, y, problem.encoded), groups)
+            folds = [] if cv is None else _folds(cv, problem.encoded)
+            attempt = TradeoffAttempt(problem, question, every_size=True)
             started += attempt.compile(cleanup.enter_context(question.crew()))
         except KeyboardInterrupt:
             nothing = interrupted_early(time.perf_counter() - started, "errors")
             return Frontier((nothing,) * max_size)
-        return _trace(attempt, folds, started)
+        held_out = _trace(attempt, folds, started)
+    results = [attempt.result_within(size, seconds=0) for size in range(1, max_size + 1)]
+    seconds = time.perf_counter() - started
+    return Frontier(tuple(replace(each, seconds=seconds) for each in results), held_out)

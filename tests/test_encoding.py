@@ -234,7 +234,7 @@ def test_notes():
         ([[1], [2], [3]], [0, None, 1], {}, "missing in row 1"),
         ([[1], [2]], np.array([0, np.nan]), {}, "missing in row 1"),
         ([[1], [2]], [0, np.inf], {}, "finite float"),
-        ([[1], [2]], [date.min, date.max], {}, "a label must be"),
+        ([[1], [2]], [1j, 2j], {}, "a label must be"),
         ([[1], [2]], [{}, {}], {}, "a label must be"),
         ({"class": [1]}, "clas", {}, "did you mean 'class'"),
         ({"a": [1]}, [0], {"exclude": "b"}, "no column 'b' to exclude"),

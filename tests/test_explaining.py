@@ -192,7 +192,7 @@ def test_a_row_that_accepts_several_classes_is_right_with_any():
             "feasible",
             0,
             None,
-            "not proved most accurate: 2 leaves, 1 error on 4 rows (lower bound 0)",
+            "not proved most accurate: 2 leaves, 1 error on 4 rows",
         ),
         (Goal("errors", 6), "feasible", 1, None, "but not proved the smallest such"),
         (

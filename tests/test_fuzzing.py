@@ -119,9 +119,8 @@ def test_a_tree_may_be_deeper_than_the_stack():
 
 
 @pytest.mark.parametrize("moment", ["0001-01-01T00:00+05:30", "9999-12-31T23:59-05:30"])
-def test_a_moment_that_pandas_cannot_print_is_refused_like_any_other(moment):
+def test_a_moment_that_pandas_cannot_print_is_a_label_and_no_weight(moment):
     frame = read_table(io.StringIO(f"x,when,y\n1,{moment},a\n"))
-    with pytest.raises(InputError, match="a label must be"):
-        encode(frame, "when")
+    assert encode(frame, "when").classes[0].endswith(":00+00:00")
     with pytest.raises(InputError, match="a sample weight must be"):
         encode(frame, "y", sample_weight="when")

@@ -6,47 +6,64 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Counts', 'in_units', 'Costs']
+__all__ = ['Counts', 'Weights', 'in_units', 'Costs']
 
 # %% ../../nbs/core/08_costs.ipynb #c6c55693
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .clashes import Settled, settle
+from .clashes import MOST_UNITS, Settled, leeway_of, settle
 from .instance import Instance
 
 # %% ../../nbs/core/08_costs.ipynb #fa731ec6
 Counts = NDArray[np.int64]
+Weights = NDArray[np.float64]
 
-_MOST_UNITS = 2**50
 _NEARLY = 1e-14  # relative
 
 
 def _common_unit(distinct: list[float], total: float) -> float | None:
-    if total <= _MOST_UNITS and all(weight.is_integer() for weight in distinct):
+    if total <= MOST_UNITS and all(weight.is_integer() for weight in distinct):
         return float(math.gcd(*map(int, distinct)))
     least, parts = distinct[0], 1
     for weight in distinct:
-        if total * parts > _MOST_UNITS * least:
+        if total * parts > MOST_UNITS * least:
             return None
         ratio = Fraction(weight / least).limit_denominator(10**6)
         if not math.isclose(ratio, weight / least, rel_tol=_NEARLY):
             return None
         parts = math.lcm(parts, ratio.denominator)
-    return least / parts if total * parts <= _MOST_UNITS * least else None
+    return least / parts if total * parts <= MOST_UNITS * least else None
 
 
-def in_units(weights: NDArray[np.float64]) -> tuple[Counts, float]:
+def in_units(weights: Weights, max_errors: float | None = None) -> tuple[Counts, float]:
     """Each weight as a positive whole number of units, and the unit."""
-    total = float(weights.sum())
-    unit = _common_unit(np.unique(weights).tolist(), total) or total / _MOST_UNITS
+    unit = _common_unit(np.unique(weights).tolist(), float(weights.sum()))
+    if unit is None and max_errors is not None:
+        weights = np.minimum(weights, max(2.0 * max_errors, weights.min()))
+    unit = unit or max(float(weights.sum()) / MOST_UNITS, math.ulp(0))
     return np.maximum(np.rint(weights / unit), 1).astype(np.int64), unit
 
 # %% ../../nbs/core/08_costs.ipynb #52e45247
+@np.errstate(all="ignore")
+def _running_sums(units: Counts, weights: Weights, unit: float) -> tuple[Weights, Weights]:
+    order = np.lexsort((weights, weights / (units * unit)))
+    return np.append(0.0, units[order].cumsum()), np.append(0.0, weights[order].cumsum())
+
+
+def _along(xs: Weights, ys: Weights, x: float) -> float:
+    """As `np.interp`, whose slopes would overflow on tiny weights."""
+    at = int(xs.searchsorted(x, "right")) - 1
+    if at == len(xs) - 1:
+        return float(ys[at])
+    return float(ys[at] + (x - xs[at]) / (xs[at + 1] - xs[at]) * (ys[at + 1] - ys[at]))
+
+# %% ../../nbs/core/08_costs.ipynb #2094d49d
 @dataclass(frozen=True, eq=False)
 class Costs:
     """What each answer costs on each of the different rows of an instance, in units."""
@@ -57,36 +74,77 @@ class Costs:
     forced: int  # what every model pays besides
     unit: float
     weights: Counts  # of the original rows
+    inexact: Weights | None = None  # their true weights, unless units count those exactly
 
     @classmethod
-    def of(cls, instance: Instance) -> Costs:
+    def of(cls, instance: Instance, max_errors: float | None = None) -> Costs:
+        settled, weights = settle(instance), instance.weights
         if instance.is_weighted:
-            weights, unit = in_units(instance.weights)
-            instance = Instance(instance.table, instance.accepts, weights=weights)
+            units, unit = in_units(weights, max_errors)
+            merged = np.bincount(settled.groups, units)
+            in_unit = Instance(settled.instance.table, settled.instance.accepts, weights=merged)
+            settled = replace(settled, instance=in_unit)
         else:
-            weights, unit = instance.weights.astype(np.int64), 1.0
-        settled = settle(instance)
-        if settled.instance is instance:
-            return cls(settled, weights * ~instance.accepts, weights, 0, unit, weights)
-        wrong = [np.bincount(settled.groups, weights * ~rows) for rows in instance.accepts]
-        of_class = np.array(wrong, np.int64)
+            units, unit = weights.astype(np.int64), 1.0
+        inexact = weights if instance.is_weighted and leeway_of(weights) else None
+        if settled.instance.n_rows == instance.n_rows:
+            return cls(settled, units * ~instance.accepts, units, 0, unit, units, inexact)
+        wrong = [np.bincount(settled.groups, units * ~rows) for rows in instance.accepts]
+        of_class, is_best = np.array(wrong, np.int64), settled.instance.accepts
         least = of_class.min(axis=0)
+        of_class -= least
+        # A worse class costs a unit even if rounding hides it. We take that off what is forced.
+        is_hidden = (of_class == 0) & ~is_best
+        of_class[is_hidden], of_class[is_best] = 1, 0
         of_silence = settled.instance.weights.astype(np.int64) - least
-        return cls(settled, of_class - least, of_silence, int(least.sum()), unit, weights)
+        forced = int(least.sum() - is_hidden.any(axis=0).sum())
+        return cls(settled, of_class, of_silence, forced, unit, units, inexact)
 
     @property
     def instance(self) -> Instance:
         return self.settled.instance
 
-    def as_errors(self, cost: int) -> float:
-        """The errors of a model of this cost, in the weights of the original rows."""
-        errors = (cost + self.forced) * self.unit
-        if not self.unit.is_integer():
-            errors = float(f"{errors:.14g}")  # so that three errors of 0.1 read 0.3
+    @cached_property
+    def leeway(self) -> float:
+        return 0.0 if self.inexact is None else leeway_of(self.inexact)
+
+    @cached_property
+    def _sums(self) -> tuple[Weights, Weights]:
+        assert self.inexact is not None
+        return _running_sums(self.weights, self.inexact, self.unit)
+
+    def tidy(self, errors: float) -> float:
+        """A sum of weights without the dust of rounding, so that three errors of 0.1 read 0.3."""
+        short = float(f"{errors:.9g}")
+        errors = short if math.isclose(short, errors, rel_tol=self.leeway) else float(errors)
         return int(errors) if errors.is_integer() else errors
 
+    def as_errors(self, cost: int) -> float:
+        """The fewest errors that a model of this cost can make, in the true weights."""
+        if self.inexact is None:
+            return int((cost + self.forced) * self.unit)
+        errors = _along(*self._sums, cost + self.forced) if cost else 0
+        return self.tidy(max(errors, self.settled.forced_errors))
+
     def allowed_by(self, max_errors: float) -> int:
-        """The highest cost within so many errors. It is negative if even those forced are more."""
-        units = min(max_errors / self.unit, float(self.weights.sum()))
-        slack = 0 if self.unit.is_integer() else 10 * _NEARLY
-        return math.floor(units * (1 + slack)) - self.forced
+        """The highest cost of any model within so many errors; negative if there can be none."""
+        limit = max_errors * (1 + 3 * self.leeway)  # for the caller's sum, for `tidy`, and for ours
+        if limit < self.settled.forced_errors:
+            return -1
+        if self.inexact is None:
+            return math.floor(min(limit / self.unit, self.weights.sum())) - self.forced
+        units, weights = self._sums
+        return math.floor(_along(weights, units, limit)) - self.forced
+
+    def agrees(self, cost: int, errors: float) -> bool:
+        """Whether a model of this cost can have these errors."""
+        doubt = 16 * self.leeway * int(self.weights.sum())
+        return abs(errors / self.unit - (cost + self.forced)) <= doubt
+
+    def admits_only_perfect(self, max_errors: float) -> bool:
+        """Whether so many errors leave no room for any beside those that are forced."""
+        allowed = self.allowed_by(max_errors)
+        if allowed <= 0 or allowed >= self.weights.min():
+            return allowed <= 0
+        paid = np.append(self.of_class, self.of_silence)
+        return bool(allowed < paid[paid > 0].min())

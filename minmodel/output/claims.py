@@ -9,6 +9,7 @@ __all__ = ['read_tally', 'read_paths', 'read_votes', 'read_goal', 'check_claims'
 from ..core.checker import depth
 from ..core.goals import Goal
 from ..core.models import Branch, DecisionDiagram, DecisionGraph
+from .auditing import check_counts, slack_of
 from .contents import Contents, Member, PathTally, Tally, VoteTally, members_of
 from .fields import Field
 from .trails import Step, Trail
@@ -100,7 +101,7 @@ def check_claims(root: Field, model: Contents) -> None:
         or any(model.names[column.position] != column.name for column in model.columns)
     ):
         root["table"]["names"].refuse("do not match the columns")
-    slack = 1e-9 * (model.total_weight or 0)
+    slack = slack_of(model)
     _check_limits(root, model, slack)
     minimized = model.goal.minimize
     value, slack = (model.size, 0) if minimized == "size" else (model.errors, slack)
@@ -108,3 +109,4 @@ def check_claims(root: Field, model: Contents) -> None:
         root["lower_bound"].refuse(f"is above the {minimized}")
     if model.status == "optimal" and model.lower_bound < value - slack:
         root["status"].refuse(f"is 'optimal', but the lower bound is below the {minimized}")
+    check_counts(model)

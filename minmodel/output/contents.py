@@ -145,6 +145,7 @@ class Contents:
     names: tuple[str, ...]  # of all those columns, if they are known
     target: str | None
     target_position: int | None
+    class_weighted: bool = False  # whether the weights go, at least in part, by class
 
     @property
     def size(self) -> int:

@@ -40,10 +40,11 @@ class Score:
 
     def _summary(self) -> str:
         percent = amount(round(100 * self.accuracy, 12), ROUND_FLOOR, digits=4)
-        errors = counted(self.errors, "error") if self.errors else "no errors"
+        kind, errors = "Accuracy", counted(self.errors, "error") if self.errors else "no errors"
         if self._total_weight is not None:
+            kind = "Weighted accuracy"
             errors = f"weighted errors {amount(self.errors)} of {amount(self._total_weight)}"
-        return f"Accuracy {percent}%: {errors} on {counted(self.n_rows, 'row')}"
+        return f"{kind} {percent}%: {errors} on {counted(self.n_rows, 'row')}"
 
     def __repr__(self) -> str:
         names, n_classes = shown_classes(self.confusion.index.tolist()), self.confusion.shape[1]
@@ -71,13 +72,17 @@ def _target(model: Contents, frame: Frame) -> str | int:
     raise InputError(f"{lacking}give the true labels, or the name of their column")
 
 
+def _text(label: Label) -> str:
+    return as_text(label).removesuffix(" 00:00:00")
+
+
 def _numbered(found: Sequence[Label], classes: Sequence[Label]) -> tuple[list[Label], Positions]:
     """The classes followed by any new labels, and the position of each found label among them."""
     known: dict[Label, int] = {label: number for number, label in enumerate(classes)}
-    by_text = {as_text(label): number for label, number in known.items()}
+    by_text = {_text(label): number for label, number in known.items()}
     labels, positions = list(classes), []
     for label in found:
-        positions.append(known.get(label, by_text.get(as_text(label), len(labels))))
+        positions.append(known.get(label, by_text.get(_text(label), len(labels))))
         if positions[-1] == len(labels):
             labels.append(label)
     return labels, np.array(positions)

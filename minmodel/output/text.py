@@ -6,9 +6,11 @@
 __all__ = ['DEEPEST', 'Line', 'rows_text', 'totals', 'outcome_text', 'member_lines', 'closing_notes', 'model_text', 'as_html']
 
 # %% ../../nbs/output/03_text.ipynb #f29e0f86
+from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
 
+from ..core.errors import listed
 from minmodel.core.models import (
     Branch,
     DecisionDiagram,
@@ -31,8 +33,17 @@ from minmodel.output.contents import (
 )
 from .headline import headline
 from .trails import Step
-from .wording import Form, amount, condition_text, footnote, shown_classes, term_text
+from minmodel.output.wording import (
+    Form,
+    amount,
+    condition_text,
+    footnote,
+    shown,
+    shown_classes,
+    term_text,
+)
 from ..tables.conditions import Condition
+from ..tables.labels import Label
 
 # %% ../../nbs/output/03_text.ipynb #cb143c47
 _ALIGN_WITHIN = 64
@@ -49,9 +60,14 @@ class Line(NamedTuple):
     twigs: str = ""  # what joins it to the lines above, three characters for each level
 
 
-def rows_text(tally: Tally, label: int | None, width: int = 1) -> str:
-    """How many rows an outcome of some class has, and how many of them are wrong."""
+def rows_text(
+    tally: Tally, label: int | None, width: int = 1, classes: Sequence[Label] = ()
+) -> str:
+    """An outcome's rows, and how many are wrong or, given the classes, of each class."""
     wrong = f" ({tally.wrong:,} wrong)" if tally.wrong else ""
+    if classes and tally.wrong:
+        most_first = sorted(tally.by_class, key=lambda pair: -pair[1])
+        wrong = f" ({listed([f'{shown(classes[at])}: {n:,}' for at, n in most_first], 4)})"
     rows = f"{tally.rows:>{width},} {'row' if tally.rows == 1 else 'rows'}{wrong}"
     if not tally.weights:
         return rows
@@ -59,7 +75,11 @@ def rows_text(tally: Tally, label: int | None, width: int = 1) -> str:
     return f"{rows}, weight {amount(tally.weight)}{wrong}"
 
 
-def _aligned(lines: list[Line]) -> list[str]:
+def _listed_classes(model: Contents) -> Sequence[Label]:
+    return model.classes if model.class_weighted else ()
+
+
+def _aligned(model: Contents, lines: list[Line]) -> list[str]:
     def width(texts: list[str]) -> int:
         return max((len(text) for text in texts if len(text) <= _ALIGN_WITHIN), default=0)
 
@@ -70,7 +90,8 @@ def _aligned(lines: list[Line]) -> list[str]:
     for line in lines:
         text, outcome = line.twigs + line.text, line.outcome
         if line.tally:
-            outcome = f"{outcome:{outcome_width}}  {rows_text(line.tally, line.label, count_width)}"
+            rows = rows_text(line.tally, line.label, count_width, _listed_classes(model))
+            outcome = f"{outcome:{outcome_width}}  {rows}"
         result.append(f"{text:{text_width}} → {outcome}" if outcome else text)
     return result
 
@@ -125,7 +146,7 @@ def totals(model: Contents, member: Member, tallies: Tallies) -> list[str]:
         return []
     classes = shown_classes(model.classes)
     each = [
-        f"{rows_text(tally, node.label)} → {classes[node.label]}"
+        f"{rows_text(tally, node.label, classes=_listed_classes(model))} → {classes[node.label]}"
         for node, tally in zip(member.nodes, tallies, strict=True)
         if isinstance(node, Leaf) and tally
     ]
@@ -134,10 +155,11 @@ def totals(model: Contents, member: Member, tallies: Tallies) -> list[str]:
 # %% ../../nbs/output/03_text.ipynb #4086a88b
 def outcome_text(model: Contents, label: int | None) -> str:
     """A class, or what happens where a list gives none."""
-    classes = shown_classes(model.classes)
     if label is not None:
-        return classes[label]
-    return "no vote" if isinstance(model.logic, Ensemble) else f"{classes[0]} (no rule)"
+        return shown(model.classes[label])
+    return (
+        "no vote" if isinstance(model.logic, Ensemble) else f"{shown(model.classes[0])} (no rule)"
+    )
 
 
 def _rule_lines(
@@ -177,10 +199,16 @@ def _tie_rules(model: Contents) -> list[str]:
     return [f"If rules of different classes apply, the first of {order} wins."] * may_clash
 
 
+def _weighting(model: Contents) -> list[str]:
+    what = "Classes" if model.class_weighted else "Rows"
+    note = f"{what} are weighted, and so are the errors and the probabilities."
+    return [note] * (model.total_weight is not None)
+
+
 def closing_notes(model: Contents, graphs_as: Form) -> list[str]:
-    """How ties are broken, and where unexpected values go."""
+    """How ties are broken, what is weighted, and where unexpected values go."""
     form = "rules" if model.family in ("set", "list") else graphs_as
-    return [*_tie_rules(model), *footnote(model.tests, form).splitlines()]
+    return [*_tie_rules(model), *_weighting(model), *footnote(model.tests, form).splitlines()]
 
 
 def model_text(model: Contents) -> str:
@@ -189,7 +217,7 @@ def model_text(model: Contents) -> str:
     pairs = zip(members_of(model.logic), model.tallies, strict=True)
     for number, (member, tallies) in enumerate(pairs, 1):
         title = [f"Member {number}"] if isinstance(model.logic, Ensemble) else []
-        paragraphs.append("\n".join(title + _aligned(member_lines(model, member, tallies))))
+        paragraphs.append("\n".join(title + _aligned(model, member_lines(model, member, tallies))))
         paragraphs += totals(model, member, tallies)
     paragraphs.append("\n".join(closing_notes(model, "branches")))
     return "\n\n".join(filter(None, paragraphs))

@@ -8,6 +8,7 @@ __all__ = ['Weights', 'sample_weights', 'weigh']
 # %% ../../nbs/tables/16_weights.ipynb #21078387
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -19,7 +20,7 @@ from numpy.typing import NDArray
 from ..core.errors import InputError, cited, listed
 from ..core.features import Positions
 from .frames import Cells, as_cells, is_plain
-from .labels import Label, number_labels
+from .labels import Label, number_labels, plain_label
 from .values import as_objects
 
 # %% ../../nbs/tables/16_weights.ipynb #0b1e2ded
@@ -68,24 +69,28 @@ def _chosen(given: Any, classes: tuple[Label, ...], cells: Cells) -> Weights:
         raise InputError(
             f"class_weight must be 'balanced' or a mapping from label to weight, not {cited(given)}"
         )
-    chosen = {label: _as_float(weight) for label, weight in given.items()}
+    chosen = {}
     for label, weight in given.items():
-        if not 0 <= chosen[label] <= sys.float_info.max:
+        chosen[_as_label(label)] = number = _as_float(weight)
+        if not 0 <= number <= sys.float_info.max:
             raise InputError(
                 f"the class weight of {cited(label)} must be {_LEGAL}, not {cited(weight)}"
             )
-        if label not in set(classes) and not _occurs(label, cells):
-            raise InputError(
-                f"class_weight names {cited(label)}, but no row has that label; "
-                f"the labels are {listed([repr(other) for other in classes], 10)}"
-            )
+    if chosen.keys() - classes and set(classes) - chosen.keys():
+        occurring = set(map(_as_label, as_objects(cells)))  # also in rows of weight 0
+        for label in given.keys():  # noqa: SIM118 (a series would give its values)
+            if _as_label(label) is None or _as_label(label) not in occurring:
+                raise InputError(
+                    f"class_weight names {cited(label)}, but no row has that label; "
+                    f"the labels are {listed([repr(other) for other in classes], 10)}"
+                )
     return np.array([chosen.get(label, 1.0) for label in classes])
 
 
-def _occurs(label: Any, cells: Cells) -> bool:
-    """Whether any row has this label, be its weight 0."""
-    labels = as_objects(cells)
-    return not pd.isna(label) and label in labels[~pd.isna(labels)].tolist()
+def _as_label(value: Any) -> Label | None:
+    with suppress(InputError):
+        return plain_label(value)
+    return None
 
 # %% ../../nbs/tables/16_weights.ipynb #2d9f3076
 _LEAST_TOTAL, _MOST_TOTAL = 1e-290, 1e290

@@ -71,6 +71,12 @@ class Staircases(Stoppable):
             kept = [old for old in self.proofs if old[0] > size or old[1] > cost]
             self.proofs = [*kept, (int(size), int(cost))]
 
+    def settled_size(self) -> int:
+        """The largest size whose least cost is known, or 0."""
+        return max(
+            (size for size, cost in self.proofs if self.upper(size) <= cost < NEVER), default=0
+        )
+
     def smallest_within(self, cost: int) -> Entry | None:
         return next((entry for entry in self.entries if entry.cost <= cost), None)
 
@@ -82,9 +88,9 @@ class Staircases(Stoppable):
 class Ledger(Staircases):
     """What is known about a goal. With `every_size`, the goal is asked for each size cap."""
 
-    def __init__(self, costs: Costs, goal: Goal, every_size: bool = False) -> None:
+    def __init__(self, costs: Costs, goal: Goal, every_size: bool = False, first: int = 0) -> None:
         super().__init__()
-        self.costs, self.goal, self.every_size = costs, goal, every_size
+        self.costs, self.goal, self.every_size, self.first = costs, goal, every_size, first
         self.shifts = ExitStack()  # of the crew, which end when the team's work does
         self.max_size = min(goal.max_size or ANY_SIZE, ANY_SIZE)
         if goal.max_errors is not None:
@@ -112,12 +118,19 @@ class Ledger(Staircases):
         sizes = {least, most} if answer is None and self.goal.limits_shape else {least}
         return Agenda([Target(size, cost + 1) for size in sorted(sizes)], [Target(most, cost + 1)])
 
+    def _unsettled(self, max_size: int) -> list[Target]:
+        targets = (Target(size, self.upper(size)) for size in range(1, max_size + 1))
+        return [each for each in targets if self.lower(each.size) < each.below]
+
     def agenda(self) -> Agenda:
-        if not self.every_size:
-            return self.agenda_within(self.max_size)
-        targets = (Target(size, self.upper(size)) for size in range(1, self.max_size + 1))
-        unsettled = [each for each in targets if self.lower(each.size) < each.below]
-        return Agenda(unsettled[:1], unsettled[::-1])
+        if self.every_size:
+            unsettled = self._unsettled(self.max_size)
+            return Agenda(unsettled[:1], unsettled[::-1])
+        agenda = self.agenda_within(self.max_size)
+        is_open = self.lower(self.max_size) < self.upper(self.max_size)
+        if self.first and is_open and agenda.to_prove and (small := self._unsettled(self.first)):
+            return Agenda(small[:1], agenda.to_find)
+        return agenda
 
     @property
     def is_decided(self) -> bool:
@@ -132,4 +145,6 @@ class Ledger(Staircases):
         if self.every_size:
             proved = self.max_size - len(self.agenda().to_find)
             return f"{best}, {proved} of {self.max_size} sizes proved"
-        return f"{best}, lower bound {as_errors(self.lower(self.max_size)):,g}"
+        if answer and 2 * (bound := as_errors(self.lower(self.max_size))) >= as_errors(answer.cost):
+            return f"{best}, lower bound {bound:,g}"
+        return f"{best}, proved up to size {self.settled_size()}"

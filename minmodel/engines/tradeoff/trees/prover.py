@@ -195,6 +195,8 @@ class TreeProver:
         answer = ledger.answer(ledger.max_size)
         if ledger.every_size or answer is None or answer.cost >= target.below:
             return target.size
+        if ledger.first and target.below > answer.cost + 1:  # one of the sizes that come first
+            return target.size
         is_near_full = target.size > 2 ** min(self.max_depth - 1, 30)
         is_tie = ledger.goal.minimize == "errors" and answer.cost > 0
         goes_straight = (is_near_full or is_tie) and _depth_for(
