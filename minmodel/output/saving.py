@@ -126,6 +126,7 @@ def _model_json(model: Contents) -> _Json:
             "target": model.target,
             "target_position": model.target_position,
             **_if_any(weight=model.total_weight, names=model.names),
+            **_if_any(class_weighted=model.class_weighted or None),
         },
         "classes": model.classes,
         "columns": list(map(_column_json, model.columns)),
@@ -332,6 +333,7 @@ def _read_model(root: Field) -> Model:
         names=tuple(item.of(str) for item in table.optional_items("names")),
         target=None if target.value is None else target.of(str),
         target_position=target_position,
+        class_weighted="class_weighted" in table and table["class_weighted"].of(bool),
     )
     check_claims(root, model)
     return model
