@@ -106,7 +106,7 @@ def _question(arguments: argparse.Namespace) -> tuple[FileTable, str, dict[str, 
         not arguments.quiet, tells_notes=True, spelling=_spelling(arguments)
     )
     as_text = dict.fromkeys(options.get("exclude", ()), "text")
-    table = read_argument(arguments, as_text, guess_others=True)
+    table = read_argument(arguments, as_text, guess_others=True, target=arguments.target or -1)
     frame, target = table.frame, target_of(table, arguments.target)
     if frame[target].dtype.kind == "M":  # as the file has them, with no midnight added
         frame[target] = frame[target].astype(str)
