@@ -42,6 +42,22 @@ def test_other_labels_print_save_and_score(y, tmp_path, capsys):
     assert "Accuracy 100%" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("classes", "later", "accuracy"),
+    [
+        (["Yes", "No"], ["YES", " no"], 1),
+        (["01", "02"], [1, 2], 1),
+        (["yes", "no"], [True, False], 1),
+        (["Aa", "AA"], ["aa", "AA"], 0.5),
+        (["01", "001"], [1, "001"], 0.5),
+    ],
+)
+def test_a_score_knows_a_label_in_another_spelling_if_only_one_class_has_it(
+    classes, later, accuracy
+):
+    assert fit([[0], [1]], classes).model.score([[0], [1]], later).accuracy == accuracy
+
+
 def test_equal_decimals_are_one_class_and_different_ones_are_not():
     y = list(map(Decimal, ["0.1", "0.10", "0.10000000000000000001", "3.0"]))
     assert fit(X, y).model.classes == (0.1, 3, "0.10000000000000000001")

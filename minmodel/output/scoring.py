@@ -6,6 +6,7 @@
 __all__ = ['Score', 'score_of']
 
 # %% ../../nbs/output/19_scoring.ipynb #d1d63d96
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR
@@ -23,8 +24,10 @@ from .wording import amount, counted, shown_classes
 from ..tables.encoding import EncodedTable, encode
 from ..tables.frames import Frame, is_sequence
 from ..tables.labels import Label, label_cells, number_labels
+from ..tables.letter_case import case_key
 from ..tables.scalars import as_text
 from ..tables.states import is_permissive
+from ..tables.vocabulary import retypings
 from ..tables.weights import Weights, sample_weights
 
 # %% ../../nbs/output/19_scoring.ipynb #51534b52
@@ -72,18 +75,26 @@ def _target(model: Contents, frame: Frame) -> str | int:
     raise InputError(f"{lacking}give the true labels, or the name of their column")
 
 
-def _text(label: Label) -> str:
-    return as_text(label).removesuffix(" 00:00:00")
+def _spellings(label: Label) -> set[str]:
+    text = as_text(label).strip().removesuffix(" 00:00:00")
+    return {case_key(text), *retypings(text)}
 
 
 def _numbered(found: Sequence[Label], classes: Sequence[Label]) -> tuple[list[Label], Positions]:
     """The classes followed by any new labels, and the position of each found label among them."""
     known: dict[Label, int] = {label: number for number, label in enumerate(classes)}
-    by_text = {_text(label): number for label, number in known.items()}
+    by_text = {as_text(label): number for label, number in known.items()}
+    owners = defaultdict[str, set[int]](set)
+    for label, number in known.items() if set(found) - known.keys() else ():
+        for spelling in _spellings(label):
+            owners[spelling].add(number)
     labels, positions = list(classes), []
     for label in found:
-        positions.append(known.get(label, by_text.get(_text(label), len(labels))))
-        if positions[-1] == len(labels):
+        if (position := known.get(label, by_text.get(as_text(label)))) is None:
+            similar = {number for spelling in _spellings(label) for number in owners[spelling]}
+            position = similar.pop() if len(similar) == 1 else len(labels)
+        positions.append(position)
+        if position == len(labels):
             labels.append(label)
     return labels, np.array(positions)
 
