@@ -98,6 +98,7 @@ def _class_weights(words: list[str], labels: list[Any]) -> Any:
 def _question(arguments: argparse.Namespace) -> tuple[FileTable, str, dict[str, Any]]:
     """The table, its target, and the options for the search."""
     from minmodel.question import Voice
+    from minmodel.tables.layout import require_several_columns
 
     options = given(
         arguments, [*_TABLE_OPTIONS, *_MODEL_OPTIONS, *_GOAL_OPTIONS, *_RESOURCE_OPTIONS]
@@ -107,6 +108,7 @@ def _question(arguments: argparse.Namespace) -> tuple[FileTable, str, dict[str, 
     )
     as_text = dict.fromkeys(options.get("exclude", ()), "text")
     table = read_argument(arguments, as_text, guess_others=True, target=arguments.target or -1)
+    require_several_columns(list(table.frame.columns))
     frame, target = table.frame, target_of(table, arguments.target)
     if frame[target].dtype.kind == "M":  # as the file has them, with no midnight added
         frame[target] = frame[target].astype(str)

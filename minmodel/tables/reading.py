@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError
+from .arff import is_arff, read_arff
 from .decoding import Contents, Source, Text, decode_text, opened, spell_option, tidy
 from .dtcontrol import is_controller, read_controller
 from .grids import read_grid
@@ -31,6 +32,7 @@ _OPTIONS_OF = {
     "a controller table": {"separator", "encoding", "decimal", "date_order", "missing"},
     "a workbook": {"sheet", "header_line", "decimal", "date_order", "missing"},
     "a Parquet file": {"decimal", "date_order", "missing"},
+    "an ARFF file": {"encoding", "decimal", "date_order", "missing"},
     "a PLA file": {"encoding", "pla_output"},
 }
 
@@ -113,6 +115,8 @@ def _binary_format(contents: Contents) -> str | None:
 
 def _text_format(text: Text, suffix: str) -> str:
     start = text.start(100_000)
+    if is_arff(start):
+        return "an ARFF file"
     if suffix == ".pla" or is_pla(start):
         return "a PLA file"
     return "a controller table" if is_controller(start) else "a CSV file"
@@ -127,13 +131,13 @@ class Recognised(NamedTuple):
 
 
 def recognise(
-    source: Source, contents: Contents, options: ReadOptions, notes: list[str]
+    source: Source, contents: Contents, options: ReadOptions, training: Training, notes: list[str]
 ) -> Recognised:
     """Find the format of an opened source, and the encoding of text."""
     if format := _binary_format(contents):
         text = Text(contents, "ascii")
     else:
-        text = decode_text(contents, options.encoding, notes)
+        text = decode_text(contents, options.encoding, notes, training.options.get("encoding"))
         format = _text_format(text, _suffix(source))
     options.require_suited_to(format)
     return Recognised(format, contents, text)
@@ -146,6 +150,8 @@ def read_rows(file: Recognised, options: ReadOptions, request: Request, notes: l
         return read_workbook(contents.read(), options.sheet, options.header_line, request, notes)
     if format == "a Parquet file":
         return read_parquet(contents.file, request, notes)
+    if format == "an ARFF file":
+        return read_arff(str(text), request, notes)
     if format == "a PLA file":
         return read_pla(str(text), options.pla_output, request, notes)
     if format == "a controller table":
@@ -208,7 +214,7 @@ def read_file(
     notes: list[str] = []
     request = options.request(kinds, guess_others=guess_others, **more)
     with opened(source) as contents:
-        file = recognise(source, contents, options, notes)
+        file = recognise(source, contents, options, request.training, notes)
         frame, lines = as_in_training(
             file,
             options,
