@@ -146,6 +146,7 @@ class Contents:
     target: str | None
     target_position: int | None
     reading: tuple[tuple[str, Any], ...] = ()  # the options that its file was read with
+    class_weighted: bool = False  # whether the weights go, at least in part, by class
 
     @property
     def size(self) -> int:

@@ -129,6 +129,7 @@ def _model_json(model: Contents) -> _Json:
             "target": model.target,
             "target_position": model.target_position,
             **_if_any(weight=model.total_weight, names=model.names),
+            **_if_any(class_weighted=model.class_weighted or None),
         },
         **_if_any(reading=dict(model.reading)),
         "classes": model.classes,
@@ -387,6 +388,7 @@ def _read_model(root: Field) -> Model:
             (name, _read_option(name, root["reading"][name]))
             for name in (root["reading"].of(dict) if "reading" in root else ())
         ),
+        class_weighted="class_weighted" in table and table["class_weighted"].of(bool),
     )
     check_claims(root, model)
     return model
