@@ -450,3 +450,9 @@ def test_times_in_parquet_files_of_spark(tmp_path):
 def test_a_row_of_dashes_for_units_gets_no_prediction(files):
     files("x,z,y\n1,5,a\n9,5,b", new="x,z,y\n-,,\n1,5,a\n9,5,b")
     assert predicted("m.json", "new.csv") == ["a", "b"]
+
+
+@pytest.mark.parametrize("unit", ["D", "s", "ns"])
+def test_dates_of_any_precision_match_their_text(unit):
+    model = fit({"x": ["2024-01-31", "2024-02-01", "soon"]}, list("abc")).model
+    assert said(model, {"x": np.array(["2024-01-31", "2024-02-01"], f"M8[{unit}]")}) == "ab"

@@ -6,11 +6,11 @@
 __all__ = ['Rows', 'row_trails']
 
 # %% ../../nbs/output/16_applying.ipynb #b75f5213
-import warnings
 from typing import Any
 
 import numpy as np
 
+from ..core import standard_error
 from ..core.checker import answers
 from ..core.errors import InputError
 from ..core.features import Flags, Positions
@@ -58,7 +58,7 @@ class Rows:
         new = NewRows(model.tests, _cells(model, self.frame), X)
         self.values, self.cautions = new.values, new.cautions
         for caution in filter(None, self.cautions.values() if warn else ()):
-            warnings.warn(caution, stacklevel=3)
+            standard_error.warn(caution, stacklevel=3)
 
     def holds(self, feature: int, rows: Positions) -> Flags:
         """The answers of some rows to one of the model's tests."""

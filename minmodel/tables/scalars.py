@@ -6,6 +6,7 @@
 __all__ = ['WIDE', 'exact', 'decimal_text', 'ticks', 'seconds', 'date_text', 'as_text']
 
 # %% ../../nbs/tables/08_scalars.ipynb #acadbdd4
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from typing import Any
@@ -78,6 +79,9 @@ def date_text(moment: Decimal) -> str:
 # %% ../../nbs/tables/08_scalars.ipynb #8e6f46a5
 def as_text(value: Any) -> str:
     """The text that a value means in a column of text."""
+    if isinstance(value, np.datetime64) and isinstance(value.item(), int):
+        with suppress(ValueError):  # nanoseconds have no type in Python
+            value = pd.Timestamp(value)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, bytes):
