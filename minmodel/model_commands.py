@@ -88,8 +88,10 @@ def _answers(rows: Rows, kept: list[str], explain: bool) -> list[tuple[str, list
     """The columns of the output, each with its name."""
     from minmodel.output.explaining import explanations
     from minmodel.tables.scalars import as_text
+    from minmodel.tables.settling import copy_of
 
-    cells = [(name, rows.frame.source[name]) for name in kept]
+    frame = rows.frame.source
+    cells = [(name, frame.get(copy_of(name), frame[name])) for name in kept]
     copies = [
         (name, ["" if gap else as_text(cell) for cell, gap in zip(each, each.isna(), strict=True)])
         for name, each in cells
@@ -105,8 +107,8 @@ def _predictions(model: Model, arguments: argparse.Namespace) -> Iterator[str]:
     from minmodel.tables.columns import Column
 
     kept = list(dict.fromkeys(arguments.keep))
-    request = _request(model, (Column(name, "text", values=("?",)) for name in kept))
-    with read_chunks(*table_argument(arguments), **request) as chunks:
+    request = _request(model, (Column(name, "text") for name in kept))
+    with read_chunks(*table_argument(arguments), copies=kept, **request) as chunks:
         tell(*chunks.notes)
         _require_suited(model, chunks)
         marked: list[object] = []
@@ -146,7 +148,10 @@ def score_command(arguments: argparse.Namespace) -> Reply:
     options = given(arguments, ["sample_weight", "permissive"])
     weights = [Column(options["sample_weight"], "number")] if "sample_weight" in options else []
     table = read_argument(
-        arguments, guess_others=True, **_request(model, [_labels(model, name), *weights])
+        arguments,
+        guess_others=True,
+        target=name,
+        **_request(model, [_labels(model, name), *weights]),
     )
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as cautions:
         score = model.score(table.frame, target_of(table, name), **options)

@@ -110,6 +110,14 @@ def reads_true(text, row, kinds):
     return compare[verb](*pair)
 
 
+def filled(text, row):
+    """The row, with the value that the text says a gap counts as."""
+    found = re.findall(r"^But in (.*), a missing value counts as (.*)\.$", text, re.MULTILINE)
+    return row | {
+        unquoted(name): unquoted(value) for name, value in found if pd.isna(row[unquoted(name)])
+    }
+
+
 def follow_branches(text, row, kinds):
     """The class at which a reader ends, who knows nothing but the printed tree or diagram."""
     lines = text.split("\n")
@@ -144,7 +152,9 @@ def test_a_reader_of_the_text_predicts_the_same(family):
         _, model = random_model(rng, encoded, family, ensemble=False)
         rows, text = table.new_rows(rng, 15), str(model)
         kinds = {column.name: column.kind for column in model.columns}
-        assert [follow_branches(text, row, kinds)[0] for row in rows] == list(model.predict(rows))
+        assert [follow_branches(text, filled(text, row), kinds)[0] for row in rows] == list(
+            model.predict(rows)
+        )
 
 
 def test_tallies_count_rows_and_errors():

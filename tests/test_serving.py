@@ -73,6 +73,10 @@ SERVED = {
         "ab",
     ),
     "NA as a value": ("x,y\nNA,a\nDE,b\nFR,b", "", "abb"),
+    "a gap for NA": ("x,y\nNA,a\nDE,b\nFR,b", "x,z\n,0\n?,0\nDE,0", "aab"),
+    "single quotes": ("x,y\n'low',a\n'high',b", "", "ab"),
+    "a no-break space": ("x,y\nNew\xa0York,a\nRome,b\nOslo,b", "", "abb"),
+    "plurals": ("x,y\n1 inch,a\n6 inches,b", "", "ab"),
     "gaps in text": ("x,y\nred,a\n?,b\n,b\nblue,a\ngreen,a", "", "abbaa"),
     "gaps in numbers": ("x,y\n1,a\nNA,b\n ,b\n?,b\n-,b\n0,a", "", "abbbba"),
     "infinity": ("x,y\n1,a\ninf,b\n-inf,c\n?,a", "", "abca"),
@@ -182,6 +186,8 @@ def test_a_messy_file_gets_the_same_predictions_everywhere(seed, tmp_path):
         ("x,y\n39 mm,a\n41 mm,b", table("x,z\n4 cm,0"), "'x' must hold numbers in 'mm'"),
         ("x,y\n12,a\n7,b", {"x": ["12%"]}, "'x' must hold numbers"),
         ("x,y\n12,a\n7,b", table("x,z\n12%,0"), "'x' must hold numbers"),
+        ("x,y\n12,a\n7,b", {"x": ["2.5 Mio"]}, "'x' must hold numbers"),
+        ("x,y\n12%,a\n7%,b", {"x": ["12%", "12"]}, "'x' must hold numbers in '%'"),
         ("x,y\n$12,a\n$7,b", {"x": ["€12"]}, "'x' must hold numbers in '.'"),
         ("x;y\n1.234;a\n2,5;b", table("x,z\n1.234,0"), "'x' is ambiguous"),
         ("x,y\n2024-01-01,a\n2024-03-01,b", {"x": ["01/02/2024"]}, "'x'.* ambiguous"),
@@ -376,9 +382,9 @@ def test_durations_as_pandas_writes_them(files):
 
 
 def test_keep_copies_identifiers(files):
-    files("x,y\n1,a\n9,b", new="id,x\n007,1\n,\n=A1,9\n?,9")
+    files("x,y\n1,a\n9,b", new="id,x\n007,1.50\n,\n=A1,9\n?,9")
     output = command("predict", "m.json", "new.csv", "--keep", "id", "--keep", "x")
-    assert output == "id,x,prediction\n007,1,a\n'=A1,9,b\n?,9,b\n"
+    assert output == "id,x,prediction\n007,1.50,a\n'=A1,9,b\n?,9,b\n"
     explained = command("predict", "m.json", "new.csv", "--keep", "id", "--explain")
     assert explained.startswith("id,prediction,reason\n007,a,x <= 5\n")
     assert main(["predict", "m.json", "new.csv", "--keep", "name"]) == 2
@@ -429,9 +435,10 @@ def test_a_model_of_version_1_predicts_as_it_did_and_warns(tmp_path):
     del document["columns"][0]["values"]
     path.write_text(json.dumps(document))
     model = minmodel.load(path)
-    assert said(model, {"x": [" Yes", "no", "new"]}) == "abb" and said(model, {"x": [1]}) == "c"
+    assert said(model, {"x": ["Yes", "no", "new"]}) == "abb" and said(model, {"x": [1]}) == "c"
     with pytest.warns(UserWarning, match="'yes' does not count as 'Yes'"):
-        assert said(model, {"x": ["yes"]}) == "b"
+        assert said(model, {"x": ["yes", " Yes"]}) == "bb"
+    assert list(map(exported(model), [{"x": " Yes"}, {"x": "Yes"}])) == ["b", "a"]
 
 
 def test_times_in_parquet_files_of_spark(tmp_path):
@@ -456,3 +463,50 @@ def test_a_row_of_dashes_for_units_gets_no_prediction(files):
 def test_dates_of_any_precision_match_their_text(unit):
     model = fit({"x": ["2024-01-31", "2024-02-01", "soon"]}, list("abc")).model
     assert said(model, {"x": np.array(["2024-01-31", "2024-02-01"], f"M8[{unit}]")}) == "ab"
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("x,y\nNone,a\nLow,b\nHigh,b\nMid,b", {}),
+        ("x,y\n,a\nYes,b\nNo,b\nOK,b", {"keep_default_na": False}),
+    ],
+)
+def test_a_model_of_a_pandas_frame_reads_its_gaps_in_any_form(files, text, options):
+    files(text)
+    (model := fit(frame(text, **options), "y").model).save("m.json")
+    for way, found in every_way("m.json", "new.csv").items():
+        assert "".join(found) == "abbb", way
+    assert said(model, frame(text).to_dict("records")) == "abbb"
+
+
+def test_a_gap_that_stands_for_a_value_is_printed_and_exported():
+    model = trained("x,y\nNA,a\nDE,b\nFR,b")
+    assert "in x, a missing value counts as 'NA'" in str(model)
+    assert exported(model)({"x": None}) == said(model, [[None]]) == "a"
+
+
+def test_percentages_without_their_sign_get_a_warning():
+    with pytest.warns(UserWarning, match="'x' held percentages"):
+        trained("x,y\n12%,a\n70%,b").predict({"x": [12, 70]})
+
+
+def test_a_file_says_nothing_about_columns_added_later():
+    X = table("x,y\n5,a\n5,b", missing=0).assign(late=[3, 1])
+    assert said(fit(X, "y").model, {"late": [0]}) == "b"
+
+
+def test_some_rows_of_a_text_column_are_text_too():
+    X = table("kids,y\n0,a\n1,b\n2,b\n3+,b")
+    assert said(fit(X[:3], "y").model, X) == "abbb"
+
+
+def test_a_row_with_a_label_is_no_row_of_totals():
+    assert len(table("q,n,m,y\ngood,1,1,a\nbad,3,5,b\naverage,2,3,c")) == 3
+    assert len(table("plan,n,k\nBasic,1,3\nPlus,3,5\nTotal,9,")) == 3
+
+
+def test_score_reads_labels_that_have_a_unit(files):
+    files(text := "x,y\n1,10%\n2,20%")
+    trained(text).save("m.json")
+    assert json.loads(command("score", "m.json", "new.csv", "--json"))["errors"] == 0

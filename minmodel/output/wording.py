@@ -14,6 +14,7 @@ from typing import Literal
 from ..tables.conditions import ColumnTest, Condition
 from ..tables.labels import Label
 from ..tables.scalars import date_text, decimal_text, exact
+from ..tables.vocabulary import vocabularies
 
 # %% ../../nbs/output/01_wording.ipynb #6040686b
 _MISLEADING = re.compile(
@@ -132,4 +133,7 @@ def footnote(tests: Sequence[ColumnTest], form: Form) -> str:
         order = " < ".join(map(shown, column.categories))
         name = shown(column.name)
         sentences.append(f"For {name}, {order}; other values compare as missing ones do.")
+    for name, vocabulary in vocabularies(tests).items():
+        if (value := vocabulary.gap_stands_for) is not None:
+            sentences.append(f"But in {shown(name)}, a missing value counts as {shown(value)}.")
     return "\n".join(sentences)

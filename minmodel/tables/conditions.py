@@ -17,6 +17,7 @@ from ..core.features import Flags, Positions
 from .cells import parse_dates, parse_number
 from .columns import Column
 from .scalars import WIDE, exact, seconds
+from .units import without_unit
 from .values import Values
 
 # %% ../../nbs/tables/11_conditions.ipynb #edf27302
@@ -79,7 +80,10 @@ def gap_tests(column: Column) -> dict[str, ColumnTest]:
     """A test for each of a column's missing words that is a number, or a date, as its cells are."""
     words, marks = list(column.missing), {}
     if column.kind == "number":
-        numbers = {word: parse_number(word, column.convention or ".") for word in words}
+        numbers = {
+            word: parse_number(without_unit(word, column.unit, True), column.convention or ".")
+            for word in words
+        }
         marks = {word: exact(number) for word, number in numbers.items() if number is not None}
     elif column.kind == "date" and words:
         dates = zip(words, parse_dates(words, column.convention), strict=True)

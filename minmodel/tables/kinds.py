@@ -79,7 +79,10 @@ class Words:
     def advice(self, option: str, value: object) -> str:
         """How to set an option of `read_table`."""
         if self.in_frame:
-            return f"change the cells, or pass {option}={value!r} to read_table"
+            return (
+                f"change the cells, pass {option}={value!r} to read_table, "
+                "or fit with the column in categorical"
+            )
         return f"pass {spell_option(option, value)}"
 
 
@@ -274,7 +277,8 @@ def _as_known(column: Words, known: Column, allowed: Allowed) -> Reading | None:
     unit = known.unit
     if known.kind == "number" and not (unit or known.duration):
         unit = "" if is_scale(new := usual_unit(words[:_TRIAL_SIZE])) else new
-    return _reading(column, known.kind, allowed, unit, may_be_bare=True)
+    may_be_bare = unit != "%" or not any("%" in word for word in words)
+    return _reading(column, known.kind, allowed, unit, may_be_bare)
 
 
 def expected(known: Column) -> str:

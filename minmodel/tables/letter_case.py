@@ -34,4 +34,7 @@ def usual_spellings(words: Sequence[str], counts: Sequence[int]) -> list[str]:
 # %% ../../nbs/tables/02_letter_case.ipynb #436703df
 def loose_key(word: str) -> str:
     """What words have in common that are probably one, typed in several ways."""
-    return " ".join(unicodedata.normalize("NFKC", word).casefold().split()).rstrip(".") or word
+    return (
+        " ".join(unicodedata.normalize("NFKC", word).casefold().split()).strip("'\"").rstrip(".")
+        or word
+    )

@@ -23,7 +23,7 @@ from .grids import read_grid
 from .kinds import CellError
 from .parquet import is_parquet, read_parquet
 from .pla import is_pla, read_pla
-from .settling import CONVENTIONS, Request, Rows, Training, typed_frame
+from .settling import CONVENTIONS, Request, Rows, Training, add_reading, typed_frame
 from .workbooks import is_workbook, read_workbook
 
 # %% ../../nbs/tables/22_reading.ipynb #7862e827
@@ -222,7 +222,7 @@ def read_file(
             notes,
             lambda each: read_rows(file, each, request, notes),
         )
-    frame.attrs["reading"] = frame.attrs.get("reading", {}) | {"options": options.given()}
+    add_reading(frame, options=options.given(), names=list(frame.columns))
     return FileTable(frame, lines, notes)
 
 # %% ../../nbs/tables/22_reading.ipynb #07fb714c

@@ -37,14 +37,15 @@ _UNIT_WORDS = (
 _UNIT = rf"(?:{_SYMBOLS}|(?i:(?:{_UNIT_WORDS})s?))(?:\^?-?[123]|[²³])?"
 _IN_BRACKETS = r"\(\D.*\)|\[.*\]"
 _KNOWN_UNIT = re.compile(rf"{_IN_BRACKETS}|(?:1/|in )?{_UNIT}(?:(?:[·*]| ?/ ?| per )\w+)?")
-_NO_UNIT = re.compile(rf"[-–—]?|{_IN_BRACKETS}|(?i:units?|text|category|class|label)")
+_NO_UNIT = re.compile(rf"[-–—]?|{_IN_BRACKETS}|(?i:units?|text|category|class|label)|\w+/\w+")
 
 
 def are_units(cells: list[str], below: list[list[str]]) -> bool:
     """Whether a record gives the units of the columns below it."""
     units, others = [], []
     for position, cell in enumerate(cells):
-        if FIGURES.fullmatch(cell) or cell in (column := column_of(below, position)):
+        column = column_of(below, position)
+        if (FIGURES.fullmatch(cell) and cell != "0/1") or cell in column:
             return False
         if is_numeric(column):
             units.append(cell)

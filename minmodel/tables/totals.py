@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from .dialects import Record
+from .subheaders import NO_SIGN
 
 # %% ../../nbs/tables/03_totals.ipynb #3b956f6c
 _SUMS = r"(?:grand |sub-?)?totaa?l[es]?|sum(?:me|a)?|somme|(?:ins)?gesamt\w*|overall|итого|合[计計]"
@@ -60,7 +61,7 @@ class _Tally:
             "sum": is_sum,
             "trivial": is_sum and value in (0, self.largest),
             "mean": math.isclose(value, self.total / self.count, abs_tol=rounding),
-            "large": value > self.largest,
+            "large": value > self.largest and math.isclose(value, self.total, rel_tol=0.3),
         }
         return {verdict for verdict in holds if holds[verdict]}
 
@@ -85,7 +86,7 @@ class _Column:
 
 # %% ../../nbs/tables/03_totals.ipynb #ea0b7a31
 def _sums_up(cells: list[str], columns: list[_Column], beside_totals: bool) -> bool:
-    numbers, has_hole, n_words = [], False, 0
+    numbers, has_hole = [], False
     for word, column in zip(cells, columns, strict=True):
         if word in ("", "-"):
             has_hole |= word not in column.repeated
@@ -94,9 +95,9 @@ def _sums_up(cells: list[str], columns: list[_Column], beside_totals: bool) -> b
             numbers += [] if "trivial" in verdicts else [verdicts]
         elif word in column.repeated:
             return False
-        else:
-            n_words += 1
-    has_hole &= n_words == 1 and columns[0].n_rows > 1
+        elif not (summary_word([word]) or word.lower() in {"all", *NO_SIGN}):
+            return False
+    has_hole &= columns[0].n_rows > 1
     if not any(match["sum"] for match in map(_SUMMARY.fullmatch, cells) if match):
         is_telling = len(numbers) > (0 if has_hole or beside_totals else 1)
         return is_telling and all("mean" in verdicts for verdicts in numbers)

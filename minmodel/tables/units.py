@@ -11,12 +11,12 @@ from collections import Counter
 from collections.abc import Iterable
 
 # %% ../../nbs/tables/02_units.ipynb #5dface7d
-_CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
+_CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪]|Rs\.?|kr\.?|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
 _LETTERS = r"°?[^\W\d_]+[23]?"
 _AMOUNT = re.compile(
     rf"""(?P<open>\()? (?P<sign>[-+−])? (?:(?P<before>{_CURRENCY})\ ?)?
     (?P<number>[-+−]?[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?(?:[eE][-+]?[0-9]+)?+)
-    (?:(?!(?:st|nd|rd|th|[^\W\dgmshlLVW])$)\ ?
+    (?:(?!(?:st|nd|rd|th|\ ?[aApP][mM]|[^\W\dgmshlLVW])$)\ ?
        (?P<after>[%°]|{_CURRENCY}|{_LETTERS}(?:[/· ]{_LETTERS})?))?
     (?(open)\))""",
     re.VERBOSE,
@@ -27,7 +27,7 @@ def is_currency(unit: str) -> bool:
     return re.fullmatch(_CURRENCY, unit) is not None
 
 
-_SCALES = re.compile("%|[kKMB]|mn|mio|mil|bn|thousand|million|billion|percent|pct|ppm|bps?")
+_SCALES = re.compile("(?i)%|[kmb]|mn|mio|mil|bn|thousand|million|billion|percent|pct|ppm|bp")
 
 
 def is_scale(unit: str) -> bool:
@@ -41,10 +41,10 @@ def split_unit(word: str) -> tuple[str, str]:
     if match is None or bool(match["before"]) == bool(match["after"]):
         return word, ""
     unit = match["before"] or match["after"]
-    if match["open"] and not is_currency(unit):
+    if match["open"] and not (is_currency(unit) or unit == "%"):
         return word, ""
     number = ("-" if match["open"] else match["sign"] or "") + match["number"]
-    return number, unit.removesuffix("s") if len(unit) > 3 and unit.isalpha() else unit
+    return number, re.sub(r"^([a-zA-Z]{2,}?)(?:(?<=ch)e)?s$", r"\1", unit)
 
 # %% ../../nbs/tables/02_units.ipynb #c3f5d013
 def usual_unit(words: Iterable[str]) -> str:

@@ -61,7 +61,7 @@ struct minmodel_time {
     double seconds, nanoseconds;
 };""",
     "text": """
-/* A way to write a value. NULL is a missing value, and a NULL text ends the table. */
+/* A way to write a value. NULL is a missing value; a table starts and ends with that text. */
 struct minmodel_spelling {
     const char *text, *value;
     int any_case;
@@ -81,7 +81,8 @@ _HELPERS = {
 static const char *minmodel_word(const char *text, const struct minmodel_spelling *table)
 {
     if (text == NULL)
-        return NULL;
+        return table->value;
+    table++;
     for (const struct minmodel_spelling *s = table; s->text != NULL; s++)
         if (!s->any_case && strcmp(text, s->text) == 0)
             return s->value;
@@ -294,16 +295,16 @@ def _array(name: str, texts: tuple[object, ...]) -> str:
     return f"const char *const {name}[] = {{{', '.join(_string(str(text)) for text in texts)}}};"
 
 
+def _pointer(text: str | None) -> str:
+    return "NULL" if text is None else _string(text)
+
+
 def _spellings(name: str, vocabulary: Vocabulary) -> str:
-    verbatim, by_key, ignores_case = spellings(vocabulary)
-    entries = [
-        *((value, value, 0) for value in verbatim),
-        *((*pair, int(ignores_case)) for pair in by_key.items()),
-    ]
-    lines = [
-        f"{{{_string(text)}, {'NULL' if value is None else _string(value)}, {case}}},"
-        for text, value, case in entries
-    ]
+    verbatim, by_key, ignores_case, gap = spellings(vocabulary)
+    entries: list[tuple[str | None, str | None, int]] = [(None, gap, 0)]
+    entries += [(value, value, 0) for value in verbatim]
+    entries += [(key, value, int(ignores_case)) for key, value in by_key.items()]
+    lines = [f"{{{_pointer(text)}, {_pointer(value)}, {case}}}," for text, value, case in entries]
     return "\n".join(
         [
             f"static const struct minmodel_spelling {name}[] = {{",

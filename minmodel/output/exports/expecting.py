@@ -12,18 +12,19 @@ from typing import NamedTuple
 
 from ...tables.columns import Column
 from ...tables.conditions import ColumnTest, gap_tests
-from ...tables.kinds import GAPS, expected
+from ...tables.kinds import expected
 from ...tables.scalars import exact
 from ...tables.vocabulary import Meaning, Vocabulary, as_bits, retypings
 
 # %% ../../../nbs/output/exports/02_expecting.ipynb #672b3432
-PADDING = " \t\N{NO-BREAK SPACE}"
+PADDING = " \t'\""  # in SQL, where a loader may have left quotes too
 
 
 class Spellings(NamedTuple):
     verbatim: list[str]  # values whose key would mislead
     by_key: dict[str, Meaning]
     ignores_case: bool
+    gap: Meaning  # what a gap stands for
 
 
 def ascii_lower(text: str) -> str:
@@ -50,14 +51,16 @@ def spellings(vocabulary: Vocabulary) -> Spellings:
     column, tested = vocabulary.column, vocabulary.tested
     ignores_case = vocabulary.is_complete and not column.keep_case
     by_key: dict[str, Meaning] = {}
-    for word in [*(value for value in tested if value is not None), *sorted(GAPS), *column.missing]:
+    words = [*vocabulary.gap_words, *(value for value in tested if value is not None)]
+    for word in words if vocabulary.is_complete else ():
         for form in sorted(_forms(word)):
             meanings = vocabulary.meanings(form)
             if len(meanings) == 1 and (meanings[0] is None or meanings[0] in tested):
                 by_key.setdefault(ascii_lower(form) if ignores_case else form, meanings[0])
 
     def misleads(value: str) -> bool:
-        bare = {value.strip(), value.strip(PADDING), value.strip(" ")}
+        spaced = value.replace("\N{NO-BREAK SPACE}", " ")
+        bare = {value.strip(), value.strip(" \t\r\n"), spaced.strip(PADDING)}
         keys = (
             {lower(each) for each in bare for lower in (ascii_lower, str.lower)}
             if ignores_case
@@ -65,7 +68,9 @@ def spellings(vocabulary: Vocabulary) -> Spellings:
         )
         return any(by_key.get(key, value) != value for key in keys)
 
-    return Spellings(list(filter(misleads, vocabulary.known)), by_key, ignores_case)
+    return Spellings(
+        list(filter(misleads, vocabulary.known)), by_key, ignores_case, vocabulary.gap_stands_for
+    )
 
 # %% ../../../nbs/output/exports/02_expecting.ipynb #f6cebec2
 _COMPARISONS = {"<=": operator.le, ">": operator.gt, "==": operator.eq}
@@ -85,7 +90,7 @@ def expectation(column: Column) -> str:
     """What a column holds, and what else than a missing value counts as a gap."""
     holds = expected(column) + ", as fractions" * (column.unit == "%")
     if column.kind in ("text", "ordered"):
-        is_loose = (column.values or column.categories) and not column.keep_case
-        holds += f", whose padding {'and letter case do' if is_loose else 'does'} not matter"
+        loose = "does" if column.keep_case else "and letter case do"
+        holds += f", whose padding {loose} not matter" * bool(column.values or column.categories)
     gaps = " or ".join(map(repr, column.missing))
     return f"{holds}; {gaps} is a gap" if gaps else holds

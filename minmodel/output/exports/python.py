@@ -66,9 +66,9 @@ def text(value):
     "word": '''
 def word(row, name):
     """A cell of text as the model spells it, or None if it is missing."""
-    value, (verbatim, by_key, ignores_case) = text(row[name]), SPELLINGS[name]
+    value, (verbatim, by_key, ignores_case, gap) = text(row[name]), SPELLINGS[name]
     if value is None or value in verbatim:
-        return value
+        return gap if value is None else value
     bare = value.strip()
     return bare if bare in verbatim else by_key.get(bare.lower() if ignores_case else bare, value)
 ''',

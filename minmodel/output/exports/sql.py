@@ -30,7 +30,6 @@ from minmodel.output.exports.sql_cells import (
     BREAK,
     GAP_WORDS,
     Step,
-    null_means,
     text_steps,
     typed_steps,
 )
@@ -260,10 +259,9 @@ def _remark(writer: _Writer, column: Column) -> str:
         remark += f"; in text, {how}"
     if column.duration:
         remark += "; a plain number counts seconds"
-    if column.name in writer.vocabularies and (
-        null := null_means(writer.vocabularies[column.name])
-    ):
-        remark += f"; NULL counts as {null!r}, which pandas loads so"
+    vocabulary = writer.vocabularies.get(column.name)
+    if vocabulary and vocabulary.gap_stands_for is not None:
+        remark += f"; a gap counts as {vocabulary.gap_stands_for!r}"
     return f"{remark}."
 
 
