@@ -93,9 +93,9 @@ def _sums_up(cells: list[str], columns: list[_Column], beside_totals: bool) -> b
         elif _amount(word, ".") or _amount(word, ","):
             verdicts = {verdict for tally in column.tallies for verdict in tally.verdicts(word)}
             numbers += [] if "trivial" in verdicts else [verdicts]
-        elif word in column.repeated:
-            return False
-        elif not (summary_word([word]) or word.lower() in {"all", *NO_SIGN}):
+        elif word in column.repeated or not (
+            summary_word([word]) or word.lower() in {"all", *NO_SIGN}
+        ):
             return False
     has_hole &= columns[0].n_rows > 1
     if not any(match["sum"] for match in map(_SUMMARY.fullmatch, cells) if match):
