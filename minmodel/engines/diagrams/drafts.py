@@ -15,13 +15,14 @@ from ...core.features import Positions
 from ...core.models import DecisionDiagram, DecisionTree
 from ..climbing import climbing_steps
 from ..columns import Columns
-from .from_trees import diagram_from_tree
+from .from_trees import diagram_from_tree, flatten
 from .shrinking import Shrinker
-from ..run import Run
+from ..run import Run, Stopped
 from ..trees.engine import first_rows
 from ..trees.exact import ExactTrees
 from ..trees.greedy import GreedyTrees
 from ..trees.search import Shortcuts as TreeShortcuts
+from ..trees.tries import trie
 
 # %% ../../../nbs/engines/diagrams/12_drafts.ipynb #2da51a93
 _EFFORT_PER_TURN = 10_000_000
@@ -41,7 +42,7 @@ class Drafts:
         self.trees.memory_limit = run.memory_limit // 8
         rows = np.flatnonzero(~run.instance.accepts.all(axis=0))
         greedy = GreedyTrees(self.trees, columns, rows)
-        self.best = self._convert_tree()
+        self.best = self._first_diagram()
         run.offer(self.best)
         self._shrinking = self._shrink()
         self._spent = {
@@ -70,7 +71,17 @@ class Drafts:
     def _convert_tree(self) -> DecisionDiagram:
         tree = self.trees.model
         assert isinstance(tree, DecisionTree)
-        return diagram_from_tree(tree, self.kind, self.run.instance.table, self.columns)
+        return diagram_from_tree(
+            tree, self.kind, self.run.instance.table, self.columns, self.run.stop_flag
+        )
+
+    def _first_diagram(self) -> DecisionDiagram:
+        try:
+            return self._convert_tree()
+        except Stopped:  # while putting the tree in order; a trie is in order as it stands
+            table, n_classes = self.run.instance.table, self.run.instance.n_classes
+            diagram, features = flatten(trie(self.columns).as_model(table), table, n_classes)
+            return diagram.as_model(features)
 
     def _grow_greedily(self, greedy: GreedyTrees) -> Iterator[int]:
         has_more = True

@@ -17,6 +17,8 @@ from ..columns import Columns, Integers, answer
 from ..compiling import helper, kernel
 from .flat import ORDERED, FlatDiagram
 from .twins import first_twins
+from ..run import StopFlag, Stopped, is_raised
+from ..trees.tries import grace_for
 from ..workspace import Workspace
 
 # %% ../../../nbs/engines/diagrams/02_from_trees.ipynb #fcf35615
@@ -56,10 +58,18 @@ class _Sorter(Workspace):
     rows: Integers  # each node's rows lie together
     nodes: Integers  # per new vertex: the start and stop of its rows, and its parent's rank
     new: FlatDiagram
+    stop_flag: StopFlag
+    grace: Integers  # one counter: the steps left before a stop counts
+
+
+@helper
+def _must_stop(sorter: _Sorter) -> bool:
+    return bool(sorter.grace[0] < 0) and is_raised(sorter.stop_flag)
 
 
 @helper
 def _side(sorter: _Sorter, test: int, row: int) -> int:
+    sorter.grace[0] -= 1
     return int(answer(sorter.columns, sorter.test_columns[test], sorter.test_codes[test], row))
 
 
@@ -67,6 +77,8 @@ def _side(sorter: _Sorter, test: int, row: int) -> int:
 def _follow_rows(sorter: _Sorter) -> None:
     old = sorter.old
     for row in range(len(sorter.rows)):
+        if _must_stop(sorter):
+            return
         place, parent = 0, NONE
         while place < old.first_terminal:
             sorter.parents[place], parent = parent, place
@@ -88,6 +100,7 @@ def _next_test(sorter: _Sorter, start: int, stop: int, rank: int, visit: int) ->
             ):
                 best = test
             place = sorter.parents[place]
+            sorter.grace[0] -= 1
     return best
 
 
@@ -119,6 +132,8 @@ def _grow_in_order(sorter: _Sorter) -> None:
         start, stop, rank = nodes[place][0], nodes[place][1], nodes[place][2]
         middle = start
         while not start < middle < stop:
+            if _must_stop(sorter):
+                return
             visit += 1
             new.tests[place] = test = _next_test(sorter, start, stop, rank, visit)
             middle, rank = _partition(sorter, start, stop, test), sorter.ranks[test]
@@ -133,7 +148,7 @@ def _grow_in_order(sorter: _Sorter) -> None:
 
 
 def _in_order(
-    old: FlatDiagram, features: Integers, table: FeatureTable, columns: Columns
+    old: FlatDiagram, features: Integers, table: FeatureTable, columns: Columns, flag: StopFlag
 ) -> FlatDiagram:
     test_columns = table.starts.searchsorted(features, side="right") - 1
     sorter = _Sorter(
@@ -150,18 +165,22 @@ def _in_order(
         rows=np.arange(table.n_rows),
         nodes=np.empty((table.n_rows, 3), np.int64),
         new=FlatDiagram.empty(table.n_rows, len(columns.accepts)),
+        stop_flag=flag,
+        grace=np.array([grace_for(columns)], np.int64),
     )
     _follow_rows(sorter)
     sorter.ranks[(-sorter.traffic).argsort(kind="stable")] = np.arange(len(features))
     _grow_in_order(sorter)
+    if _must_stop(sorter):
+        raise Stopped
     return sorter.new
 
 
 def diagram_from_tree(
-    tree: DecisionTree, kind: int, table: FeatureTable, columns: Columns
+    tree: DecisionTree, kind: int, table: FeatureTable, columns: Columns, stop_flag: StopFlag
 ) -> DecisionDiagram:
     """A diagram of that kind, from a tree that fits the rows where no single class does."""
     diagram, features = flatten(tree, table, len(columns.accepts))
     if kind == ORDERED:
-        diagram = _in_order(diagram, features, table, columns)
+        diagram = _in_order(diagram, features, table, columns, stop_flag)
     return diagram.as_model(features)

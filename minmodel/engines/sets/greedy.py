@@ -11,9 +11,11 @@ __all__ = ['GreedySets', 'warm_up']
 # %% ../../../nbs/engines/sets/02_greedy.ipynb #37a5057f
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,24 +37,48 @@ from minmodel.engines.sets.growing import (
 from .terms import Draft, as_decision_set, cost_of, packed
 from ..trees.flat import LEAF, FlatTree
 from ..trees.greedy import GreedyTrees
+from ..trees.tries import trie
 from ..workspace import Workspace
 
 # %% ../../../nbs/engines/sets/02_greedy.ipynb #e2ee8589
-def _paths(tree: FlatTree, columns: Columns) -> list[Draft]:
+class _Link(NamedTuple):
+    literal: int
+    earlier: _Link | None = None
+
+
+def _unlinked(link: _Link | None) -> list[int]:
+    literals = []
+    while link:
+        literals.append(link.literal)
+        link = link.earlier
+    return literals[::-1]
+
+
+def _paths(tree: FlatTree, columns: Columns) -> Iterator[Draft]:
     count, ordered = tree.ends[0], columns.ordered.tolist()
-    pending: list[dict[tuple[int, int], tuple[int, ...]]] = [{}]
-    paths = []
+    pending: list[dict[tuple[int, int], _Link]] = [{}]
     for column, code in zip(
         tree.columns[:count].tolist(), tree.codes[:count].tolist(), strict=True
     ):
         path = pending.pop()
         if column == LEAF:
-            paths.append(Draft(tuple(chain.from_iterable(path.values())), code))
+            yield Draft(tuple(chain.from_iterable(map(_unlinked, path.values()))), code)
             continue
-        earlier = () if ordered[column] else path.get((column, 0), ())
-        pending.append(path | {(column, ordered[column]): (packed(column, code, 1),)})
-        pending.append(path | {(column, 0): (*earlier, packed(column, code, 0))})
-    return paths
+        earlier = None if ordered[column] else path.get((column, 0))
+        pending.append(path | {(column, ordered[column]): _Link(packed(column, code, 1))})
+        pending.append(path | {(column, 0): _Link(packed(column, code, 0), earlier)})
+
+
+_FEW_LITERALS = 2**18
+
+
+def _first_terms(tree: FlatTree, columns: Columns) -> list[Draft]:
+    terms, room = [], _FEW_LITERALS + 2 * columns.codes.size
+    for path in _paths(tree, columns):
+        terms.append(path)
+        if (room := room - len(path.literals)) < 0:
+            return list(_paths(trie(columns), columns))
+    return terms
 
 # %% ../../../nbs/engines/sets/02_greedy.ipynb #45632102
 @dataclass(frozen=True, eq=False)
@@ -270,7 +296,7 @@ class GreedySets:
             run.offer(DecisionSet((), int(suits_all.argmax())))
             return
         trees = GreedyTrees(run.aside(), self.columns, np.flatnonzero(~accepts.all(axis=0)))
-        self.paths = _paths(trees.tree, self.columns)
+        self.paths = _first_terms(trees.tree, self.columns)
         savings: Counter[int] = Counter()
         for literals, label in self.paths:
             savings[label] += len(literals)

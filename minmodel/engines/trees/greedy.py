@@ -19,6 +19,7 @@ from ..compiling import helper, kernel
 from ..run import Run, StopFlag, is_raised
 from .flat import LEAF, FlatTree, find_ends
 from .splitting import Shortlist, Splitter, rank_splits, split_node
+from .tries import finish_tree, grace_for
 from ..workspace import Workspace
 
 # %% ../../../nbs/engines/trees/02_greedy.ipynb #4c32291e
@@ -31,12 +32,19 @@ class _Garden(Workspace):
     stops: Integers  # the stack of open nodes
     best: Shortlist
     stop_flag: StopFlag
+    grace: int  # cells to read before a stop counts
+    progress: Integers  # after a stop: the nodes written, the open nodes, and where those start
+
+
+@helper
+def _must_stop(garden: _Garden) -> bool:
+    return is_raised(garden.stop_flag) and bool(garden.splitter.cells_read[0] >= garden.grace)
 
 
 @kernel
 def _sort_rows(garden: _Garden) -> None:
     for column in range(len(garden.orders)):
-        if is_raised(garden.stop_flag):
+        if _must_stop(garden):
             return
         order = garden.orders[column]
         sort_by_code(garden.splitter.columns, column, garden.rows, order)
@@ -53,7 +61,8 @@ def _grow(garden: _Garden, start: int, stop: int, column: int, code: int, limit:
     splitter, orders, tree, stops = garden.splitter, garden.orders, garden.tree, garden.stops
     stops[0], open_nodes, nodes = stop, 1, 0
     while open_nodes:
-        if nodes + open_nodes >= limit or is_raised(garden.stop_flag):
+        if nodes + open_nodes >= limit or _must_stop(garden):
+            garden.progress[0], garden.progress[1], garden.progress[2] = nodes, open_nodes, start
             return limit
         stop = stops[open_nodes - 1]
         if column == NONE and rank_splits(splitter, orders, start, stop, garden.best):
@@ -141,9 +150,12 @@ class GreedyTrees:
             self.tree = FlatTree.of(start, run.instance.table)
             return
         self.tree = FlatTree.with_room_for(len(rows))
-        garden = self._garden(self.orders, self.tree, 1, stop_flag=np.zeros(1, np.int64))
+        garden = self._garden(self.orders, self.tree, 1, grace_for(columns))
         _sort_rows(garden)
-        _grow(garden, 0, len(rows), NONE, 0, 2 * len(rows))
+        if _grow(garden, 0, len(rows), NONE, 0, 2 * len(rows)) == 2 * len(rows):
+            nodes, open_nodes, start = garden.progress
+            parts = np.split(self.orders[0], [start, *garden.stops[1:open_nodes][::-1]])[1:]
+            finish_tree(self.tree, nodes, columns, parts)
         self._offer()
 
     @property
@@ -151,22 +163,19 @@ class GreedyTrees:
         return _EFFORT_PER_CELL * int(self.splitter.cells_read[0])
 
     def improve(self) -> bool:
-        run, flag = self.run, self.run.stop_flag
         self.width *= 2
-        garden = self._garden(self.orders, self.tree, self.width, flag)
+        garden = self._garden(self.orders, self.tree, self.width)
         spare_tree = FlatTree.with_room_for(len(self.rows))
         _sort_rows(garden)
-        _look_ahead(garden, self._garden(np.empty_like(self.orders), spare_tree, 1, flag))
+        _look_ahead(garden, self._garden(np.empty_like(self.orders), spare_tree, 1))
         self._offer()
-        return self.width < min(2 * run.instance.n_features, _LONGEST_SHORTLIST)
+        return self.width < min(2 * self.run.instance.n_features, _LONGEST_SHORTLIST)
 
     def _offer(self) -> None:
         if (self.tree.ends[0] + 1) // 2 < self.run.ceiling:
             self.run.offer(self.tree.as_model(self.run.instance.table))
 
-    def _garden(
-        self, orders: SmallIntegers, tree: FlatTree, width: int, stop_flag: StopFlag
-    ) -> _Garden:
-        stops = np.empty(len(self.rows), np.int64)
-        best = Shortlist.of_length(width)
-        return _Garden(self.splitter, self.rows, orders, tree, stops, best, stop_flag)
+    def _garden(self, orders: SmallIntegers, tree: FlatTree, width: int, grace: int = 0) -> _Garden:
+        stops, progress = np.empty(len(self.rows), np.int64), np.zeros(3, np.int64)
+        best, flag = Shortlist.of_length(width), self.run.stop_flag
+        return _Garden(self.splitter, self.rows, orders, tree, stops, best, flag, grace, progress)

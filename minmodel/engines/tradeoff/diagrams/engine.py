@@ -29,14 +29,15 @@ from ..team import Team, Worker, enter_constant
 from ..trees import engine as trees
 
 # %% ../../../../nbs/engines/tradeoff/diagrams/08_engine.ipynb #050e04fb
-def _as_diagram(tree: BooleanModel, family: str, costs: Costs) -> DecisionDiagram:
+def _as_diagram(tree: BooleanModel, family: str, ledger: Ledger) -> DecisionDiagram:
     assert isinstance(tree, DecisionTree)
-    table = costs.instance.table
+    costs, table = ledger.costs, ledger.costs.instance.table
     flat, features = flatten(tree, table, costs.instance.n_classes)
     diagram = flat.as_model(features)
     if family != "ordered-bdd" or is_ordered(diagram):
         return diagram
-    return diagram_from_tree(tree, ORDERED, table, Columns.of(no_worse_than(tree, costs)))
+    columns = Columns.of(no_worse_than(tree, costs))
+    return diagram_from_tree(tree, ORDERED, table, columns, ledger.stop_flag)
 
 # %% ../../../../nbs/engines/tradeoff/diagrams/08_engine.ipynb #e2cd8471
 class _Trees:
@@ -88,7 +89,7 @@ class _Trees:
     def _copy(self, entry: Entry) -> int:
         costs = self.ledger.costs
         self.copied.add(entry[:2])
-        diagram = _as_diagram(entry.model, self.family, costs)
+        diagram = _as_diagram(entry.model, self.family, self.ledger)
         dropping.offer_if_allowed(self.ledger, self.family, diagram)
         return 200_000 + 50_000 * entry.size + 60 * min(entry.size, 16) * costs.instance.n_rows
 
