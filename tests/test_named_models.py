@@ -49,7 +49,7 @@ def test_instance_predict_export_and_file_agree(family, ensemble, tmp_path):
         frame = table.frame()
         encoded = encode(frame, table.y, categorical=table.categorical)
         logic, model = random_model(rng, encoded, family, ensemble)
-        numbers = answers(logic, encoded.instance.table.holds, len(frame)).labels
+        numbers = answers(logic, encoded.instance.table).labels
         expected = [encoded.classes[number] for number in numbers]
         predict = exported(model)
         assert model.size == logic.size

@@ -82,7 +82,7 @@ def new_ledger(costs, goal, every_size=False):
 def assert_entries_are_true(ledger):
     instance = ledger.costs.instance
     for size, cost, model in ledger.entries:
-        labels, _ = answers(model, instance.table.holds, instance.n_rows)
+        labels, _ = answers(model, instance.table)
         assert ledger.costs.of_class[labels, np.arange(instance.n_rows)].sum() == cost
         assert depth(model) <= (ledger.goal.max_depth or size)
         assert ledger.lower(size) <= cost

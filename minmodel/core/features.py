@@ -6,13 +6,14 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Flags', 'Positions', 'FeatureTable', 'distinct_features']
+__all__ = ['Flags', 'Positions', 'Span', 'Table', 'FeatureTable', 'distinct_features']
 
 # %% ../../nbs/core/01_features.ipynb #33c9ff92
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,6 +23,31 @@ from .errors import InputError
 # %% ../../nbs/core/01_features.ipynb #a53e67c6
 Flags = NDArray[np.bool_]
 Positions = NDArray[np.intp]
+
+# %% ../../nbs/core/01_features.ipynb #bc7d1813
+class Span(NamedTuple):
+    """The ranks of a column from `low` to just before `high`, or all the others."""
+
+    column: int
+    low: int
+    high: int
+    inside: bool = True
+
+
+class Table(Protocol):
+    """Rows that answer features."""
+
+    @property
+    def n_rows(self) -> int: ...
+
+    def holds(self, feature: int, rows: Positions, /) -> Flags:
+        """The answers of some rows to one feature."""
+
+    def ranks(self, column: int, /) -> NDArray[np.int32]:
+        """The rank of each row in a column."""
+
+    def span(self, feature: int, /) -> Span:
+        """The ranks on which a feature holds."""
 
 # %% ../../nbs/core/01_features.ipynb #7e1d167f
 @dataclass(frozen=True, eq=False)
@@ -72,6 +98,15 @@ class FeatureTable:
         codes = self.codes[column][rows]
         answers: Flags = codes > code if self.ordered[column] else codes == code
         return answers
+
+    def ranks(self, column: int) -> NDArray[np.int32]:
+        return np.asarray(self.codes[column])
+
+    def span(self, feature: int) -> Span:
+        column, code = self.locate(feature)
+        if self.ordered[column]:
+            return Span(column, 0, code + 1, inside=False)
+        return Span(column, code, code + 1)
 
     def take(self, rows: Positions) -> FeatureTable:
         """The same features, on some of the rows."""

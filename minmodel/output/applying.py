@@ -6,17 +6,19 @@
 __all__ = ['Rows', 'row_trails']
 
 # %% ../../nbs/output/16_applying.ipynb #b75f5213
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..core.checker import answers
 from ..core.errors import InputError
-from ..core.features import Flags, Positions
+from ..core.features import Flags, Positions, Span
 from .contents import Contents, members_of
 from .trails import Trail, trails
 from ..tables.columns import Column
 from ..tables.frames import Cells, Frame, as_frame
+from ..tables.ranks import Ranking, Ranks, ranking_of
 from ..tables.values import read_values_as
 
 # %% ../../nbs/output/16_applying.ipynb #b94901f6
@@ -56,9 +58,22 @@ class Rows:
         test = self.model.tests[feature]
         return test.holds(self.values[test.column.name], rows)
 
+    @cached_property
+    def _rankings(self) -> dict[int, Ranking]:
+        return {each.position: ranking_of(self.values[each.name]) for each in self.model.columns}
+
+    def ranks(self, column: int) -> Ranks:
+        return self._rankings[column].ranks
+
+    def span(self, feature: int) -> Span:
+        test = self.model.tests[feature]
+        return test.span(
+            self.values[test.column.name], self._rankings[test.column.position].distinct
+        )
+
     def predictions(self) -> Positions:
         """The position of each row's class."""
-        return answers(self.model.logic, self.holds, self.n_rows).labels
+        return answers(self.model.logic, self).labels
 
 
 def row_trails(model: Contents, row: Any) -> list[Trail]:
@@ -70,4 +85,4 @@ def row_trails(model: Contents, row: Any) -> list[Trail]:
     rows = Rows(model, row if is_table else [dict(row) if hasattr(row, "keys") else row])
     if rows.n_rows != 1:
         raise InputError(f"expected one row, not {rows.n_rows}")
-    return [trails(member, rows.holds, 1)[0] for member in members_of(model.logic)]
+    return [trails(member, rows)[0] for member in members_of(model.logic)]

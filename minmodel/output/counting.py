@@ -7,16 +7,17 @@ __all__ = ['MOST_PATHS', 'Teller', 'count_rows', 'count_paths', 'count_votes']
 
 # %% ../../nbs/output/15_counting.ipynb #8ffabcbd
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from heapq import nlargest
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..core.checker import Holds, rows_at_leaves, rows_at_rules
-from ..core.features import Positions
+from ..core.checker import rows_at_leaves, rows_at_rules
+from ..core.features import Flags, Positions, Span
 from ..core.instance import Instance
-from ..core.models import DecisionDiagram, DecisionGraph, Ensemble
+from ..core.models import DecisionDiagram, DecisionGraph, Ensemble, Literal
 from minmodel.output.contents import (
     Member,
     PathTally,
@@ -30,13 +31,26 @@ from .trails import grouped, numbered_paths, path_counts, path_numbers, votes
 
 # %% ../../nbs/output/15_counting.ipynb #2d162b82
 class Teller:
-    """Counts the rows of one instance."""
+    """Counts the rows of one instance. It is also their table, over the tests of a named model."""
 
-    def __init__(self, instance: Instance, holds: Holds | None = None) -> None:
-        self.holds = holds or instance.table.holds  # the features that the models speak of
+    def __init__(self, instance: Instance, tests: Sequence[Literal]) -> None:
+        self.tests = tests  # each as the literal of the instance that holds where it does
         self.n_rows = instance.n_rows
         self.instance = instance
         self.is_weighted = instance.is_weighted
+
+    def holds(self, test: int, rows: Positions) -> Flags:
+        feature, value = self.tests[test]
+        ones = self.instance.table.holds(feature, rows)
+        return ones if value else ~ones
+
+    def ranks(self, column: int) -> NDArray[np.int32]:
+        return self.instance.table.ranks(column)
+
+    def span(self, test: int) -> Span:
+        feature, value = self.tests[test]
+        column, low, high, inside = self.instance.table.span(feature)
+        return Span(column, low, high, inside == value)
 
     @cached_property
     def firsts(self) -> Positions:
@@ -63,13 +77,12 @@ class Teller:
 
 # %% ../../nbs/output/15_counting.ipynb #c3a63dce
 def _outcomes(member: Member, teller: Teller) -> Iterator[tuple[int, int | None, Positions]]:
-    holds, n_rows = teller.holds, teller.n_rows
     if isinstance(member, DecisionGraph):
-        for position, leaf, rows in rows_at_leaves(member, holds, n_rows):
+        for position, leaf, rows in rows_at_leaves(member, teller):
             yield position, leaf.label, rows
         return
-    left = np.ones(n_rows, bool)
-    for position, rows in enumerate(rows_at_rules(member, holds, n_rows)):
+    left = np.ones(teller.n_rows, bool)
+    for position, rows in enumerate(rows_at_rules(member, teller)):
         left[rows] = False
         yield position, member.rules[position].label, rows
     yield len(member.rules), fallback(member), np.flatnonzero(left)
@@ -90,7 +103,7 @@ def count_paths(member: Member, teller: Teller) -> tuple[PathTally, ...]:
     """For a diagram, the tallies of the paths that most rows take."""
     if not isinstance(member, DecisionDiagram):
         return ()
-    taken = grouped(path_numbers(member, teller.holds, teller.n_rows))
+    taken = grouped(path_numbers(member, teller))
     busiest = nlargest(MOST_PATHS, taken, key=lambda number: len(taken[number]))
     steps_left = math.inf if path_counts(member)[0] <= MOST_PATHS else _MOST_STEPS
     paths = {}
@@ -104,7 +117,7 @@ def count_paths(member: Member, teller: Teller) -> tuple[PathTally, ...]:
 # %% ../../nbs/output/15_counting.ipynb #9558e3df
 def count_votes(ensemble: Ensemble, teller: Teller) -> tuple[VoteTally, ...]:
     """A tally for each result that the vote had on some row."""
-    winners, in_favour = votes(ensemble, teller.holds, teller.n_rows)
+    winners, in_favour = votes(ensemble, teller)
     base, tallies = len(ensemble.members) + 1, []
     for result, rows in grouped(winners * base + in_favour).items():
         label, n_votes = divmod(result, base)

@@ -16,6 +16,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from ..core.errors import InputError
+from ..core.features import FeatureTable
 from ..core.instance import Instance
 from ..core.models import DecisionGraph, DecisionList, DecisionSet, Ensemble, Leaf, Term
 from minmodel.output.canvas import (
@@ -87,7 +88,7 @@ class _Wording:
         is_example = bits.ndim == 1 and all(bit in (0, 1) for bit in bits)
         if not is_example or len(bits) <= max(model.features, default=-1):
             raise InputError("row must hold a 0 or a 1 for each feature")
-        return trails(model, lambda feature, rows: np.full(len(rows), bool(bits[feature])), 1)[0]
+        return trails(model, FeatureTable.from_bits([bits.astype(bool)]))[0]
 
 
 def _name(names: Names | None, number: int, kind: str, default: str) -> str:

@@ -6,6 +6,7 @@
 __all__ = ['explanations', 'RuleLine', 'lists_every_path', 'rule_lines', 'rule_table']
 
 # %% ../../nbs/output/18_explaining.ipynb #b2ebe17a
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -16,11 +17,19 @@ import numpy as np
 import pandas as pd
 
 from ..core.checker import answers
-from ..core.models import Branch, DecisionDiagram, DecisionGraph, Ensemble
+from minmodel.core.models import (
+    Branch,
+    DecisionDiagram,
+    DecisionGraph,
+    DecisionList,
+    DecisionSet,
+    Ensemble,
+)
 from .applying import Rows
 from minmodel.output.contents import (
     Contents,
     Member,
+    PathTally,
     Tallies,
     Tally,
     conditions_of,
@@ -28,7 +37,7 @@ from minmodel.output.contents import (
     outcome_label,
 )
 from .counting import MOST_PATHS
-from .trails import Step, Trail, numbered_paths, path_counts, trails, votes
+from .trails import Step, Trail, path_counts, path_numbers, trails, votes
 from .wording import counted, shown_classes, term_text
 from ..tables.conditions import Condition
 from ..tables.labels import Label, label_array
@@ -39,23 +48,45 @@ def _height(condition: Condition) -> Any:
     return column.categories.index(str(value)) if column.kind == "ordered" else value
 
 
-def _tightest(conditions: Iterable[Condition]) -> list[Condition]:
-    kept: dict[object, Condition] = {}
-    for condition in conditions:
-        (column, operator, _), answer = condition
-        if operator in ("<=", ">"):
-            side = column.name, operator, answer
-            tighter = min if (operator == "<=") == answer else max
-            kept[side] = tighter(kept.get(side, condition), condition, key=_height)
-        else:
-            kept[condition] = condition
-    return list(kept.values())
+_Link = tuple[Condition, "_Link | None"]
+_Path = dict[tuple[str, str, bool], _Link]  # by column, operator and answer
 
 
-def _path_conditions(model: Contents, graph: DecisionGraph, trail: Trail) -> Iterator[Condition]:
-    for place, answer in trail:
+def _tightened(path: _Path, condition: Condition) -> _Path:
+    (column, operator, _), answer = condition
+    earlier = path.get(side := (column.name, operator, answer))
+    if earlier and operator in ("<=", ">"):
+        tighter = min if (operator == "<=") == answer else max
+        condition, earlier = tighter(earlier[0], condition, key=_height), None
+    return path | {side: (condition, earlier)}
+
+
+def _path_conditions(path: _Path, is_taken: bool) -> list[Condition]:
+    conditions = []
+    for (name, operator, answer), last in reversed(path.items()):
+        is_implied = is_taken and operator == "==" and not answer and (name, "==", True) in path
+        link = None if is_implied else last
+        while link:
+            condition, link = link
+            conditions.append(condition)
+    return list(dict.fromkeys(reversed(conditions)))
+
+
+def _paths(
+    model: Contents, graph: DecisionGraph, numbers: Sequence[int]
+) -> Iterator[tuple[int, int, _Path]]:
+    """The number, the leaf and the conditions of some paths, whose numbers must ascend."""
+    counts, pending = path_counts(graph), [(0, 0, _Path())]
+    while pending:
+        first, place, path = pending.pop()
+        if bisect_left(numbers, first) == bisect_left(numbers, first + counts[place]):
+            continue
         if isinstance(node := graph.nodes[place], Branch):
-            yield Condition(model.tests[node.feature], answer)
+            no, yes = (Condition(model.tests[node.feature], answer) for answer in (False, True))
+            pending.append((first + counts[node.one], node.zero, _tightened(path, no)))
+            pending.append((first, node.one, _tightened(path, yes)))
+        else:
+            yield first, place, path
 
 # %% ../../nbs/output/18_explaining.ipynb #b87a18ad
 def _blanks(rows: Rows) -> list[frozenset[str]]:
@@ -76,11 +107,16 @@ def _term(conditions: Iterable[Condition], blanks: frozenset[str]) -> str:
     return term_text([with_gaps(c) if c.test.column.name in blanks else c for c in conditions])
 
 
-def _reason(
-    model: Contents, member: Member, trail: Trail, blanks: frozenset[str] = frozenset()
+def _path_reason(path: _Path, blanks: frozenset[str] = frozenset(), is_taken: bool = True) -> str:
+    return _term(_path_conditions(path, is_taken), blanks) or "always"
+
+
+def _rule_reason(
+    model: Contents,
+    member: DecisionList | DecisionSet,
+    trail: Trail,
+    blanks: frozenset[str] = frozenset(),
 ) -> str:
-    if isinstance(member, DecisionGraph):
-        return _term(_tightest(_path_conditions(model, member, trail)), blanks) or "always"
     first = trail[0].place
     if first == len(member.rules):
         return "no rule applies" if member.rules else "always"
@@ -108,29 +144,35 @@ def _vote_reasons(ensemble: Ensemble, rows: Rows) -> list[str]:
         f"{n} of {counted(n_members, 'vote')}{', no majority' * (n < ensemble.majority)}"
         for n in range(n_members + 1)
     ]
-    return [results[n] for n in votes(ensemble, rows.holds, rows.n_rows)[1].tolist()]
+    return [results[n] for n in votes(ensemble, rows)[1].tolist()]
+
+
+def _reasons(rows: Rows, member: Member, blanks: list[frozenset[str]]) -> list[str]:
+    if not isinstance(member, DecisionGraph):
+        rule_reason = cache(partial(_rule_reason, rows.model, member))
+        return list(map(rule_reason, trails(member, rows), blanks))
+    numbers = path_numbers(member, rows).tolist()
+    paths = {number: path for number, _, path in _paths(rows.model, member, sorted(set(numbers)))}
+    reason = cache(lambda number, blank: _path_reason(paths[number], blank))
+    return list(map(reason, numbers, blanks))
 
 
 def explanations(rows: Rows) -> pd.DataFrame:
     """The prediction for each row, and the reason."""
     model, blanks = rows.model, _blanks(rows)
 
-    def reasons(member: Member) -> list[str]:
-        reason = cache(partial(_reason, model, member))
-        return list(map(reason, trails(member, rows.holds, rows.n_rows), blanks))
-
     columns = {"prediction": _label_column(model.classes, rows.predictions().tolist())}
     if isinstance(model.logic, Ensemble):
         columns["reason"] = _vote_reasons(model.logic, rows)
         for number, member in enumerate(members_of(model.logic), 1):
-            labels, decided = answers(member, rows.holds, rows.n_rows)
+            labels, decided = answers(member, rows)
             cast = [
                 int(at) if is_cast else None for at, is_cast in zip(labels, decided, strict=True)
             ]
             columns[f"vote_{number}"] = _label_column(model.classes, cast)
-            columns[f"reason_{number}"] = reasons(member)
+            columns[f"reason_{number}"] = _reasons(rows, member, blanks)
     else:
-        columns["reason"] = reasons(model.logic)
+        columns["reason"] = _reasons(rows, model.logic, blanks)
     table, source = pd.DataFrame(columns), rows.frame.source
     return table.set_axis(source.index) if isinstance(source, pd.DataFrame) else table
 
@@ -158,13 +200,13 @@ def _without(whole: Tally, parts: list[Tally]) -> Tally:
 
 
 def _other_paths(
-    diagram: DecisionDiagram, tallies: Tallies, listed: dict[Trail, Tally]
+    diagram: DecisionDiagram, tallies: Tallies, listed: Sequence[PathTally]
 ) -> Iterator[RuleLine]:
     arriving = Counter({0: 1})
     for tail, head in diagram.arcs():
         arriving[head] += arriving[tail]
     for place, whole in enumerate(tallies):
-        parts = [tally for trail, tally in listed.items() if trail[-1].place == place]
+        parts = [tally for trail, tally in listed if trail[-1].place == place] if whole else []
         if whole and arriving[place] > len(parts):
             yield RuleLine("any other path", outcome_label(diagram, place), _without(whole, parts))
 
@@ -177,27 +219,38 @@ def lists_every_path(model: Contents, number: int) -> bool:
     return bool(model.paths[number]) and path_counts(member)[0] <= MOST_PATHS
 
 # %% ../../nbs/output/18_explaining.ipynb #bb493fe6
-def _all_trails(member: Member) -> Iterable[Trail]:
-    if isinstance(member, DecisionGraph):
-        return numbered_paths(member, range(path_counts(member)[0]))
-    n_rules = len(member.rules)
-    can_fall_through = all(rule.term for rule in member.rules)
-    return [(Step(place),) for place in range(n_rules + can_fall_through)]
+def _path_lines(model: Contents, graph: DecisionGraph, number: int) -> Iterator[RuleLine]:
+    counts, by_number = path_counts(graph), {}
+    skipped = [counts[node.one] if isinstance(node, Branch) else 0 for node in graph.nodes]
+    for trail, tally in model.paths[number]:
+        by_number[sum(skipped[place] for place, answer in trail if not answer)] = tally
+    is_whole, tallies = lists_every_path(model, number), model.tallies[number]
+    for path_number, end, path in _paths(
+        model, graph, range(counts[0]) if is_whole else sorted(by_number)
+    ):
+        found = by_number.get(path_number) if isinstance(graph, DecisionDiagram) else tallies[end]
+        tally = found or _NOBODY
+        yield RuleLine(
+            _path_reason(path, is_taken=tally.rows > 0), outcome_label(graph, end), tally
+        )
+    if isinstance(graph, DecisionDiagram) and not is_whole:
+        yield from _other_paths(graph, tallies, model.paths[number])
 
 
 def rule_lines(model: Contents, number: int) -> list[RuleLine]:
     """The rules or paths of a member, given by its position."""
     member, tallies = members_of(model.logic)[number], model.tallies[number]
-    by_path = {trail: tally for trail, tally in model.paths[number]}
-
-    def line(trail: Trail) -> RuleLine:
-        end = trail[-1].place
-        tally = by_path.get(trail) if isinstance(member, DecisionDiagram) else tallies[end]
-        return RuleLine(_reason(model, member, trail), outcome_label(member, end), tally or _NOBODY)
-
-    if isinstance(member, DecisionDiagram) and not lists_every_path(model, number):
-        return [*map(line, by_path), *_other_paths(member, tallies, by_path)]
-    return list(map(line, _all_trails(member)))
+    if isinstance(member, DecisionGraph):
+        return list(_path_lines(model, member, number))
+    can_fall_through = all(rule.term for rule in member.rules)
+    return [
+        RuleLine(
+            _rule_reason(model, member, (Step(place),)),
+            outcome_label(member, place),
+            tallies[place] or _NOBODY,
+        )
+        for place in range(len(member.rules) + can_fall_through)
+    ]
 
 
 def rule_table(model: Contents) -> pd.DataFrame:

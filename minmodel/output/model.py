@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.features import Flags, Positions
 from ..core.goals import Goal
 from minmodel.core.models import (
     BooleanModel,
@@ -133,11 +132,8 @@ def named_model(
     literals = {features[at]: Literal(at, int(each.answer)) for at, each in enumerate(conditions)}
     renumbered = tuple(renumber(member, literals) for member in members)
 
-    def holds(test: int, rows: Positions) -> Flags:
-        ones = encoded.instance.table.holds(features[test], rows)
-        return ones if conditions[test].answer else ~ones
-
-    is_ensemble, teller = isinstance(boolean_model, Ensemble), Teller(encoded.instance, holds)
+    tests = [Literal(features[at], int(each.answer)) for at, each in enumerate(conditions)]
+    is_ensemble, teller = isinstance(boolean_model, Ensemble), Teller(encoded.instance, tests)
     total_weight = plain_number(encoded.instance.weights.sum())
     return Model(
         logic=Ensemble(renumbered) if is_ensemble else renumbered[0],

@@ -16,7 +16,7 @@ from ..core.features import Positions
 from ..core.models import DecisionGraph, Ensemble
 from .applying import Rows
 from .contents import Tally, outcome_label
-from .trails import votes
+from .trails import grouped, votes
 
 # %% ../../nbs/output/17_probabilities.ipynb #bdc27c75
 Shares = NDArray[np.float64]
@@ -25,15 +25,17 @@ Shares = NDArray[np.float64]
 def _outcomes(rows: Rows) -> Iterator[tuple[int | None, Tally | None, Positions]]:
     logic, tallies = rows.model.logic, rows.model.tallies[0]
     if isinstance(logic, Ensemble):
-        winners, in_favour = votes(logic, rows.holds, rows.n_rows)
+        winners, in_favour = votes(logic, rows)
+        base = len(logic.members) + 1
+        by_result = grouped(winners * base + in_favour)
         for label, n_votes, tally in rows.model.votes:
-            yield label, tally, np.flatnonzero((winners == label) & (in_favour == n_votes))
+            yield label, tally, by_result.get(label * base + n_votes, winners[:0])
     elif isinstance(logic, DecisionGraph):
-        for place, leaf, ending in rows_at_leaves(logic, rows.holds, rows.n_rows):
+        for place, leaf, ending in rows_at_leaves(logic, rows):
             yield leaf.label, tallies[place], ending
     else:
         is_left = np.ones(rows.n_rows, bool)
-        for place, ending in enumerate(rows_at_rules(logic, rows.holds, rows.n_rows)):
+        for place, ending in enumerate(rows_at_rules(logic, rows)):
             is_left[ending] = False
             yield outcome_label(logic, place), tallies[place], ending
         yield outcome_label(logic, len(logic.rules)), tallies[-1], np.flatnonzero(is_left)
@@ -41,14 +43,18 @@ def _outcomes(rows: Rows) -> Iterator[tuple[int | None, Tally | None, Positions]
 # %% ../../nbs/output/17_probabilities.ipynb #aed9a62d
 def _evidence(rows: Rows, predictions: Positions) -> Shares:
     n_classes = len(rows.model.classes)
-    evidence, by_prediction = np.zeros((rows.n_rows, n_classes)), np.zeros((n_classes, n_classes))
+    predicted, lines = np.unique(predictions, return_inverse=True)
+    evidence = np.zeros((rows.n_rows, n_classes))
+    by_prediction = np.zeros((len(predicted), n_classes))
+    line_of = dict(zip(predicted.tolist(), by_prediction, strict=True))
     for given, tally, ending in _outcomes(rows):
         for label, weight in tally.class_weights() if tally else ():
             evidence[ending, label] += weight
-            by_prediction[given or 0, label] += weight
+            if (given or 0) in line_of:
+                line_of[given or 0][label] += weight
     by_prediction[~by_prediction.any(axis=1)] = 1
     is_new = ~evidence.any(axis=1)
-    evidence[is_new] = by_prediction[predictions[is_new]]
+    evidence[is_new] = by_prediction[lines[is_new]]
     return evidence
 
 # %% ../../nbs/output/17_probabilities.ipynb #4c8d9633

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.checker import Holds, answers, rows_at_rules
-from ..core.features import Positions
+from ..core.checker import answers, rows_at_chains, rows_at_rules
+from ..core.features import Positions, Table
 from ..core.models import Branch, DecisionGraph, DecisionList, DecisionSet, Ensemble
 
 # %% ../../nbs/output/14_trails.ipynb #606e0b39
@@ -48,18 +48,16 @@ def numbered_paths(graph: DecisionGraph, numbers: Sequence[int]) -> Iterator[Tra
         yield (*steps, Step(place))
 
 # %% ../../nbs/output/14_trails.ipynb #45f3bd17
-def path_numbers(graph: DecisionGraph, holds: Holds, n_rows: int) -> NDArray[Any]:
+def path_numbers(graph: DecisionGraph, table: Table) -> NDArray[Any]:
     """The number of the path that each row takes."""
     counts = path_counts(graph)
-    numbers = np.zeros(n_rows, np.int64 if counts[0] < 2**63 else object)
-    waiting = {0: [np.arange(n_rows)]}
-    for place, node in enumerate(graph.nodes):
-        if isinstance(node, Branch) and place in waiting:
-            rows = np.concatenate(waiting.pop(place))
-            says_yes = holds(node.feature, rows)
-            numbers[rows[~says_yes]] += counts[node.one]
-            for head, going in ((node.one, rows[says_yes]), (node.zero, rows[~says_yes])):
-                waiting.setdefault(head, []).append(going)
+    numbers = np.zeros(table.n_rows, np.int64 if counts[0] < 2**63 else object)
+    for _, exits, parts in rows_at_chains(graph, table):
+        skipped = 0
+        for (node, answer), rows in zip(exits, parts, strict=False):
+            numbers[rows] += skipped + (0 if answer else counts[node.one])
+            skipped += counts[node.one] if answer else 0
+        numbers[parts[-1]] += skipped
     return numbers
 
 
@@ -70,17 +68,15 @@ def grouped(keys: NDArray[Any]) -> dict[int, Positions]:
     return dict(zip(distinct.tolist(), np.split(order, starts)[1:], strict=True))
 
 # %% ../../nbs/output/14_trails.ipynb #46eb0ff8
-def trails(
-    member: DecisionGraph | DecisionList | DecisionSet, holds: Holds, n_rows: int
-) -> list[Trail]:
+def trails(member: DecisionGraph | DecisionList | DecisionSet, table: Table) -> list[Trail]:
     """The nodes or rules that each row passes."""
     if isinstance(member, DecisionGraph):
-        numbers = path_numbers(member, holds, n_rows).tolist()
+        numbers = path_numbers(member, table).tolist()
         taken = list(set(numbers))
         paths = dict(zip(taken, numbered_paths(member, taken), strict=True))
         return [paths[number] for number in numbers]
-    found: list[Trail] = [()] * n_rows
-    for place, rows in enumerate(rows_at_rules(member, holds, n_rows)):
+    found: list[Trail] = [()] * table.n_rows
+    for place, rows in enumerate(rows_at_rules(member, table)):
         step = (Step(place),)
         for row in rows.tolist():
             found[row] += step
@@ -88,10 +84,10 @@ def trails(
     return [trail or no_rule for trail in found]
 
 # %% ../../nbs/output/14_trails.ipynb #90a249ad
-def votes(ensemble: Ensemble, holds: Holds, n_rows: int) -> tuple[Positions, Positions]:
+def votes(ensemble: Ensemble, table: Table) -> tuple[Positions, Positions]:
     """The class that each row is given, and how many members voted for it."""
-    winners, in_favour = answers(ensemble, holds, n_rows).labels, np.zeros(n_rows, np.intp)
+    winners, in_favour = answers(ensemble, table).labels, np.zeros(table.n_rows, np.intp)
     for member in ensemble.members:
-        labels, decided = answers(member, holds, n_rows)
+        labels, decided = answers(member, table)
         in_favour += decided & (labels == winners)
     return winners, in_favour

@@ -7,12 +7,13 @@ __all__ = ['Operator', 'ColumnTest', 'Condition']
 
 # %% ../../nbs/tables/11_conditions.ipynb #856a9c74
 import math
+from bisect import bisect_left, bisect_right
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..core.features import Flags, Positions
+from ..core.features import Flags, Positions, Span
 from .columns import Column
 from .scalars import WIDE, exact
 from .values import Values
@@ -57,6 +58,20 @@ class ColumnTest(NamedTuple):
         else:
             answers = data <= pivot if self.operator == "<=" else data > pivot
         return answers & ~gaps
+
+    def span(self, values: Values, distinct: list[Any]) -> Span:
+        """The places among a column's distinct values on which `holds` is true. A gap is at -1."""
+        if self.operator == "missing":
+            return Span(self.column.position, -1, 0)
+        pivot, is_exact = self._pivot(values)
+        pivot = np.asarray(pivot, object).item()
+        above = bisect_right(distinct, pivot)
+        if self.operator == "==":
+            return Span(
+                self.column.position, bisect_left(distinct, pivot) if is_exact else above, above
+            )
+        low, high = (0, above) if self.operator == "<=" else (above, len(distinct))
+        return Span(self.column.position, low, high)
 
     def _pivot(self, values: Values) -> tuple[Any, bool]:
         if self.column.kind == "ordered":

@@ -29,7 +29,7 @@ def prices_of(costs: Costs) -> Counts:
 def paid_by(model: BooleanModel, costs: Costs) -> Counts:
     """What a model pays on each row."""
     instance = costs.instance
-    labels, decided = answers(model, instance.table.holds, instance.n_rows)
+    labels, decided = answers(model, instance.table)
     return np.where(decided, costs.of_class[labels, np.arange(instance.n_rows)], costs.of_silence)
 
 

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.checker import rows_at_nodes
 from ...core.clashes import settle
 from ...core.features import FeatureTable, Positions
 from ...core.instance import Instance
@@ -51,10 +50,19 @@ class View(NamedTuple):
     features: Positions
 
 # %% ../../../nbs/engines/trees/12_recombining.ipynb #9f7ef673
+def _rows_at_nodes(tree: DecisionTree, table: FeatureTable) -> dict[int, Positions]:
+    rows: dict[int, Positions] = {0: np.arange(table.n_rows)}
+    for position, node in enumerate(tree.nodes):
+        if isinstance(node, Branch):
+            here = rows[position]
+            is_one = table.holds(node.feature, here)
+            rows[node.zero], rows[node.one] = here.compress(~is_one), here.compress(is_one)
+    return rows
+
+
 def _splits(tree: DecisionTree, instance: Instance) -> Iterator[tuple[int, Positions, Positions]]:
     """The feature of each branch, and the rows on its two sides."""
-    table = instance.table
-    rows = dict(rows_at_nodes(tree, table.holds, instance.n_rows))
+    rows = _rows_at_nodes(tree, instance.table)
     for node in tree.nodes:
         if isinstance(node, Branch):
             yield node.feature, rows[node.zero], rows[node.one]
@@ -160,7 +168,7 @@ def drop_patches(run: Run, columns: Columns) -> None:
     table = run.instance.table
     flat = FlatTree.of(best_tree(run), table)
     tree = flat.as_model(table)
-    counts = {at: len(rows) for at, rows in rows_at_nodes(tree, table.holds, table.n_rows)}
+    counts = {at: len(rows) for at, rows in _rows_at_nodes(tree, table).items()}
     for branch, node in reversed(list(enumerate(tree.nodes))):
         if isinstance(node, Leaf):
             continue

@@ -94,7 +94,7 @@ def _tried_on_all_rows(
         unknown = np.setdiff1d(wrong_rows(flat, columns), known, assume_unique=True)
         return tuned, spread(unknown if len(unknown) else wrong, _ROWS_ADDED)
     run.offer(tuned)
-    leaves = rows_at_leaves(tuned, table.holds, table.n_rows)
+    leaves = rows_at_leaves(tuned, table)
     return tuned, np.concatenate([spread(rows, _ROWS_ADDED) for _, _, rows in leaves if len(rows)])
 
 # %% ../../../nbs/engines/trees/13_sketches.ipynb #0687b667
