@@ -10,6 +10,7 @@ __all__ = ['Member', 'Tallies', 'members_of', 'fallback', 'can_disagree', 'outco
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..core.errors import InputError
@@ -29,6 +30,7 @@ from minmodel.core.models import (
     Rule,
 )
 from .trails import Trail
+from .wording import shown_classes
 from ..tables.columns import Column
 from ..tables.conditions import ColumnTest, Condition
 from ..tables.labels import Label
@@ -151,6 +153,11 @@ class Contents:
     def size(self) -> int:
         """The size in the paper's sense; for a tree, its leaves."""
         return self.logic.size
+
+    @cached_property
+    def class_texts(self) -> list[str]:
+        """Each class as it is printed."""
+        return shown_classes(self.classes)
 
     @property
     def columns(self) -> tuple[Column, ...]:

@@ -134,7 +134,7 @@ def totals(model: Contents, member: Member, tallies: Tallies) -> list[str]:
 # %% ../../nbs/output/03_text.ipynb #4086a88b
 def outcome_text(model: Contents, label: int | None) -> str:
     """A class, or what happens where a list gives none."""
-    classes = shown_classes(model.classes)
+    classes = model.class_texts
     if label is not None:
         return classes[label]
     return "no vote" if isinstance(model.logic, Ensemble) else f"{classes[0]} (no rule)"

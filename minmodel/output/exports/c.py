@@ -17,7 +17,7 @@ from .blocks import Block, Jump, can_abstain, indented, parts_of
 from .expecting import expectation, marks_in_the_way, spellings
 from .spelling import float_below, is_wide, legal_names, wide_columns
 from ..headline import headline
-from ..wording import shown_classes, shown_name, term_text
+from ..wording import shown_name, term_text
 from ...tables.columns import Column
 from ...tables.conditions import ColumnTest, Condition
 from ...tables.scalars import WIDE, exact
@@ -224,7 +224,7 @@ def _block_lines(writer: _Writer, block: Block) -> list[str]:
         return [*lines, f"goto part_{block.end.part};"]
     if block.end is None:
         return [*lines, "return -1; /* no vote */"]
-    name = shown_classes(writer.model.classes)[block.end]
+    name = writer.model.class_texts[block.end]
     return [*lines, f"return {block.end}; {_comment(name)}"]
 
 
