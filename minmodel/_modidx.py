@@ -4322,6 +4322,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                'minmodel/output/claims.py')},
             'minmodel.output.contents': { 'minmodel.output.contents.Contents': ( 'output/contents.html#contents',
                                                                                  'minmodel/output/contents.py'),
+                                          'minmodel.output.contents.Contents.class_texts': ( 'output/contents.html#contents.class_texts',
+                                                                                             'minmodel/output/contents.py'),
                                           'minmodel.output.contents.Contents.columns': ( 'output/contents.html#contents.columns',
                                                                                          'minmodel/output/contents.py'),
                                           'minmodel.output.contents.Contents.size': ( 'output/contents.html#contents.size',

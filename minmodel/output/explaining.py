@@ -38,7 +38,7 @@ from minmodel.output.contents import (
 )
 from .counting import MOST_PATHS
 from .trails import Step, Trail, path_counts, path_numbers, trails, votes
-from .wording import counted, shown_classes, term_text
+from .wording import counted, term_text
 from ..tables.conditions import Condition
 from ..tables.labels import Label, label_array
 
@@ -126,7 +126,7 @@ def _rule_reason(
     terms = [_term(conditions_of(rule, model), blanks) or "always" for rule in rules]
     if len({rule.label for rule in rules}) == 1:
         return "; also ".join(terms)
-    classes = shown_classes(model.classes)
+    classes = model.class_texts
     claims = (f"{term} → {classes[rule.label]}" for term, rule in zip(terms, rules, strict=True))
     return f"rules disagree: {'; '.join(claims)}"
 
@@ -147,19 +147,23 @@ def _vote_reasons(ensemble: Ensemble, rows: Rows) -> list[str]:
     return [results[n] for n in votes(ensemble, rows)[1].tolist()]
 
 
-def _reasons(rows: Rows, member: Member, blanks: list[frozenset[str]]) -> list[str]:
+def _reasons(rows: Rows, member: Member, blanks: list[frozenset[str]]) -> Iterator[str]:
     if not isinstance(member, DecisionGraph):
         rule_reason = cache(partial(_rule_reason, rows.model, member))
-        return list(map(rule_reason, trails(member, rows), blanks))
+        return map(rule_reason, trails(member, rows), blanks)
     numbers = path_numbers(member, rows).tolist()
     paths = {number: path for number, _, path in _paths(rows.model, member, sorted(set(numbers)))}
     reason = cache(lambda number, blank: _path_reason(paths[number], blank))
-    return list(map(reason, numbers, blanks))
+    return map(reason, numbers, blanks)
 
 
 def explanations(rows: Rows) -> pd.DataFrame:
     """The prediction for each row, and the reason."""
     model, blanks = rows.model, _blanks(rows)
+
+    def reasons(member: Member) -> Any:
+        # As objects, the rows of one reason share its text, which may be very long.
+        return pd.Series(list(_reasons(rows, member, blanks)), dtype=object)
 
     columns = {"prediction": _label_column(model.classes, rows.predictions().tolist())}
     if isinstance(model.logic, Ensemble):
@@ -170,9 +174,9 @@ def explanations(rows: Rows) -> pd.DataFrame:
                 int(at) if is_cast else None for at, is_cast in zip(labels, decided, strict=True)
             ]
             columns[f"vote_{number}"] = _label_column(model.classes, cast)
-            columns[f"reason_{number}"] = _reasons(rows, member, blanks)
+            columns[f"reason_{number}"] = reasons(member)
     else:
-        columns["reason"] = _reasons(rows, model.logic, blanks)
+        columns["reason"] = reasons(model.logic)
     table, source = pd.DataFrame(columns), rows.frame.source
     return table.set_axis(source.index) if isinstance(source, pd.DataFrame) else table
 
