@@ -5912,6 +5912,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                   'minmodel.tracing._cross_validate': ('tracing.html#_cross_validate', 'minmodel/tracing.py'),
                                   'minmodel.tracing._dealt_folds': ('tracing.html#_dealt_folds', 'minmodel/tracing.py'),
                                   'minmodel.tracing._folds': ('tracing.html#_folds', 'minmodel/tracing.py'),
+                                  'minmodel.tracing._results': ('tracing.html#_results', 'minmodel/tracing.py'),
                                   'minmodel.tracing._trace': ('tracing.html#_trace', 'minmodel/tracing.py'),
                                   'minmodel.tracing.frontier': ('tracing.html#frontier', 'minmodel/tracing.py')},
             'minmodel.widgets.answers': { 'minmodel.widgets.answers.Answer': ('widgets/answers.html#answer', 'minmodel/widgets/answers.py'),

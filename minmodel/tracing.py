@@ -7,7 +7,9 @@ __all__ = ['Fold', 'frontier']
 
 # %% ../nbs/08_tracing.ipynb #c002fd93
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -23,7 +25,7 @@ from .engines.tradeoff.ledger import Ledger
 from .frontiers import Frontier, HeldOut
 from .problem import Problem, TradeoffAttempt
 from .question import Question, is_number
-from .result import interrupted_early
+from .result import Result, interrupted_early
 from .tables.encoding import EncodedTable, encode
 
 # %% ../nbs/08_tracing.ipynb #405382f7
@@ -82,6 +84,17 @@ def _cross_validate(
     pairs = zip(means.tolist(), (spreads / np.sqrt(len(folds))).tolist(), strict=True)
     return tuple(None if np.isnan(mean) else HeldOut(mean, error) for mean, error in pairs)
 
+# %% ../nbs/08_tracing.ipynb #8408bcd1
+def _results(attempt: TradeoffAttempt, seconds: float) -> Iterator[Result]:
+    ledger, known, result = attempt.record, None, None
+    for size in range(1, ledger.max_size + 1):
+        before, known = known, (ledger.upper(size), ledger.lower(size))
+        if known == before and result is not None and (model := result.model) is not None:
+            result = replace(result, model=replace(model, goal=replace(model.goal, max_size=size)))
+        else:
+            result = attempt.result_within(size, seconds)
+        yield result
+
 # %% ../nbs/08_tracing.ipynb #4ae6baa0
 _MOST_SIZES = 1000
 
@@ -97,8 +110,7 @@ def _trace(attempt: TradeoffAttempt, folds: list[Fold], started: float) -> Front
     except KeyboardInterrupt:
         attempt.search(started, time_limit=0)
         attempt.record.stop_reason = "interrupt"
-    seconds, sizes = time.perf_counter() - started, range(1, attempt.record.max_size + 1)
-    return Frontier(tuple(attempt.result_within(size, seconds) for size in sizes), held_out)
+    return Frontier(tuple(_results(attempt, time.perf_counter() - started)), held_out)
 
 
 def frontier(
