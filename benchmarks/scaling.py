@@ -47,7 +47,7 @@ SHAPES = {  # how to make a table, and the smaller count
     "rows": (partial(noisy, n_columns=10), 5000),
     "values": (names, 2000),
     "classes": (classes, 200),
-    "leaves": (numbers, 1000),
+    "leaves": (numbers, 2000),
 }
 
 

@@ -86,7 +86,7 @@ def _cross_validate(
 
 # %% ../nbs/08_tracing.ipynb #8408bcd1
 def _results(attempt: TradeoffAttempt, seconds: float) -> Iterator[Result]:
-    ledger, known, result = attempt.record, None, None
+    ledger, known, result = attempt.record, (-1, -1), None
     for size in range(1, ledger.max_size + 1):
         before, known = known, (ledger.upper(size), ledger.lower(size))
         if known == before and result is not None and (model := result.model) is not None:

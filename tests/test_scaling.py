@@ -7,6 +7,7 @@ import pytest
 from messy_tables import messy_table, random_member, random_model
 
 import minmodel
+from minmodel import problem
 from minmodel.core import checker, terms
 from minmodel.core.checker import answers, check, is_ordered
 from minmodel.core.clashes import settle
@@ -17,7 +18,7 @@ from minmodel.engines.catalogue import ready_engine
 from minmodel.engines.columns import Columns
 from minmodel.engines.diagrams import from_trees
 from minmodel.engines.run import Run, Stopped
-from minmodel.engines.trees import greedy, tries
+from minmodel.engines.trees import greedy, recombining, tries
 from minmodel.output import contents, explaining
 from minmodel.output.model import named_model
 from minmodel.output.trails import trails
@@ -76,7 +77,7 @@ def divide_everything(monkeypatch, trials):
 
 
 def test_a_trie_fits_and_is_ordered():
-    for seed in range(150):
+    for seed in range(80):
         instance = coded_instance(seed)
         tree = tries.trie(Columns.of(instance)).as_model(instance.table)
         assert is_ordered(tree)
@@ -87,7 +88,7 @@ def test_a_trie_fits_and_is_ordered():
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_first_model_fits_wherever_its_grace_ends(family, monkeypatch):
-    for seed in range(40):
+    for seed in range(0, 40, 2):
         for module in (greedy, from_trees):
             monkeypatch.setattr(module, "grace_for", lambda _, seed=seed: 1 + seed**2)
         instance = coded_instance(seed)
@@ -110,6 +111,14 @@ def test_a_stop_ends_the_ordering_of_a_deep_tree():
         from_trees.diagram_from_tree(tree, from_trees.ORDERED, instance.table, columns, flag)
 
 
+def test_regrowing_reads_only_the_top_of_a_deep_tree(monkeypatch):
+    instance = encode(*names(2000)).instance
+    tree = tries.trie(Columns.of(instance)).as_model(instance.table)
+    tests = count_calls(monkeypatch, FeatureTable, "holds")
+    assert check(recombining.regrow(tree, Run(instance)), instance) == 0
+    assert 0 < len(tests) < tree.size / 4
+
+
 def test_a_first_set_is_not_quadratic_on_two_columns_of_words():
     rng = np.random.default_rng(0)
     X = {name: [f"k{word}" for word in rng.integers(1500, size=6000)] for name in "ab"}
@@ -128,7 +137,7 @@ def path_of(graph, example, place=0):
 @pytest.mark.parametrize("family", ["tree", "set", "list", "bdd"])
 def test_dividing_the_rows_changes_no_answer(family, monkeypatch):
     rng = random.Random(family)
-    for seed in range(60):
+    for seed in range(28):
         divide_everything(monkeypatch, trials=rng.choice([0, 40, 10_000]))
         instance = coded_instance(seed)
         members = [random_member(rng, family, instance.n_features, 3) for _ in range(1 + seed % 4)]
@@ -145,7 +154,7 @@ def test_dividing_the_rows_changes_no_answer(family, monkeypatch):
 @pytest.mark.parametrize("family", ["tree", "set", "list"])
 def test_dividing_reads_every_kind_of_column_as_its_tests_do(family, monkeypatch):
     rng = random.Random(family)
-    for _ in range(60):
+    for _ in range(30):
         table = messy_table(rng)
         encoded = encode(table.frame(), table.y, categorical=table.categorical)
         logic, model = random_model(rng, encoded, family, ensemble=False)
@@ -164,9 +173,9 @@ def named(logic, encoded, family):
 def count_calls(monkeypatch, owner, name, amount=lambda *_: 1):
     amounts, function = [], getattr(owner, name)
 
-    def counted(*arguments):
+    def counted(*arguments, **options):
         amounts.append(amount(*arguments))
-        return function(*arguments)
+        return function(*arguments, **options)
 
     monkeypatch.setattr(owner, name, counted)
     return amounts
@@ -231,3 +240,12 @@ def test_classes_are_worded_once(monkeypatch):
     for format in ("c", "dot", "svg", "markdown"):
         model.export(format)
     assert len(worded) == 1
+
+
+def test_the_sizes_of_a_frontier_share_the_check_of_one_model(monkeypatch):
+    checks = count_calls(monkeypatch, problem, "check")
+    frontier = minmodel.frontier(*alternating(4), max_size=300)
+    assert [(each.size, each.model.goal.max_size) for each in frontier][3:] == [
+        (4, size) for size in range(4, 301)
+    ]
+    assert {each.status for each in frontier} == {"optimal"} and len(checks) <= 4

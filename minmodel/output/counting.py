@@ -54,7 +54,7 @@ class Teller:
 
     @cached_property
     def firsts(self) -> Positions:
-        return np.asarray(self.instance.accepts.argmax(axis=0))
+        return np.array(self.instance.labels, np.intp)
 
     def tally(self, rows: Positions, label: int | None) -> Tally:
         """The tally of some rows that were all given one class, or none."""

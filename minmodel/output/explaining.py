@@ -23,6 +23,7 @@ from minmodel.core.models import (
     DecisionGraph,
     DecisionList,
     DecisionSet,
+    DecisionTree,
     Ensemble,
 )
 from .applying import Rows
@@ -223,7 +224,9 @@ def lists_every_path(model: Contents, number: int) -> bool:
     return bool(model.paths[number]) and path_counts(member)[0] <= MOST_PATHS
 
 # %% ../../nbs/output/18_explaining.ipynb #bb493fe6
-def _path_lines(model: Contents, graph: DecisionGraph, number: int) -> Iterator[RuleLine]:
+def _path_lines(
+    model: Contents, graph: DecisionTree | DecisionDiagram, number: int
+) -> Iterator[RuleLine]:
     counts, by_number = path_counts(graph), {}
     skipped = [counts[node.one] if isinstance(node, Branch) else 0 for node in graph.nodes]
     for trail, tally in model.paths[number]:

@@ -50,21 +50,26 @@ class View(NamedTuple):
     features: Positions
 
 # %% ../../../nbs/engines/trees/12_recombining.ipynb #9f7ef673
+_DEEPEST = 128  # a tree may be as deep as it has rows, which would make this quadratic
+
+
 def _rows_at_nodes(tree: DecisionTree, table: FeatureTable) -> dict[int, Positions]:
     rows: dict[int, Positions] = {0: np.arange(table.n_rows)}
+    depths = {0: 0}
     for position, node in enumerate(tree.nodes):
-        if isinstance(node, Branch):
+        if isinstance(node, Branch) and depths.get(position, _DEEPEST) < _DEEPEST:
             here = rows[position]
             is_one = table.holds(node.feature, here)
             rows[node.zero], rows[node.one] = here.compress(~is_one), here.compress(is_one)
+            depths[node.zero] = depths[node.one] = depths[position] + 1
     return rows
 
 
 def _splits(tree: DecisionTree, instance: Instance) -> Iterator[tuple[int, Positions, Positions]]:
-    """The feature of each branch, and the rows on its two sides."""
+    """The feature of each branch that is not too deep, and the rows on its two sides."""
     rows = _rows_at_nodes(tree, instance.table)
     for node in tree.nodes:
-        if isinstance(node, Branch):
+        if isinstance(node, Branch) and node.zero in rows:
             yield node.feature, rows[node.zero], rows[node.one]
 
 

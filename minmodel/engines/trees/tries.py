@@ -34,7 +34,7 @@ def _sorted_rows(columns: Columns, rows: Positions) -> tuple[Positions, Position
 # %% ../../../nbs/engines/trees/01_tries.ipynb #1dfd5951
 def _waiting_children(sizes: Positions, labels: Integers, is_pure: Flags) -> Flags:
     if not is_pure.any():
-        return np.arange(len(sizes)) == sizes.argmin()
+        return np.asarray(np.arange(len(sizes)) == sizes.argmin())
     distinct, counts = np.unique(labels[is_pure], return_counts=True)
     return np.asarray(is_pure & (labels == distinct[counts.argmax()]))
 
