@@ -5,6 +5,7 @@ import random
 import numpy as np
 import pytest
 from messy_tables import messy_table, random_member, random_model
+from small_models import random_instance
 
 import minmodel
 from minmodel import problem
@@ -18,6 +19,7 @@ from minmodel.engines.catalogue import ready_engine
 from minmodel.engines.columns import Columns
 from minmodel.engines.diagrams import from_trees
 from minmodel.engines.run import Run, Stopped
+from minmodel.engines.sets import greedy as greedy_sets
 from minmodel.engines.trees import greedy, recombining, tries
 from minmodel.output import contents, explaining
 from minmodel.output.model import named_model
@@ -124,6 +126,24 @@ def test_a_first_set_is_not_quadratic_on_two_columns_of_words():
     X = {name: [f"k{word}" for word in rng.integers(1500, size=6000)] for name in "ab"}
     instance = settle(encode(X, rng.integers(2, size=6000)).instance).instance
     assert first_model(instance, "set").size < 4 * instance.n_rows
+
+
+def test_a_first_set_is_not_quadratic_on_a_sparse_table():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((1500, 1500)) < 2 / 1500, rng.integers(3, size=1500)
+    instance = settle(encode(X, y).instance).instance
+    model = first_model(instance, "set")
+    assert model.size < 10 * instance.n_rows and check(model, instance) == 0
+
+
+@pytest.mark.parametrize("short", [1, 2, 3])
+def test_shortened_terms_cover_no_row_of_another_class(short, monkeypatch):
+    monkeypatch.setattr(greedy_sets, "_FEW_LITERALS", 0)
+    monkeypatch.setattr(greedy_sets, "_SHORT", short)
+    rng = random.Random(short)
+    lenient = [random_instance(rng, 6, 40, n_classes=3, lenient=0.4) for _ in range(40)]
+    for instance in [*map(coded_instance, range(20)), *lenient]:
+        assert check(first_model(instance, "set"), instance) == 0
 
 
 def path_of(graph, example, place=0):

@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.features import Flags
 from ...core.instance import Instance
 from ...core.models import DecisionSet
 from ..bitsets import NONE
@@ -34,7 +35,7 @@ from minmodel.engines.sets.growing import (
     roll,
     shorten_term,
 )
-from .terms import Draft, as_decision_set, cost_of, packed
+from .terms import Draft, as_decision_set, cost_of, packed, unpacked
 from ..trees.flat import LEAF, FlatTree
 from ..trees.greedy import GreedyTrees
 from ..trees.tries import trie
@@ -68,8 +69,26 @@ def _paths(tree: FlatTree, columns: Columns) -> Iterator[Draft]:
         pending.append(path | {(column, ordered[column]): _Link(packed(column, code, 1))})
         pending.append(path | {(column, 0): _Link(packed(column, code, 0), earlier)})
 
+# %% ../../../nbs/engines/sets/02_greedy.ipynb #1fa5a9be
+_FEW_LITERALS, _SHORT, _ROWS_PER_LITERAL = 2**18, 32, 64
 
-_FEW_LITERALS = 2**18
+
+def _fail(columns: Columns, literals: Integers, rows: Integers) -> Flags:
+    column, code, value = unpacked(literals)  # type: ignore[arg-type]
+    codes = columns.codes[column, rows]
+    return np.asarray(np.where(columns.ordered[column], codes > code, codes == code) != value)
+
+
+def _shortened(path: Draft, columns: Columns, labels: Integers) -> Draft:
+    if len(path.literals) <= max(_SHORT, len(labels) // _ROWS_PER_LITERAL):
+        return path
+    literals, kept = np.array(path.literals[::-1]), list[int]()
+    others = np.flatnonzero(labels != path.label)
+    while len(others) and len(kept) < _SHORT:
+        place = _fail(columns, literals, others[:1]).argmax() if kept else 0
+        kept.append(int(literals[place]))
+        others = others[~_fail(columns, literals[place : place + 1], others)]
+    return path if len(others) else Draft(tuple(kept), path.label)
 
 
 def _first_terms(tree: FlatTree, columns: Columns) -> list[Draft]:
@@ -77,8 +96,13 @@ def _first_terms(tree: FlatTree, columns: Columns) -> list[Draft]:
     for path in _paths(tree, columns):
         terms.append(path)
         if (room := room - len(path.literals)) < 0:
-            return list(_paths(trie(columns), columns))
-    return terms
+            terms = list(_paths(trie(columns), columns))
+            break
+    if cost_of(terms) < _FEW_LITERALS:
+        return terms
+    # A row that accepts every class may be in a leaf of any, so no term may spread to it.
+    labels = np.where(columns.accepts.all(axis=0), NONE, columns.labels)
+    return [_shortened(term, columns, labels) for term in terms]
 
 # %% ../../../nbs/engines/sets/02_greedy.ipynb #45632102
 @dataclass(frozen=True, eq=False)
