@@ -21,7 +21,7 @@ from minmodel.engines.diagrams import from_trees
 from minmodel.engines.run import Run, Stopped
 from minmodel.engines.sets import greedy as greedy_sets
 from minmodel.engines.trees import greedy, recombining, tries
-from minmodel.output import contents, explaining
+from minmodel.output import explaining, wording
 from minmodel.output.model import named_model
 from minmodel.output.trails import trails
 from minmodel.tables.conditions import ColumnTest
@@ -254,12 +254,12 @@ def test_a_path_that_contradicts_itself_is_worded_in_full():
     assert "colour is not blue and colour is blue" in rules.tolist()
 
 
-def test_classes_are_worded_once(monkeypatch):
+def test_a_rule_does_not_word_every_class(monkeypatch):
     model = minmodel.fit(np.arange(200)[:, None], np.arange(200), family="set", time_limit=0).model
-    worded = count_calls(monkeypatch, contents, "shown_classes")
+    worded = count_calls(monkeypatch, wording, "shown")
     for format in ("c", "dot", "svg", "markdown"):
         model.export(format)
-    assert len(worded) == 1
+    assert len(worded) < 100 * 200
 
 
 def test_the_sizes_of_a_frontier_share_the_check_of_one_model(monkeypatch):

@@ -39,7 +39,7 @@ from minmodel.output.contents import (
 )
 from .counting import MOST_PATHS
 from .trails import Step, Trail, path_counts, path_numbers, trails, votes
-from .wording import counted, term_text
+from .wording import counted, shown, term_text
 from ..tables.conditions import Condition
 from ..tables.labels import Label, label_array
 
@@ -127,8 +127,10 @@ def _rule_reason(
     terms = [_term(conditions_of(rule, model), blanks) or "always" for rule in rules]
     if len({rule.label for rule in rules}) == 1:
         return "; also ".join(terms)
-    classes = model.class_texts
-    claims = (f"{term} → {classes[rule.label]}" for term, rule in zip(terms, rules, strict=True))
+    claims = (
+        f"{term} → {shown(model.classes[rule.label])}"
+        for term, rule in zip(terms, rules, strict=True)
+    )
     return f"rules disagree: {'; '.join(claims)}"
 
 # %% ../../nbs/output/18_explaining.ipynb #337f2a51

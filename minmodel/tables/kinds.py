@@ -25,7 +25,7 @@ from minmodel.tables.cells import (
 from .columns import Column
 from .decoding import spell_option
 from .letter_case import case_key, loose_key, usual_spellings
-from .units import is_currency, split_unit, usual_unit, without_unit
+from .units import is_scale, split_unit, usual_unit, without_unit
 
 # %% ../../nbs/tables/04_kinds.ipynb #c65d5c67
 GAPS = frozenset(["", "?"])
@@ -185,8 +185,13 @@ def measurements(
     return Reading("number", column, dict.fromkeys(conventions, pd.Series(numbers)))
 
 # %% ../../nbs/tables/04_kinds.ipynb #cc51ccc5
+_SIGNS_OF_A_KIND = re.compile(r"\d|inf|true|false", re.IGNORECASE)
+
+
 def guess(column: Words, allowed: Allowed, notes: list[str], units: bool = True) -> Reading | None:
     """The reading of a column, or None if it is text."""
+    if not _SIGNS_OF_A_KIND.search("\0".join(column.words)):
+        return None
     bare = column.without_placeholders()
     if not bare.words:
         return None
@@ -231,11 +236,13 @@ def with_one_case(column: Words, notes: list[str]) -> Words:
     """A column of text, with one spelling for each word."""
     counts = np.bincount(column.codes + 1, minlength=len(column.words) + 1)[1:]
     usual = usual_spellings(column.words, counts.tolist())
-    if changed := [code for code, word in enumerate(column.words) if word != usual[code]]:
-        notes.append(
-            f"In column {column.name!r}, letter case is ignored: {column.cite(changed[0])} is read "
-            f"as {usual[changed[0]][:60]!r}. To keep them apart, pass keep_case=True (--keep-case)."
-        )
+    if usual == column.words:
+        return column
+    code = next(code for code, word in enumerate(column.words) if word != usual[code])
+    notes.append(
+        f"In column {column.name!r}, letter case is ignored: {column.cite(code)} is read as "
+        f"{usual[code][:60]!r}. To keep them apart, pass keep_case=True (--keep-case)."
+    )
     return column.respelled(usual)
 
 
@@ -265,8 +272,8 @@ def _as_known(column: Words, known: Column, allowed: Allowed) -> Reading | None:
     if known.duration and (lengths := parse_durations(words, loosely=True)).count():
         return Reading("duration", column, {"": lengths})
     unit = known.unit
-    if known.kind == "number" and not unit and is_currency(new := usual_unit(words[:_TRIAL_SIZE])):
-        unit = new
+    if known.kind == "number" and not (unit or known.duration):
+        unit = "" if is_scale(new := usual_unit(words[:_TRIAL_SIZE])) else new
     return _reading(column, known.kind, allowed, unit, may_be_bare=True)
 
 

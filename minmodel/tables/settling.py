@@ -6,6 +6,7 @@
 __all__ = ['CONVENTIONS', 'Rows', 'find_names', 'Training', 'Request', 'Choices', 'Draft', 'Survey', 'typed_frame']
 
 # %% ../../nbs/tables/05_settling.ipynb #6abd641d
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -31,6 +32,7 @@ from minmodel.tables.kinds import (
     with_one_case,
     words_of,
 )
+from .letter_case import loose_key
 
 # %% ../../nbs/tables/05_settling.ipynb #f2ea809f
 CONVENTIONS = {kind.option: kind.conventions for kind in KINDS.values() if kind.option}
@@ -38,10 +40,14 @@ CONVENTIONS = {kind.option: kind.conventions for kind in KINDS.values() if kind.
 Rows = tuple[pd.DataFrame, Sequence[int]]  # what a reader gives: a frame, and each row's line
 
 
+def _words_of_name(name: str) -> str:
+    return re.sub(r"[\s_.]|(?<=\w)-(?=[^\W\d])", "", loose_key(tidy(name)))
+
+
 def find_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:
     """The position of each wanted name that one of the names spells."""
     found: dict[str, int] = {}
-    for key in (str, lambda name: tidy(name).strip(), lambda name: tidy(name).strip().casefold()):
+    for key in (str, lambda name: tidy(name).strip(), _words_of_name):
         if found.keys() >= set(wanted):
             break
         taken, places = set(found.values()), dict[str, list[int]]()
@@ -134,7 +140,7 @@ class _Evidence(NamedTuple):
     def then(self, later: "_Evidence") -> "_Evidence":
         has_comma = self.has_comma or later.has_comma
         first = self if self.doubt else later
-        return first._replace(conventions=later.conventions, has_comma=has_comma)
+        return first._replace(conventions=later.conventions, has_comma=has_comma, unit=later.unit)
 
 
 def _short(value: object) -> str:
@@ -211,16 +217,17 @@ def _without_marked(reading: Reading, missing: frozenset[str]) -> Reading:
     return replace(reading, column=reading.column.without(is_gap.tolist()), values=values)
 
 
-def _merges(cells: list[str], column: Words) -> dict[str, list[str]]:
-    """For each word that stands for other spellings, all of them. Those of gaps are under ""."""
-    words, spellings = [*column.words, ""], dict[str, list[str]]()
-    for cell, code in dict(zip(cells, column.codes.tolist(), strict=True)).items():
-        spellings.setdefault(words[code], []).append(cell.strip())
-    return {
-        word: sorted(set(each))
-        for word, each in spellings.items()
-        if not word or set(each) != {word}
-    }
+def _merges(cells: list[str], apart: Words, merged: Words) -> dict[str, list[str]]:
+    """For each word that stands for several spellings, all of them. Those of gaps are under ""."""
+    spellings: dict[str, list[str]] = {}
+    if merged is not apart:
+        usual = dict(zip(apart.codes.tolist(), merged.codes.tolist(), strict=True))
+        for code, word in enumerate(apart.words):
+            spellings.setdefault(merged.words[usual[code]], []).append(word)
+    gaps = sorted({cells[row].strip() for row in np.flatnonzero(apart.codes < 0).tolist()})
+    return {word: each for word, each in spellings.items() if len(each) > 1} | (
+        {"": gaps} if gaps else {}
+    )
 
 # %% ../../nbs/tables/05_settling.ipynb #9ce21438
 class Survey:
@@ -241,7 +248,9 @@ class Survey:
 
     def _known(self, name: str) -> Column | None:
         kind: Any = self.request.kinds.get(name)
-        return self.request.training.columns.get(name, kind and Column(name, kind))
+        known = self.request.training.columns.get(name, kind and Column(name, kind))
+        earlier = self._evidence.get(name)  # whose unit binds the later chunks
+        return replace(known, unit=earlier.unit) if known and earlier and earlier.unit else known
 
     def _read(
         self,
@@ -272,10 +281,11 @@ class Survey:
 
     def _text(self, column: Words, cells: list[str]) -> Choices:
         if column.name not in self.request.kinds:
+            apart = column
             if not (self.request.keep_case or column.in_frame):
                 column = with_one_case(column, self.notes)
             note_near_twins(column, self.notes)
-            if not column.in_frame and (merges := _merges(cells, column)):
+            if not column.in_frame and (merges := _merges(cells, apart, column)):
                 self.notations[column.name] = {"merged": merges}
         return Choices({"": pd.Series(column.words)}, column.codes, is_text=True)
 
