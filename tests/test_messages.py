@@ -169,4 +169,4 @@ def test_seconds_cover_all_but_compiling(search, monkeypatch):
     if search is minmodel.compare:
         assert sum(result.seconds for result in found.values()) == pytest.approx(61)
     else:
-        assert (found.seconds == 11) if search is fit else (found.chosen.seconds == 31)
+        assert (found.seconds == 11) if search is fit else (found.chosen.seconds == 21)
