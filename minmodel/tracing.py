@@ -7,6 +7,7 @@ __all__ = ['Fold', 'frontier']
 
 # %% ../nbs/08_tracing.ipynb #c002fd93
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from numbers import Integral
@@ -25,7 +26,7 @@ from .engines.tradeoff.ledger import Ledger
 from .frontiers import Frontier, HeldOut
 from .problem import TradeoffAttempt, problem_for
 from .question import Question, is_number
-from .result import interrupted_early
+from .result import Result, interrupted_early
 from .tables.encoding import EncodedTable
 from .tables.frames import as_cells, as_frame, is_sequence
 from .tables.labels import label_cells, number_labels
@@ -111,6 +112,17 @@ def _cross_validate(
     pairs = zip(means.tolist(), (spreads / np.sqrt(len(folds))).tolist(), strict=True)
     return tuple(None if np.isnan(mean) else HeldOut(mean, error) for mean, error in pairs)
 
+# %% ../nbs/08_tracing.ipynb #fbae42db
+def _results(attempt: TradeoffAttempt) -> Iterator[Result]:
+    ledger, known, result = attempt.record, (-1, -1), None
+    for size in range(1, ledger.max_size + 1):
+        before, known = known, (ledger.upper(size), ledger.lower(size))
+        if known == before and result is not None and (model := result.model) is not None:
+            result = replace(result, model=replace(model, goal=replace(model.goal, max_size=size)))
+        else:
+            result = attempt.result_within(size, seconds=0)
+        yield result
+
 # %% ../nbs/08_tracing.ipynb #4ae6baa0
 _MOST_SIZES = 1000
 
@@ -185,6 +197,6 @@ def frontier(
             nothing = interrupted_early(time.perf_counter() - started, "errors")
             return Frontier((nothing,) * max_size)
         held_out = _trace(attempt, folds, started)
-    results = [attempt.result_within(size, seconds=0) for size in range(1, max_size + 1)]
+    results = list(_results(attempt))
     seconds = time.perf_counter() - started
     return Frontier(tuple(replace(each, seconds=seconds) for each in results), held_out)

@@ -7,13 +7,14 @@ __all__ = ['Operator', 'ColumnTest', 'Condition', 'gap_tests']
 
 # %% ../../nbs/tables/11_conditions.ipynb #856a9c74
 import math
+from bisect import bisect_left, bisect_right
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..core.features import Flags, Positions
+from ..core.features import Flags, Positions, Span
 from .cells import parse_dates, parse_number
 from .columns import Column
 from .scalars import WIDE, exact, seconds
@@ -60,6 +61,20 @@ class ColumnTest(NamedTuple):
         else:
             answers = data <= pivot if self.operator == "<=" else data > pivot
         return answers & ~gaps
+
+    def span(self, values: Values, distinct: list[Any]) -> Span:
+        """The places among a column's distinct values on which `holds` is true. A gap is at -1."""
+        if self.operator == "missing":
+            return Span(self.column.position, -1, 0)
+        pivot, is_exact = self._pivot(values)
+        pivot = np.asarray(pivot, object).item()
+        above = bisect_right(distinct, pivot)
+        if self.operator == "==":
+            return Span(
+                self.column.position, bisect_left(distinct, pivot) if is_exact else above, above
+            )
+        low, high = (0, above) if self.operator == "<=" else (above, len(distinct))
+        return Span(self.column.position, low, high)
 
     def _pivot(self, values: Values) -> tuple[Any, bool]:
         if self.column.kind == "ordered":

@@ -11,12 +11,15 @@ __all__ = ['GreedySets', 'warm_up']
 # %% ../../../nbs/engines/sets/02_greedy.ipynb #37a5057f
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
+from ...core.features import Flags
 from ...core.instance import Instance
 from ...core.models import DecisionSet
 from ..bitsets import NONE
@@ -32,27 +35,74 @@ from minmodel.engines.sets.growing import (
     roll,
     shorten_term,
 )
-from .terms import Draft, as_decision_set, cost_of, packed
+from .terms import Draft, as_decision_set, cost_of, packed, unpacked
 from ..trees.flat import LEAF, FlatTree
 from ..trees.greedy import GreedyTrees
+from ..trees.tries import trie
 from ..workspace import Workspace
 
 # %% ../../../nbs/engines/sets/02_greedy.ipynb #e2ee8589
-def _paths(tree: FlatTree, columns: Columns) -> list[Draft]:
+class _Link(NamedTuple):
+    literal: int
+    earlier: _Link | None = None
+
+
+def _unlinked(link: _Link | None) -> list[int]:
+    literals = []
+    while link:
+        literals.append(link.literal)
+        link = link.earlier
+    return literals[::-1]
+
+
+def _paths(tree: FlatTree, columns: Columns) -> Iterator[Draft]:
     count, ordered = tree.ends[0], columns.ordered.tolist()
-    pending: list[dict[tuple[int, int], tuple[int, ...]]] = [{}]
-    paths = []
+    pending: list[dict[tuple[int, int], _Link]] = [{}]
     for column, code in zip(
         tree.columns[:count].tolist(), tree.codes[:count].tolist(), strict=True
     ):
         path = pending.pop()
         if column == LEAF:
-            paths.append(Draft(tuple(chain.from_iterable(path.values())), code))
+            yield Draft(tuple(chain.from_iterable(map(_unlinked, path.values()))), code)
             continue
-        earlier = () if ordered[column] else path.get((column, 0), ())
-        pending.append(path | {(column, ordered[column]): (packed(column, code, 1),)})
-        pending.append(path | {(column, 0): (*earlier, packed(column, code, 0))})
-    return paths
+        earlier = None if ordered[column] else path.get((column, 0))
+        pending.append(path | {(column, ordered[column]): _Link(packed(column, code, 1))})
+        pending.append(path | {(column, 0): _Link(packed(column, code, 0), earlier)})
+
+# %% ../../../nbs/engines/sets/02_greedy.ipynb #1fa5a9be
+_FEW_LITERALS, _SHORT, _ROWS_PER_LITERAL = 2**18, 32, 64
+
+
+def _fail(columns: Columns, literals: Integers, rows: Integers) -> Flags:
+    column, code, value = unpacked(literals)  # type: ignore[arg-type]
+    codes = columns.codes[column, rows]
+    return np.asarray(np.where(columns.ordered[column], codes > code, codes == code) != value)
+
+
+def _shortened(path: Draft, columns: Columns, labels: Integers) -> Draft:
+    if len(path.literals) <= max(_SHORT, len(labels) // _ROWS_PER_LITERAL):
+        return path
+    literals, kept = np.array(path.literals[::-1]), list[int]()
+    others = np.flatnonzero(labels != path.label)
+    while len(others) and len(kept) < _SHORT:
+        place = _fail(columns, literals, others[:1]).argmax() if kept else 0
+        kept.append(int(literals[place]))
+        others = others[~_fail(columns, literals[place : place + 1], others)]
+    return path if len(others) else Draft(tuple(kept), path.label)
+
+
+def _first_terms(tree: FlatTree, columns: Columns) -> list[Draft]:
+    terms, room = [], _FEW_LITERALS + 2 * columns.codes.size
+    for path in _paths(tree, columns):
+        terms.append(path)
+        if (room := room - len(path.literals)) < 0:
+            terms = list(_paths(trie(columns), columns))
+            break
+    if cost_of(terms) < _FEW_LITERALS:
+        return terms
+    # A row that accepts every class may be in a leaf of any, so no term may spread to it.
+    labels = np.where(columns.accepts.all(axis=0), NONE, columns.labels)
+    return [_shortened(term, columns, labels) for term in terms]
 
 # %% ../../../nbs/engines/sets/02_greedy.ipynb #45632102
 @dataclass(frozen=True, eq=False)
@@ -270,7 +320,7 @@ class GreedySets:
             run.offer(DecisionSet((), int(suits_all.argmax())))
             return
         trees = GreedyTrees(run.aside(), self.columns, np.flatnonzero(~accepts.all(axis=0)))
-        self.paths = _paths(trees.tree, self.columns)
+        self.paths = _first_terms(trees.tree, self.columns)
         savings: Counter[int] = Counter()
         for literals, label in self.paths:
             savings[label] += len(literals)
