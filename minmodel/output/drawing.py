@@ -111,7 +111,8 @@ def _rules_picture(model: DecisionSet | DecisionList, wording: _Wording) -> Pict
     lines = []
     for place, (term, label) in enumerate(model.rules):
         opening = "else if" if place and isinstance(model, DecisionList) else "if"
-        words = "else" if opening == "else if" and not term else f"{opening} {wording.term(term)}"
+        is_default = opening == "else if" and not term and place == len(model.rules) - 1
+        words = "else" if is_default else f"{opening} {wording.term(term)}"
         lines.append([lettering(words, flush_left=True), *wording.outcome([label], place)])
     if isinstance(model, DecisionSet):
         default = lettering("by default", flush_left=True)

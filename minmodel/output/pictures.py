@@ -51,7 +51,7 @@ from minmodel.output.graphs import (
 from .headline import headline
 from .text import Line, closing_notes, member_lines, outcome_text, rows_text, totals
 from .trails import Trail
-from .wording import amount, condition_text, counted, shown_name, term_text
+from .wording import amount, condition_text, counted, shown, term_text
 from ..tables.conditions import ColumnTest, Condition
 
 # %% ../../nbs/output/13_pictures.ipynb #34c01c4d
@@ -69,7 +69,7 @@ def _outcome_box(model: Contents, label: int | None, tally: Tally | None, lit: b
 
 
 def _test_box(test: ColumnTest, *, lit: bool, narrow: bool) -> Box:
-    text, name = condition_text(Condition(test, True)), shown_name(test.column.name)
+    text, name = condition_text(Condition(test, True)), shown(test.column.name)
     if narrow and len(text) > 12:
         return Box(name, details=[text.removeprefix(name).lstrip()], bold=lit)
     return Box(text, bold=lit)

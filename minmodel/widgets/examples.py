@@ -84,14 +84,14 @@ def _require_small(instance: Instance, max_rows: int, max_features: int) -> None
 
 def _of_table(X: Any, y: Any, max_rows: int, max_features: int) -> Examples:
     # These bring pandas, which a widget on an instance can start without.
-    from minmodel.output.wording import condition_text, shown_classes, shown_name
+    from minmodel.output.wording import condition_text, shown, shown_classes
     from minmodel.tables.encoding import encode
 
     def name(feature: int) -> str:
         condition = encoded.condition(feature)
         column = condition.test.column
         is_flag = (column.zero_one or column.kind == "boolean") and not column.has_gaps
-        return shown_name(column.name) if is_flag else condition_text(condition)
+        return shown(column.name) if is_flag else condition_text(condition)
 
     encoded = encode(X, y)
     _require_small(settle(encoded.instance).instance, max_rows, max_features)

@@ -17,7 +17,7 @@ from .blocks import Block, Jump, can_abstain, indented, parts_of
 from .expecting import expectation, marks_in_the_way, spellings
 from .spelling import float_below, is_wide, legal_names, wide_columns
 from ..headline import headline
-from ..wording import shown, shown_name, term_text
+from ..wording import shown, term_text
 from ...tables.columns import Column
 from ...tables.conditions import ColumnTest, Condition
 from ...tables.scalars import WIDE, exact
@@ -284,9 +284,7 @@ def _row_structure(writer: _Writer) -> str:
     fields = []
     for column in writer.model.columns:
         form = writer.forms[column.name]
-        remark = _comment(
-            f"{shown_name(column.name)}: {expectation(column)}; {_hint(column, form)}"
-        )
+        remark = _comment(f"{shown(column.name)}: {expectation(column)}; {_hint(column, form)}")
         fields.append(f"{_DECLARATIONS[form]}{writer.fields[column.name]}; {remark}")
     return "\n".join(["struct minmodel_row {", *indented(fields or ["char unused;"]), "};"])
 
