@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from loaders import predicted
 from messy_tables import exported
 
 from minmodel import InputError, load
@@ -171,3 +172,16 @@ def test_saving_keeps_permissions_and_links(tmp_path):
     assert load(path) == model
     with pytest.raises(InputError, match="cannot write"):
         model.save(tmp_path)
+
+
+# Files of version 2, as its first release wrote them. Never regenerate or edit them.
+VERSION_2 = SAVED / "version-2"
+
+
+@pytest.mark.parametrize("family", ["tree", "list"])
+def test_version_2_files_read_new_rows_as_they_did(family, tmp_path):
+    path = VERSION_2 / f"{family}.json"
+    expected = json.loads((VERSION_2 / "predictions.json").read_text())[family]
+    assert predicted(path, VERSION_2 / "rows.csv") == expected
+    load(path).save(tmp_path / "again.json")
+    assert load(tmp_path / "again.json") == load(path)

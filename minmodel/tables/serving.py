@@ -174,7 +174,7 @@ def _caution(vocabulary: Vocabulary, found: list[str]) -> str:
     if vocabulary.is_complete and len(unseen) == len(found):
         return (
             f"Column {name!r} holds only values that training did not have, such as "
-            f"{unseen[0][:60]!r}. It had such as {next(iter(vocabulary.known))[:60]!r}."
+            f"{unseen[0][:60]!r}. Training had {next(iter(vocabulary.known))[:60]!r}, for one."
         )
     for word in () if vocabulary.is_complete else unseen:
         if alike := vocabulary.lookalikes(word):

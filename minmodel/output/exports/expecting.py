@@ -17,7 +17,7 @@ from ...tables.scalars import exact
 from ...tables.vocabulary import Meaning, Vocabulary, as_bits, retypings
 
 # %% ../../../nbs/output/exports/02_expecting.ipynb #672b3432
-PADDING = " \t'\""  # in SQL, where a loader may have left quotes too
+PADDING = " \t'"  # in SQL, where a loader may have left quotes too
 
 
 class Spellings(NamedTuple):
