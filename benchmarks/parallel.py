@@ -21,9 +21,9 @@ from distributed import Client
 import minmodel
 from benchmarks.proofs import RECORD_KEYS
 from benchmarks.simulation import Simulation
-from minmodel.engines.cluster import PACE
-from minmodel.problem import Problem
-from minmodel.question import Question
+from minmodel.engines.parallel.cluster import PACE
+from minmodel.solving.problem import Problem
+from minmodel.solving.question import Question
 from minmodel.tables.encoding import encode
 
 LEAST_SECONDS = 5

@@ -9,9 +9,9 @@ import heapq
 import time
 from dataclasses import dataclass, field
 
-from minmodel.engines.pieces import Desk
-from minmodel.engines.run import Stoppable
-from minmodel.engines.sharing import Shift
+from minmodel.engines.parallel.sharing import Shift
+from minmodel.engines.search.pieces import Desk
+from minmodel.engines.search.run import Stoppable
 
 
 @dataclass

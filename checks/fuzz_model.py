@@ -19,8 +19,8 @@ import numpy as np
 from checks.mutations import ByteMutator
 from minmodel.core.errors import InputError
 from minmodel.output.exports.formats import FORMATS
-from minmodel.output.model import Model
-from minmodel.output.saving import model_bytes, model_from
+from minmodel.output.model import Model, model_from
+from minmodel.output.saving import model_bytes
 from minmodel.tables.columns import Column
 
 MAX_LENGTH = 20_000

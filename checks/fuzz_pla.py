@@ -8,8 +8,8 @@ import io
 from checks.fuzz_table import small_plas
 from checks.mutations import ByteMutator, mutate_text
 from minmodel.core.errors import InputError
+from minmodel.reading.files import ReadOptions, read_file
 from minmodel.tables.encoding import encode
-from minmodel.tables.reading import ReadOptions, read_file
 
 MAX_LENGTH = 1000
 

@@ -12,10 +12,10 @@ import pandas as pd
 
 from checks.mutations import ByteMutator, mutate_text
 from minmodel.core.errors import InputError
-from minmodel.tables import pla
-from minmodel.tables.chunks import read_chunks
+from minmodel.reading import pla
+from minmodel.reading.chunks import read_chunks
+from minmodel.reading.files import ReadOptions, read_file
 from minmodel.tables.encoding import encode
-from minmodel.tables.reading import ReadOptions, read_file
 
 MAX_LENGTH = 2000
 

@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from .estimator import SmallestClassifier as SmallestClassifier
     from .fitting import fit as fit
     from .frontiers import Frontier as Frontier
+    from .frontiers import frontier as frontier
     from .output.model import Model as Model
-    from .output.saving import load as load
+    from .output.model import load as load
+    from .reading.files import read_table as read_table
     from .result import Result as Result
-    from .tables.reading import read_table as read_table
-    from .tracing import frontier as frontier
 
 # Names are imported on first use, so that loading a model and predicting never import Numba.
 _HOMES = {
@@ -28,9 +28,9 @@ _HOMES = {
     "SmallestClassifier": ".estimator",
     "compare": ".comparing",
     "fit": ".fitting",
-    "frontier": ".tracing",
-    "load": ".output.saving",
-    "read_table": ".tables.reading",
+    "frontier": ".frontiers",
+    "load": ".output.model",
+    "read_table": ".reading.files",
 }
 _PUBLIC_MODULES = ["datasets", "widgets"]
 

@@ -4,7 +4,7 @@ Set one as `run.crew`. A simulated crew counts its `divisions` and `pieces_refut
 """
 
 from benchmarks.simulation import Simulation
-from minmodel.engines.threads import Threads
+from minmodel.engines.parallel.threads import Threads
 
 
 def eager_simulation(size=3, pace=1):

@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 
 import minmodel
-from minmodel.cli import main
+from minmodel.cli.program import main
 
 
 def command(*words):

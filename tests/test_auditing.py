@@ -9,7 +9,8 @@ import pytest
 from messy_tables import random_model, weighed
 
 from minmodel import InputError, fit
-from minmodel.output.saving import model_bytes, model_from
+from minmodel.output.model import model_from
+from minmodel.output.saving import model_bytes
 from minmodel.tables.encoding import encode
 
 KINDS = list(product(["set", "list", "tree", "bdd"], [False, True]))

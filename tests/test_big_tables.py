@@ -13,12 +13,12 @@ from minmodel.core.clashes import settle
 from minmodel.core.features import FeatureTable
 from minmodel.core.instance import Instance
 from minmodel.core.models import DecisionTree
-from minmodel.engines import driver
-from minmodel.engines.columns import Columns, sort_by_code
-from minmodel.engines.run import Run, Stopped
-from minmodel.engines.trees import recombining, sketches
+from minmodel.engines.kernels.columns import Columns, sort_by_code
+from minmodel.engines.search import driver
+from minmodel.engines.search.run import Run, Stopped
 from minmodel.engines.trees.engine import find_smallest, search_all_rows
-from minmodel.engines.trees.greedy import GreedyTrees
+from minmodel.engines.trees.heuristics import recombining, sketches
+from minmodel.engines.trees.heuristics.greedy import GreedyTrees
 from minmodel.tables.encoding import encode
 from minmodel.tables.ranks import rank_matrix
 

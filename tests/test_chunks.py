@@ -15,9 +15,9 @@ from test_reading import BROKEN, SAVED
 
 from checks.fuzz_table import cells_of
 from minmodel import InputError, fit, read_table
-from minmodel.cli import main
-from minmodel.tables import chunks, decoding, kinds
-from minmodel.tables.reading import ReadOptions, read_file
+from minmodel.cli.program import main
+from minmodel.reading import chunks, decoding, kinds
+from minmodel.reading.files import ReadOptions, read_file
 
 
 @pytest.fixture

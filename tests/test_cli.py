@@ -13,7 +13,7 @@ import pytest
 
 import minmodel
 from minmodel import datasets
-from minmodel.cli import main
+from minmodel.cli.program import main
 
 AND = "a,b,y\n0,0,no\n0,1,no\n1,0,no\n1,1,yes\n"
 COMMAND = [sys.executable, "-m", "minmodel"]

@@ -22,10 +22,10 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 import minmodel
-from minmodel import resources
-from minmodel.cli import main
-from minmodel.engines import cluster
-from minmodel.engines.climbing import Refuted
+from minmodel.cli.program import main
+from minmodel.engines.parallel import cluster
+from minmodel.engines.search.climbing import Refuted
+from minmodel.solving import resources
 
 LOCAL = {"host": "127.0.0.1", "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
 LOCAL["scheduler_kwargs"] = {"dashboard": False}
@@ -76,7 +76,7 @@ def outcome(result):
 
 def assert_idle(client):
     def is_working(dask_worker):
-        from minmodel.engines.cluster import _JOBS
+        from minmodel.engines.parallel.cluster import _JOBS
 
         is_unhalted = any(not job.stop_flag[0] for job in _JOBS)
         return is_unhalted or bool(dask_worker.active_keys)

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import minmodel
-from minmodel import comparing, problem
-from minmodel.cli import main
+from minmodel import comparing
+from minmodel.cli.program import main
 from minmodel.core.checker import FAMILIES
-from minmodel.engines.progress import Progress
+from minmodel.engines.search.progress import Progress
+from minmodel.solving import problem
 
 MAJORITY = minmodel.datasets.load("majority")
 compare_majority = partial(minmodel.compare, MAJORITY, MAJORITY.columns[-1])

@@ -118,7 +118,7 @@ def ask(seed):
         "time_limit": rng.choice([None] * 9 + [rng.uniform(0, 0.005)]),
     }
     pace = rng.choice([1, 10**4, 10**6])
-    with patch("minmodel.resources.Threads", lambda count: eager_threads(count, pace)):
+    with patch("minmodel.solving.resources.Threads", lambda count: eager_threads(count, pace)):
         result = minmodel.fit(case.X, case.y, **case.options, **goal, **resources)
 
     by_errors = goal.get("minimize") == "errors"
@@ -158,7 +158,7 @@ def test_a_thousand_questions(thousand):
 
 
 def test_an_unsound_bound_is_noticed():
-    from minmodel.engines.run import Run
+    from minmodel.engines.search.run import Run
 
     honest = Run.raise_bound
 

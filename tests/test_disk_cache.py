@@ -13,7 +13,7 @@ import numba
 import pytest
 
 import minmodel
-from minmodel.engines import disk_cache
+from minmodel.engines.kernels import disk_cache
 
 SOURCES = {
     "__init__.py": "",
@@ -23,11 +23,11 @@ SOURCES = {
     "absolute.py": "VALUE = 1",
     "listed.py": "FIRST = 0\nSECOND = 1",
     "unused.py": "VALUE = 1",
-    "helping.py": "from minmodel.engines.compiling import helper\n@helper\ndef one(): return 1",
+    "helping.py": "from minmodel.engines.kernels.compiling import helper\n@helper\ndef one(): return 1",
     "inner/__init__.py": "OWN = 1",
     "inner/kernels.py": """
 import tiny.absolute as absolute
-from minmodel.engines.compiling import kernel
+from minmodel.engines.kernels.compiling import kernel
 from . import OWN
 from .. import attribute
 from ..helping import one

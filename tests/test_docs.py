@@ -26,7 +26,7 @@ from pathlib import Path
 import pytest
 
 import minmodel
-from minmodel.cli import main
+from minmodel.cli.program import main
 from website.contents import pages_in
 
 ROOT = Path(__file__).parents[1]

@@ -17,15 +17,15 @@ from minmodel.core.clashes import settle
 from minmodel.core.features import FeatureTable, distinct_features
 from minmodel.core.instance import Instance
 from minmodel.core.support import is_support_set
-from minmodel.engines.climbing import Refuted
-from minmodel.engines.columns import Columns
-from minmodel.engines.diagrams.drafts import Drafts
 from minmodel.engines.diagrams.engine import ExactDiagrams, find_smallest
 from minmodel.engines.diagrams.flat import GENERAL, KINDS
-from minmodel.engines.diagrams.frames import Shortcuts
-from minmodel.engines.diagrams.search import FITS, DiagramSearch, solve
-from minmodel.engines.run import Run, Stopped
-from minmodel.engines.support_bound import SupportBound
+from minmodel.engines.diagrams.heuristics.drafts import Drafts
+from minmodel.engines.diagrams.perfect.frames import Shortcuts
+from minmodel.engines.diagrams.perfect.search import FITS, DiagramSearch, solve
+from minmodel.engines.kernels.columns import Columns
+from minmodel.engines.search.climbing import Refuted
+from minmodel.engines.search.run import Run, Stopped
+from minmodel.engines.search.support_bound import SupportBound
 from minmodel.paper import solving
 
 families = pytest.mark.parametrize("family", KINDS)

@@ -20,20 +20,20 @@ from minmodel.core.clashes import settle
 from minmodel.core.features import FeatureTable, distinct_features
 from minmodel.core.instance import Instance
 from minmodel.core.models import DecisionList, DecisionSet, DecisionTree, Ensemble, rule
-from minmodel.engines.catalogue import ready_engine
-from minmodel.engines.climbing import Found, Refuted
-from minmodel.engines.ensembles import deciding
-from minmodel.engines.ensembles import exact as exact_module
-from minmodel.engines.ensembles.deciding import Workshop, searches_of
 from minmodel.engines.ensembles.engine import find_smallest, warm_up
-from minmodel.engines.ensembles.exact import ExactEnsembles
-from minmodel.engines.ensembles.heuristic import AnnealedEnsembles
-from minmodel.engines.ensembles.profiles import Sizes
-from minmodel.engines.ensembles.store import Shortcuts
-from minmodel.engines.lending import LentCrew
-from minmodel.engines.pieces import WHOLE
-from minmodel.engines.run import Run, Stoppable, Stopped
-from minmodel.engines.sharing import shared
+from minmodel.engines.ensembles.heuristics.heuristic import AnnealedEnsembles
+from minmodel.engines.ensembles.perfect import deciding
+from minmodel.engines.ensembles.perfect import exact as exact_module
+from minmodel.engines.ensembles.perfect.deciding import Workshop, searches_of
+from minmodel.engines.ensembles.perfect.exact import ExactEnsembles
+from minmodel.engines.ensembles.perfect.profiles import Sizes
+from minmodel.engines.ensembles.perfect.store import Shortcuts
+from minmodel.engines.generic.catalogue import ready_engine
+from minmodel.engines.parallel.lending import LentCrew
+from minmodel.engines.parallel.sharing import shared
+from minmodel.engines.search.climbing import Found, Refuted
+from minmodel.engines.search.pieces import WHOLE
+from minmodel.engines.search.run import Run, Stoppable, Stopped
 from minmodel.paper import solving
 
 RULES_AND_TREES = "tree", "set", "list"

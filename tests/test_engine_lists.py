@@ -17,17 +17,17 @@ from minmodel.core.checker import check
 from minmodel.core.clashes import settle
 from minmodel.core.features import FeatureTable
 from minmodel.core.instance import Instance
-from minmodel.engines.bitsets import unpack
-from minmodel.engines.climbing import Found, Refuted
-from minmodel.engines.columns import Columns
-from minmodel.engines.lists.conversion import list_of_set, list_of_tree
+from minmodel.engines.kernels.bitsets import unpack
+from minmodel.engines.kernels.columns import Columns
 from minmodel.engines.lists.engine import ExactLists, find_smallest
-from minmodel.engines.lists.local import LocalLists
-from minmodel.engines.lists.search import Shortcuts
-from minmodel.engines.pieces import WHOLE
-from minmodel.engines.run import MEMORY_LIMIT, Run, Stopped
-from minmodel.engines.sets.greedy import GreedySets
-from minmodel.engines.trees.greedy import GreedyTrees
+from minmodel.engines.lists.heuristics.conversion import list_of_set, list_of_tree
+from minmodel.engines.lists.heuristics.local import LocalLists
+from minmodel.engines.lists.perfect.search import Shortcuts
+from minmodel.engines.search.climbing import Found, Refuted
+from minmodel.engines.search.pieces import WHOLE
+from minmodel.engines.search.run import MEMORY_LIMIT, Run, Stopped
+from minmodel.engines.sets.heuristics.greedy import GreedySets
+from minmodel.engines.trees.heuristics.greedy import GreedyTrees
 
 FLIPPED = [{switch.name: False} for switch in fields(Shortcuts)]
 NONE_AT_ALL = {switch.name: False for switch in fields(Shortcuts)}

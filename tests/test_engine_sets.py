@@ -21,17 +21,18 @@ from minmodel import datasets
 from minmodel.core.checker import fits
 from minmodel.core.features import FeatureTable
 from minmodel.core.instance import Instance
-from minmodel.engines.bitsets import NONE, pack, unpack
-from minmodel.engines.climbing import Refuted
-from minmodel.engines.columns import Columns
-from minmodel.engines.pieces import WHOLE
-from minmodel.engines.run import Run, Stoppable, Stopped
-from minmodel.engines.sample import sample_of
-from minmodel.engines.sets import engine, finding, generation, program
-from minmodel.engines.sets.dividing import Gap, GapSearch
-from minmodel.engines.sets.greedy import GreedySets
-from minmodel.engines.sets.pricing import FOUND, TermSearch, search_terms
-from minmodel.engines.sets.weights import UNIT, Shortcuts
+from minmodel.engines.kernels.bitsets import NONE, pack, unpack
+from minmodel.engines.kernels.columns import Columns
+from minmodel.engines.search.climbing import Refuted
+from minmodel.engines.search.pieces import WHOLE
+from minmodel.engines.search.run import Run, Stoppable, Stopped
+from minmodel.engines.search.sample import sample_of
+from minmodel.engines.sets import engine
+from minmodel.engines.sets.heuristics.greedy import GreedySets
+from minmodel.engines.sets.perfect import finding, generation, program
+from minmodel.engines.sets.perfect.dividing import Gap, GapSearch
+from minmodel.engines.sets.perfect.pricing import FOUND, TermSearch, search_terms
+from minmodel.engines.sets.perfect.weights import UNIT, Shortcuts
 
 NO_GUESSES = Shortcuts(guesses=False)
 VARIANTS = {"all": Shortcuts(), "lazy": Shortcuts(always_lazy=True)} | {

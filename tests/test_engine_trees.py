@@ -13,18 +13,18 @@ from minmodel.core.checker import check
 from minmodel.core.clashes import settle
 from minmodel.core.features import FeatureTable
 from minmodel.core.instance import Instance
-from minmodel.engines.bitsets import unpack
-from minmodel.engines.climbing import Found, Refuted, climb
-from minmodel.engines.columns import Columns
-from minmodel.engines.pieces import WHOLE
-from minmodel.engines.run import MEMORY_LIMIT, Run
-from minmodel.engines.sharing import shared
-from minmodel.engines.trees.cliques import Rivalry, enrol_rows, has_clique
+from minmodel.engines.kernels.bitsets import unpack
+from minmodel.engines.kernels.columns import Columns
+from minmodel.engines.parallel.sharing import shared
+from minmodel.engines.search.climbing import Found, Refuted, climb
+from minmodel.engines.search.pieces import WHOLE
+from minmodel.engines.search.run import MEMORY_LIMIT, Run
 from minmodel.engines.trees.engine import find_smallest
-from minmodel.engines.trees.exact import ExactTrees, tree_recipe
-from minmodel.engines.trees.greedy import GreedyTrees
-from minmodel.engines.trees.parts import Part
-from minmodel.engines.trees.search import QUESTIONS, Shortcuts
+from minmodel.engines.trees.heuristics.greedy import GreedyTrees
+from minmodel.engines.trees.perfect.cliques import Rivalry, enrol_rows, has_clique
+from minmodel.engines.trees.perfect.exact import ExactTrees, tree_recipe
+from minmodel.engines.trees.perfect.parts import Part
+from minmodel.engines.trees.perfect.search import QUESTIONS, Shortcuts
 from minmodel.tables.encoding import encode
 
 FLIPPED = [{switch.name: not switch.default} for switch in fields(Shortcuts)]

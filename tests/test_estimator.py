@@ -22,7 +22,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import minmodel
 from minmodel import InputError, SmallestClassifier
 from minmodel.core.checker import FAMILIES
-from minmodel.engines.progress import Progress
+from minmodel.engines.search.progress import Progress
 
 IRIS = minmodel.datasets.load("iris")
 FLOWERS, SPECIES = IRIS.drop(columns="species"), IRIS.species

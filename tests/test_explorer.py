@@ -16,10 +16,10 @@ import pytest
 from test_widgets import PATIENCE, cells, choose, control, markup, text
 
 import minmodel
-from minmodel import problem
 from minmodel.core.models import Branch, DecisionTree, Leaf
-from minmodel.engines.compiling import announcing
-from minmodel.engines.tradeoff.team import enter_constant
+from minmodel.engines.kernels.compiling import announcing
+from minmodel.engines.search.team import enter_constant
+from minmodel.solving import problem
 from minmodel.widgets import explorer
 from minmodel.widgets.curves import Point, curve
 

@@ -22,15 +22,16 @@ import pytest
 from messy_tables import HOSTILE, exported
 
 import minmodel
-from minmodel import InputError, problem
+from minmodel import InputError
 from minmodel.core.checker import FAMILIES, check
 from minmodel.core.errors import CheckError
 from minmodel.core.instance import Instance
 from minmodel.core.models import DecisionTree
-from minmodel.engines.catalogue import ready_engine
-from minmodel.engines.driver import drive
-from minmodel.engines.progress import Progress
-from minmodel.engines.run import Run
+from minmodel.engines.generic.catalogue import ready_engine
+from minmodel.engines.search.driver import drive
+from minmodel.engines.search.progress import Progress
+from minmodel.engines.search.run import Run
+from minmodel.solving import problem
 
 KINDS = list(product(FAMILIES, [False, True]))
 NAMES = [family + "-ensemble" * ensemble for family, ensemble in KINDS]

@@ -20,8 +20,8 @@ import pytest
 import xlwt
 
 from minmodel import InputError, datasets, fit, load, read_table
-from minmodel.cli import main
-from minmodel.tables.reading import ReadOptions, read_file
+from minmodel.cli.program import main
+from minmodel.reading.files import ReadOptions, read_file
 
 
 def written(write):

@@ -12,7 +12,8 @@ import pytest
 from checks import fuzz, fuzz_model, fuzz_pla, fuzz_table
 from minmodel import InputError, load, read_table
 from minmodel.output import saving
-from minmodel.output.saving import model_bytes, model_from
+from minmodel.output.model import model_from
+from minmodel.output.saving import model_bytes
 from minmodel.tables.encoding import encode
 
 TARGETS = pytest.mark.parametrize("target", [fuzz_table, fuzz_pla, fuzz_model])

@@ -10,7 +10,7 @@ import pytest
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
 from minmodel import InputError, SmallestClassifier, fit, frontier, load
-from minmodel.cli import main
+from minmodel.cli.program import main
 
 X = pd.DataFrame({"x": [10, 20, 30, 40]})
 DAYS = pd.Series(pd.to_datetime(["2024-02-29"] * 2 + ["2024-03-01"] * 2))

@@ -12,7 +12,8 @@ import pytest
 import minmodel
 from minmodel import InputError, fit
 from minmodel.core.checker import FAMILIES
-from minmodel.output.saving import model_bytes, model_from
+from minmodel.output.model import model_from
+from minmodel.output.saving import model_bytes
 
 KINDS = list(product(FAMILIES, [False, True]))
 A_TRACE = Fraction(1, 10**11)

@@ -10,10 +10,12 @@ import pytest
 from matplotlib.figure import Figure
 
 import minmodel
-from minmodel import fit, frontier, problem
-from minmodel.cli import main
-from minmodel.engines.progress import Progress
-from minmodel.output.saving import model_bytes, model_from
+from minmodel import fit, frontier
+from minmodel.cli.program import main
+from minmodel.engines.search.progress import Progress
+from minmodel.output.model import model_from
+from minmodel.output.saving import model_bytes
+from minmodel.solving import problem
 
 
 def noisy(n):

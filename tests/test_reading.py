@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from minmodel import InputError, datasets, read_table
-from minmodel.tables.decoding import Contents, decode_text
-from minmodel.tables.reading import ReadOptions, read_file
+from minmodel.reading.decoding import Contents, decode_text
+from minmodel.reading.files import ReadOptions, read_file
 
 CLEAN = "größe,colour,label\n1.5,red,yes\n22.25,None,no\n,NA,no\n-3.0,red,yes\n"
 EXPECTED = pd.DataFrame(
@@ -546,5 +546,5 @@ def test_known_kinds_are_not_guessed_again():
 
 
 def test_reading_imports_neither_numba_nor_scikit_learn():
-    script = "import sys, minmodel.tables.reading; assert not {'numba', 'sklearn'} & {*sys.modules}"
+    script = "import sys, minmodel.reading.files; assert not {'numba', 'sklearn'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -8,22 +8,22 @@ from messy_tables import messy_table, random_member, random_model
 from small_models import random_instance
 
 import minmodel
-from minmodel import problem
 from minmodel.core import checker, terms
 from minmodel.core.checker import answers, check, is_ordered
 from minmodel.core.clashes import settle
 from minmodel.core.features import FeatureTable
 from minmodel.core.instance import Instance
 from minmodel.core.models import Branch, DecisionTree, Ensemble, Leaf
-from minmodel.engines.catalogue import ready_engine
-from minmodel.engines.columns import Columns
-from minmodel.engines.diagrams import from_trees
-from minmodel.engines.run import Run, Stopped
-from minmodel.engines.sets import greedy as greedy_sets
-from minmodel.engines.trees import greedy, recombining, tries
+from minmodel.engines.diagrams.heuristics import from_trees
+from minmodel.engines.generic.catalogue import ready_engine
+from minmodel.engines.kernels.columns import Columns
+from minmodel.engines.search.run import Run, Stopped
+from minmodel.engines.sets.heuristics import greedy as greedy_sets
+from minmodel.engines.trees.heuristics import greedy, recombining, tries
 from minmodel.output import explaining, wording
 from minmodel.output.model import named_model
 from minmodel.output.trails import trails
+from minmodel.solving import problem
 from minmodel.tables.conditions import ColumnTest
 from minmodel.tables.encoding import encode
 

@@ -18,7 +18,7 @@ from messy_tables import exported
 
 import minmodel
 from minmodel import InputError, SmallestClassifier, fit, read_table
-from minmodel.cli import main
+from minmodel.cli.program import main
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

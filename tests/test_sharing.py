@@ -10,11 +10,11 @@ from crews import eager_simulation, eager_threads
 
 import minmodel
 from minmodel.core.instance import Instance
-from minmodel.engines.board import Board
-from minmodel.engines.climbing import Refuted
-from minmodel.engines.pieces import WHOLE, Desk
-from minmodel.engines.run import Run, Stoppable
-from minmodel.engines.sharing import shared
+from minmodel.engines.parallel.board import Board
+from minmodel.engines.parallel.sharing import shared
+from minmodel.engines.search.climbing import Refuted
+from minmodel.engines.search.pieces import WHOLE, Desk
+from minmodel.engines.search.run import Run, Stoppable
 
 ROWS = np.arange(3)
 STEP = 100_000

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 import minmodel
-from minmodel.cli import main
+from minmodel.cli.program import main
 from minmodel.core.instance import Instance
 from minmodel.core.standard_error import stderr, warn
-from minmodel.engines.compiling import announcing, kernel
-from minmodel.engines.progress import Progress
-from minmodel.engines.run import Run
+from minmodel.engines.kernels.compiling import announcing, kernel
+from minmodel.engines.search.progress import Progress
+from minmodel.engines.search.run import Run
 
 needs_linux = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 

@@ -14,16 +14,16 @@ from crews import eager_simulation, eager_threads
 
 from minmodel.core.costs import Costs
 from minmodel.core.goals import Goal
-from minmodel.engines.catalogue import ready_tradeoff_engine
-from minmodel.engines.run import Stopped
-from minmodel.engines.tradeoff.branches import Task
-from minmodel.engines.tradeoff.diagrams.proving import ExactDiagrams
-from minmodel.engines.tradeoff.ensembles.committees import Committees
-from minmodel.engines.tradeoff.ensembles.shapes import Shapes
-from minmodel.engines.tradeoff.ledger import NEVER, Ledger, Staircases, Target
-from minmodel.engines.tradeoff.rules.proving import Prover
-from minmodel.engines.tradeoff.team import Team, enter_constant, work_through
-from minmodel.engines.tradeoff.trees.prover import TreeExplorer, TreeProver
+from minmodel.engines.diagrams.errors.proving import ExactDiagrams
+from minmodel.engines.ensembles.errors.committees import Committees
+from minmodel.engines.ensembles.errors.shapes import Shapes
+from minmodel.engines.generic.catalogue import ready_tradeoff_engine
+from minmodel.engines.lists.errors.proving import Prover
+from minmodel.engines.parallel.branches import Task
+from minmodel.engines.search.ledger import NEVER, Ledger, Staircases, Target
+from minmodel.engines.search.run import Stopped
+from minmodel.engines.search.team import Team, enter_constant, work_through
+from minmodel.engines.trees.errors.prover import TreeExplorer, TreeProver
 
 
 def seeds(quick):

@@ -6,10 +6,10 @@ from test_tradeoff_rules import both_families, check_entries, random_instance
 
 from minmodel.core.costs import Costs
 from minmodel.core.goals import Goal
-from minmodel.engines.run import Stopped
-from minmodel.engines.tradeoff.ledger import Ledger
-from minmodel.engines.tradeoff.rules import engine
-from minmodel.engines.tradeoff.team import enter_constant, work_through
+from minmodel.engines.lists.errors import engine
+from minmodel.engines.search.ledger import Ledger
+from minmodel.engines.search.run import Stopped
+from minmodel.engines.search.team import enter_constant, work_through
 from minmodel.tables.encoding import encode
 
 

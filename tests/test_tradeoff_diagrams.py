@@ -13,16 +13,16 @@ from minmodel.core.costs import Costs
 from minmodel.core.features import FeatureTable, distinct_features
 from minmodel.core.goals import Goal
 from minmodel.core.instance import Instance
-from minmodel.engines.catalogue import ready_engine, ready_tradeoff_engine
+from minmodel.engines.diagrams.errors import engine
+from minmodel.engines.diagrams.errors.proving import ExactDiagrams
+from minmodel.engines.diagrams.errors.unfolding import Shortcuts
+from minmodel.engines.diagrams.errors.walks import AnnealedDiagrams
 from minmodel.engines.diagrams.flat import KINDS
-from minmodel.engines.driver import drive
-from minmodel.engines.run import Run
-from minmodel.engines.tradeoff.diagrams import engine
-from minmodel.engines.tradeoff.diagrams.proving import ExactDiagrams
-from minmodel.engines.tradeoff.diagrams.unfolding import Shortcuts
-from minmodel.engines.tradeoff.diagrams.walks import AnnealedDiagrams
-from minmodel.engines.tradeoff.ledger import ANY_SIZE, Ledger, Target
-from minmodel.engines.tradeoff.team import Team, enter_constant, work_through
+from minmodel.engines.generic.catalogue import ready_engine, ready_tradeoff_engine
+from minmodel.engines.search.driver import drive
+from minmodel.engines.search.ledger import ANY_SIZE, Ledger, Target
+from minmodel.engines.search.run import Run
+from minmodel.engines.search.team import Team, enter_constant, work_through
 
 families = pytest.mark.parametrize("family", KINDS)
 SWITCHES = ["cache", "similar_tests", "tree_bound", "last_vertex", "idle_vertices", "only_trees"]

@@ -12,11 +12,11 @@ from minmodel.core.checker import check
 from minmodel.core.costs import Costs
 from minmodel.core.goals import Goal
 from minmodel.core.instance import Instance
-from minmodel.engines.run import Run, Stopped
-from minmodel.engines.tradeoff.cores import Oracle
-from minmodel.engines.tradeoff.dropping import DroppingRows, warm_up
-from minmodel.engines.tradeoff.ledger import ANY_SIZE, Ledger, Target
-from minmodel.engines.tradeoff.team import Team, enter_constant, work_through
+from minmodel.engines.generic.cores import Oracle
+from minmodel.engines.generic.dropping import DroppingRows, warm_up
+from minmodel.engines.search.ledger import ANY_SIZE, Ledger, Target
+from minmodel.engines.search.run import Run, Stopped
+from minmodel.engines.search.team import Team, enter_constant, work_through
 
 FAMILIES = ["tree", "set", "list", "bdd", "free-bdd", "ordered-bdd"]
 LISTINGS = {

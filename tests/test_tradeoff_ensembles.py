@@ -21,18 +21,18 @@ from minmodel.core.models import (
     Leaf,
     rule,
 )
-from minmodel.engines.catalogue import ready_tradeoff_engine
-from minmodel.engines.run import Stopped
-from minmodel.engines.tradeoff.ensembles.any_size import AnySize
-from minmodel.engines.tradeoff.ensembles.committees import Committees
-from minmodel.engines.tradeoff.ensembles.engine import team, warm_up
-from minmodel.engines.tradeoff.ensembles.members import Board
-from minmodel.engines.tradeoff.ensembles.pools import Pools
-from minmodel.engines.tradeoff.ensembles.refitting import Refitting
-from minmodel.engines.tradeoff.ensembles.shapes import Shapes, Shortcuts
-from minmodel.engines.tradeoff.ensembles.supports import Supports
-from minmodel.engines.tradeoff.ledger import ANY_SIZE, NEVER, Ledger, Staircases, Target
-from minmodel.engines.tradeoff.team import enter_constant, work_through
+from minmodel.engines.ensembles.errors.any_size import AnySize
+from minmodel.engines.ensembles.errors.committees import Committees
+from minmodel.engines.ensembles.errors.engine import team, warm_up
+from minmodel.engines.ensembles.errors.members import Board
+from minmodel.engines.ensembles.errors.pools import Pools
+from minmodel.engines.ensembles.errors.refitting import Refitting
+from minmodel.engines.ensembles.errors.shapes import Shapes, Shortcuts
+from minmodel.engines.ensembles.errors.supports import Supports
+from minmodel.engines.generic.catalogue import ready_tradeoff_engine
+from minmodel.engines.search.ledger import ANY_SIZE, NEVER, Ledger, Staircases, Target
+from minmodel.engines.search.run import Stopped
+from minmodel.engines.search.team import enter_constant, work_through
 
 ALL = Shortcuts()
 ALONE = Shortcuts(

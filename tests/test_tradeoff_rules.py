@@ -15,14 +15,14 @@ from minmodel.core.costs import Costs
 from minmodel.core.features import FeatureTable
 from minmodel.core.goals import Goal
 from minmodel.core.instance import Instance
-from minmodel.engines.run import Stopped
-from minmodel.engines.tradeoff.ledger import ANY_SIZE, NEVER, Ledger, Target
-from minmodel.engines.tradeoff.rules import engine
-from minmodel.engines.tradeoff.rules.any_size import AnySize
-from minmodel.engines.tradeoff.rules.finding import Finder, finder_for
-from minmodel.engines.tradeoff.rules.proving import Prover
-from minmodel.engines.tradeoff.rules.terms import Shortcuts
-from minmodel.engines.tradeoff.team import enter_constant, work_through
+from minmodel.engines.lists.errors import engine
+from minmodel.engines.lists.errors.any_size import AnySize
+from minmodel.engines.lists.errors.finding import Finder, finder_for
+from minmodel.engines.lists.errors.proving import Prover
+from minmodel.engines.lists.errors.terms import Shortcuts
+from minmodel.engines.search.ledger import ANY_SIZE, NEVER, Ledger, Target
+from minmodel.engines.search.run import Stopped
+from minmodel.engines.search.team import enter_constant, work_through
 
 both_families = pytest.mark.parametrize("family", ["list", "set"])
 SWITCHES = [field.name for field in fields(Shortcuts)]
@@ -331,7 +331,7 @@ def test_a_paused_prover_claims_nothing_about_its_open_size(family):
 def test_nothing_compiles_after_the_warm_up_in_a_fresh_process(family):
     code = f"""
 import minmodel, numpy
-from minmodel.engines.catalogue import ready_tradeoff_engine
+from minmodel.engines.generic.catalogue import ready_tradeoff_engine
 from numba.core import event
 ready_tradeoff_engine({family!r})
 X = numpy.random.default_rng(0).integers(4, size=(40, 4))

@@ -15,15 +15,15 @@ from minmodel.core.costs import Costs
 from minmodel.core.features import FeatureTable
 from minmodel.core.goals import Goal
 from minmodel.core.instance import Instance
-from minmodel.engines.catalogue import ready_tradeoff_engine
-from minmodel.engines.driver import drive
-from minmodel.engines.run import Stopped
-from minmodel.engines.tradeoff.ledger import ANY_SIZE, NEVER, Ledger, Target
-from minmodel.engines.tradeoff.team import Team, enter_constant, work_through
-from minmodel.engines.tradeoff.trees.engine import team, warm_up
-from minmodel.engines.tradeoff.trees.finder import TreeFinder
-from minmodel.engines.tradeoff.trees.prover import TreeProver
-from minmodel.engines.tradeoff.trees.search import Shortcuts
+from minmodel.engines.generic.catalogue import ready_tradeoff_engine
+from minmodel.engines.search.driver import drive
+from minmodel.engines.search.ledger import ANY_SIZE, NEVER, Ledger, Target
+from minmodel.engines.search.run import Stopped
+from minmodel.engines.search.team import Team, enter_constant, work_through
+from minmodel.engines.trees.errors.engine import team, warm_up
+from minmodel.engines.trees.errors.finder import TreeFinder
+from minmodel.engines.trees.errors.prover import TreeProver
+from minmodel.engines.trees.errors.search import Shortcuts
 
 WEIGHTINGS = {
     "unit": lambda rng, n: np.ones(n),

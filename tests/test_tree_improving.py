@@ -11,11 +11,11 @@ from minmodel.core.clashes import settle
 from minmodel.core.features import FeatureTable
 from minmodel.core.instance import Instance
 from minmodel.core.models import DecisionTree
-from minmodel.engines.columns import Columns
-from minmodel.engines.run import Run
-from minmodel.engines.trees.greedy import GreedyTrees
-from minmodel.engines.trees.improving import ImprovedTrees
-from minmodel.engines.trees.workbench import MOST_ROWS
+from minmodel.engines.kernels.columns import Columns
+from minmodel.engines.search.run import Run
+from minmodel.engines.trees.heuristics.greedy import GreedyTrees
+from minmodel.engines.trees.heuristics.improving import ImprovedTrees
+from minmodel.engines.trees.heuristics.workbench import MOST_ROWS
 from minmodel.tables.encoding import encode
 
 

@@ -17,11 +17,11 @@ from ..core.errors import InputError
 from ..core.features import Flags, Positions, Span
 from .contents import Contents, members_of
 from .trails import Trail, trails
+from ..reading.settling import find_names
 from ..tables.columns import Column
 from ..tables.frames import Cells, Frame, as_frame
 from ..tables.ranks import Ranking, Ranks, ranking_of
 from ..tables.serving import NewRows
-from ..tables.settling import find_names
 
 # %% ../../nbs/output/16_applying.ipynb #b94901f6
 def _position(model: Contents, column: Column, frame: Frame, named: dict[str, int]) -> int:

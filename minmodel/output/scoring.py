@@ -21,11 +21,11 @@ from .applying import Rows
 from .contents import Contents, plain_number
 from .text import as_html
 from .wording import amount, counted, shown_classes
+from ..reading.letter_case import case_key
+from ..reading.scalars import as_text
 from ..tables.encoding import EncodedTable, encode
 from ..tables.frames import Frame, is_sequence
 from ..tables.labels import Label, label_cells, number_labels
-from ..tables.letter_case import case_key
-from ..tables.scalars import as_text
 from ..tables.states import is_permissive
 from ..tables.vocabulary import retypings
 from ..tables.weights import Weights, sample_weights

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from decimal import ROUND_HALF_EVEN, Context, Decimal
 from typing import Literal
 
+from ..reading.scalars import date_text, decimal_text, exact
 from ..tables.conditions import ColumnTest, Condition
 from ..tables.labels import Label
-from ..tables.scalars import date_text, decimal_text, exact
 from ..tables.vocabulary import vocabularies
 
 # %% ../../nbs/output/01_wording.ipynb #6040686b

@@ -58,9 +58,9 @@ def _by_the_book(instance: Instance, question: Question, job: Job) -> Answer | N
 
 
 def _by_an_engine(instance: Instance, question: Question, job: Job) -> Answer:
-    from minmodel.engines.catalogue import ready_engine
-    from minmodel.engines.driver import drive
-    from minmodel.engines.run import Run
+    from minmodel.engines.generic.catalogue import ready_engine
+    from minmodel.engines.search.driver import drive
+    from minmodel.engines.search.run import Run
 
     job.checkpoint()
     engine, run = ready_engine(*question), Run(instance)

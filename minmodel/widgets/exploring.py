@@ -20,8 +20,8 @@ from markupsafe import Markup
 
 from .. import datasets
 from ..core.errors import InputError
+from ..reading.files import read_table
 from ..tables.frames import is_sequence
-from ..tables.reading import read_table
 from .background import Job, Shell, complaint
 from .boards import Button, Entry, Line, Menu, Slider, switch
 from .cards import model_cards, short, table_card

@@ -19,12 +19,12 @@ import pandas as pd
 from ..core.checker import mistakes
 from ..core.errors import InputError
 from ..core.features import Positions
-from ..engines.compiling import hush_announcements
-from ..engines.progress import Progress
-from ..engines.run import Stoppable
+from ..engines.kernels.compiling import hush_announcements
+from ..engines.search.progress import Progress
+from ..engines.search.run import Stoppable
 from ..output.model import Model
-from ..problem import Problem, TradeoffAttempt
-from ..question import Question
+from ..solving.problem import Problem, TradeoffAttempt
+from ..solving.question import Question
 from ..tables.encoding import EncodedTable, encode
 from ..tables.frames import as_frame
 from .background import complaint

@@ -15,7 +15,7 @@ import ipywidgets
 from markupsafe import Markup
 
 from ..core.errors import InputError
-from ..tables.reading import read_table
+from ..reading.files import read_table
 from .background import Job, Shell, complaint, styled
 from .fits import Source
 from .look import joined, note, tag

@@ -14,10 +14,10 @@ import numpy as np
 from ...core.features import Positions
 from ...core.instance import Instance
 from ...core.models import Branch, DecisionDiagram, Leaf, Node
-from ..bitsets import NONE, Bits, add, clear, contains, unite, words_for
-from ..columns import Integers
-from ..compiling import helper, kernel
-from ..workspace import Workspace
+from ..kernels.bitsets import NONE, Bits, add, clear, contains, unite, words_for
+from ..kernels.columns import Integers
+from ..kernels.compiling import helper, kernel
+from ..kernels.workspace import Workspace
 
 # %% ../../../nbs/engines/diagrams/00_flat.ipynb #05e59159
 GENERAL, FREE, ORDERED = range(3)  # the kinds of diagram

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...core.features import FeatureTable, Flags, Positions
-from ..columns import Integers
+from ..kernels.columns import Integers
 
 # %% ../../../nbs/engines/diagrams/01_twins.ipynb #21a85a74
 def _fingerprints(table: FeatureTable, features: Integers) -> list[int]:

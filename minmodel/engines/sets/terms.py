@@ -17,11 +17,11 @@ import numpy as np
 
 from ...core.features import FeatureTable, Positions
 from ...core.models import DecisionSet, Literal, Rule
-from ..bitsets import Bits, add_if, words_for
-from ..columns import Columns, Integers, answer
-from ..compiling import helper, kernel
-from ..run import Run, StopFlag, is_raised
-from ..workspace import Workspace
+from ..kernels.bitsets import Bits, add_if, words_for
+from ..kernels.columns import Columns, Integers, answer
+from ..kernels.compiling import helper, kernel
+from ..kernels.workspace import Workspace
+from ..search.run import Run, StopFlag, is_raised
 
 # %% ../../../nbs/engines/sets/00_terms.ipynb #04393c82
 @helper

@@ -15,9 +15,9 @@ import numpy as np
 
 from ...core.features import FeatureTable, Flags, Positions
 from ...core.models import Branch, DecisionTree, Leaf
-from ..columns import Columns, Integers, answer
-from ..compiling import helper, kernel
-from ..workspace import Workspace
+from ..kernels.columns import Columns, Integers, answer
+from ..kernels.compiling import helper, kernel
+from ..kernels.workspace import Workspace
 
 # %% ../../../nbs/engines/trees/00_flat.ipynb #5c74c2fc
 LEAF = -1  # in place of a column

@@ -18,9 +18,9 @@ from .expecting import expectation, marks_in_the_way, spellings
 from .spelling import float_below, is_wide, legal_names, wide_columns
 from ..headline import headline
 from ..wording import shown, term_text
+from ...reading.scalars import WIDE, exact
 from ...tables.columns import Column
 from ...tables.conditions import ColumnTest, Condition
-from ...tables.scalars import WIDE, exact
 from ...tables.vocabulary import Vocabulary, vocabularies
 
 # %% ../../../nbs/output/exports/05_c.ipynb #1b7f2568

@@ -10,10 +10,10 @@ import operator
 import unicodedata
 from typing import NamedTuple
 
+from ...reading.kinds import expected
+from ...reading.scalars import exact
 from ...tables.columns import Column
 from ...tables.conditions import ColumnTest, gap_tests
-from ...tables.kinds import expected
-from ...tables.scalars import exact
 from ...tables.vocabulary import Meaning, Vocabulary, as_bits, retypings
 
 # %% ../../../nbs/output/exports/03_expecting.ipynb #672b3432

@@ -14,8 +14,8 @@ from .blocks import Block, Jump, can_abstain, indented, parts_of
 from .expecting import expectation, marks_in_the_way, spellings
 from ..headline import headline
 from ..wording import condition_text
+from ...reading.scalars import decimal_text, exact
 from ...tables.conditions import ColumnTest, Condition
-from ...tables.scalars import decimal_text, exact
 from ...tables.vocabulary import vocabularies
 
 # %% ../../../nbs/output/exports/04_python.ipynb #3fa0436e

@@ -10,8 +10,8 @@ import math
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 
+from ...reading.scalars import exact
 from ...tables.conditions import ColumnTest, gap_tests
-from ...tables.scalars import exact
 
 # %% ../../../nbs/output/exports/02_spelling.ipynb #e6aa67d0
 def legal_names(

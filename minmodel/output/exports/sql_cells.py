@@ -11,9 +11,9 @@ from functools import reduce
 
 from .expecting import PADDING, ascii_lower, spellings
 from .sql_conditions import UNSPEAKABLE, among, quoted
-from ...tables.cells import LOOSE_TRUTHS
+from ...reading.cells import LOOSE_TRUTHS
+from ...reading.kinds import GAPS, PLACEHOLDERS
 from ...tables.columns import Column
-from ...tables.kinds import GAPS, PLACEHOLDERS
 from ...tables.vocabulary import Meaning, Vocabulary
 
 # %% ../../../nbs/output/exports/07_sql_cells.ipynb #f69a4668

@@ -13,8 +13,8 @@ from decimal import Decimal
 from ...core.errors import InputError
 from .expecting import marks_in_the_way
 from .spelling import float_below, is_wide
+from ...reading.scalars import date_text, decimal_text, exact
 from ...tables.conditions import ColumnTest, Condition
-from ...tables.scalars import date_text, decimal_text, exact
 
 # %% ../../../nbs/output/exports/06_sql_conditions.ipynb #76f763f8
 UNSPEAKABLE = re.compile("[\0\ud800-\udfff]")
