@@ -4,10 +4,10 @@ import random
 from collections import Counter
 
 import pytest
-from naive import random_table, splits_of
-from paper_brute_force import smallest_size
+from oracles.naive import random_table, splits_of
+from oracles.paper_brute_force import smallest_size
+from oracles.small_models import smallest_forms
 from shared_data import needs_shared, tiny_cases
-from small_models import smallest_forms
 
 import minmodel
 from benchmarks.proofs import RECORD_KEYS

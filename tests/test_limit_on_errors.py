@@ -5,9 +5,9 @@ import random
 from fractions import Fraction
 from itertools import product
 
-import listing
 import numpy as np
 import pytest
+from oracles import listing
 
 import minmodel
 from minmodel import InputError, fit

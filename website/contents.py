@@ -5,8 +5,10 @@ from pathlib import Path, PurePosixPath
 
 Entry = dict[str, object]  # a link or a section, as Quarto's sidebar takes them
 
-FOLDERS_IN_ORDER = ["trees", "sets", "lists", "rules", "diagrams", "ensembles", "tradeoff"]
-FOLDER_TITLES = {"tradeoff": "Size against errors", "rules": "Lists and sets"}
+FOLDERS_IN_ORDER = ["kernels", "search", "parallel", "generic"]
+FOLDERS_IN_ORDER += ["trees", "sets", "lists", "diagrams", "ensembles"]
+FOLDERS_IN_ORDER += ["heuristics", "perfect", "errors"]
+FOLDER_TITLES = {"generic": "For any family", "perfect": "Perfect models", "errors": "With errors"}
 OWN_TYPE = "paper/13_own_type.ipynb"  # a chapter of the book that is also a how-to
 
 
@@ -65,9 +67,12 @@ def sidebar(titles: Mapping[str, str]) -> list[Entry]:
         *_section(
             "Internals",
             [
+                *folder("Reading files", "reading/"),
                 *folder("Tables", "tables/"),
                 *folder("Output", "output/"),
+                *folder("Solving", "solving/"),
                 *_section("Top level", take(*(page for page in left if "/" not in page))),
+                *folder("Command line", "cli/"),
                 *folder("Widgets", "widgets/"),
             ],
         ),

@@ -18,7 +18,6 @@ class Column(KnownColumn):
     _: KW_ONLY
     position: int = 0  # where to find it in a table that has no names
     has_gaps: bool = False
-
     renamed: bool = False  # its label was no string, and the name is that label's text
     keep_case: bool = False
     from_file: bool = False  # where "NA" is a word and an empty cell is a gap
