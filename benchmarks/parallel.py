@@ -30,7 +30,7 @@ LEAST_SECONDS = 5
 DELAY_PER_TASK = 0.02
 
 
-def prove(frame, options, is_enough, crew=None, **resources):
+def prove(frame, options, is_enough, pool=None, **resources):
     """The seconds, and what was proved; None if the time limit came first."""
     question = Question(**options, **resources, progress=False)
     attempt = Problem(encode(frame, frame.columns[-1])).attempt(question)
@@ -45,11 +45,11 @@ def prove(frame, options, is_enough, crew=None, **resources):
 
     if is_enough:
         record.raise_bound = watch
-    with question.crew() as real_crew:
-        attempt.compile(real_crew)
-        record.crew = crew or real_crew
+    with question.pool() as real_pool:
+        attempt.compile(real_pool)
+        record.pool = pool or real_pool
         started = time.perf_counter()
-        attempt.search(started, None if crew else question.time_limit)
+        attempt.search(started, None if pool else question.time_limit)
         seconds = time.perf_counter() - started
     result = attempt.result(seconds)
     if reached:
@@ -59,11 +59,11 @@ def prove(frame, options, is_enough, crew=None, **resources):
 
 def estimated(workers, run):
     """The heuristics are taken to run beside the workers, on the calling machine."""
-    crew = Simulation(workers, PACE, delay=DELAY_PER_TASK)
-    _, proved = run(crew=crew, memory_limit=workers * 2**28)
-    sizes = f"{len(crew.errand_seconds)} errands, {crew.busy:.1f} s in all, "
-    print(f"{workers} workers: {sizes}longest {max(crew.errand_seconds):.2f} s", file=sys.stderr)
-    return crew.elapsed, proved
+    pool = Simulation(workers, PACE, delay=DELAY_PER_TASK)
+    _, proved = run(pool=pool, memory_limit=workers * 2**28)
+    sizes = f"{len(pool.item_seconds)} work items, {pool.busy:.1f} s in all, "
+    print(f"{workers} workers: {sizes}longest {max(pool.item_seconds):.2f} s", file=sys.stderr)
+    return pool.elapsed, proved
 
 
 def on_two_workers(run):
@@ -81,7 +81,7 @@ def fastest(repeats, run):
     return min((run() for _ in range(repeats)), key=lambda outcome: outcome[0])
 
 
-def measure(path, options, by_bound, crews, repeats):
+def measure(path, options, by_bound, pools, repeats):
     file, _, rows = str(path).partition("@")
     frame, name = minmodel.read_table(file), f"{Path(file).stem}{f', {rows} rows' * bool(rows)}"
     frame = frame.sample(int(rows), random_state=1) if rows else frame
@@ -92,10 +92,10 @@ def measure(path, options, by_bound, crews, repeats):
     is_enough = proved[0] == "bound" and (lambda bound, _: bound >= proved[1])
     run, ratios = partial(prove, frame, options, is_enough), []
     alone = min([alone, *(run()[0] for _ in range(repeats - 1))])
-    for crew, way in crews.items():
+    for pool, way in pools.items():
         seconds, also_proved = fastest(repeats, partial(way, run))
         if also_proved != proved:
-            sys.exit(f"error: {name}: one core proves {proved}, and {crew} {also_proved}")
+            sys.exit(f"error: {name}: one core proves {proved}, and {pool} {also_proved}")
         ratios.append(alone / seconds)
     cells = [name, " ".join(map(str, proved)), f"{alone:.1f} s"]
     print(f"| {' | '.join(cells + [f'{ratio:.2f}×' for ratio in ratios])} |", flush=True)
@@ -119,11 +119,11 @@ def main():
     options["time_limit"] = arguments.time_limit
     if arguments.errors:
         options |= {"minimize": "errors", "max_size": arguments.errors}
-    crews, rows = ESTIMATED if arguments.estimate else MEASURED, []
-    print(f"| table | proved | one core | {' | '.join(crews)} |\n|{'---|' * (3 + len(crews))}")
+    pools, rows = ESTIMATED if arguments.estimate else MEASURED, []
+    print(f"| table | proved | one core | {' | '.join(pools)} |\n|{'---|' * (3 + len(pools))}")
     for path in arguments.tables:
-        rows += measure(path, options, arguments.bound, crews, arguments.repeats)
-    for name, ratios in zip(crews, zip(*rows, strict=True), strict=False):
+        rows += measure(path, options, arguments.bound, pools, arguments.repeats)
+    for name, ratios in zip(pools, zip(*rows, strict=True), strict=False):
         print(f"{name}: {statistics.geometric_mean(ratios):.2f} times as fast, by geometric mean")
 
 

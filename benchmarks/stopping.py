@@ -20,7 +20,7 @@ import numpy as np
 
 import minmodel
 from benchmarks.proofs import RECORD_KEYS
-from minmodel.engines.search.run import MEMORY_LIMIT
+from minmodel.engines.search.size_bounds import MEMORY_LIMIT
 
 
 def peak_mib():

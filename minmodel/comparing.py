@@ -97,8 +97,8 @@ def compare(
         try:
             problem = problem_for(asked, X, y, exclude=exclude, categorical=categorical, **rows)
             attempts = {family: problem.attempt(question) for family, question in questions.items()}
-            crew = cleanup.enter_context(asked.crew())
-            started += sum(attempt.compile(crew) for attempt in attempts.values())
+            pool = cleanup.enter_context(asked.pool())
+            started += sum(attempt.compile(pool) for attempt in attempts.values())
         except KeyboardInterrupt:
             nothing = interrupted_early(time.perf_counter() - started, minimize)
             return Comparison(dict.fromkeys(questions, nothing))

@@ -61,7 +61,7 @@ def fit(
         try:
             problem = problem_for(question, X, y, exclude=exclude, categorical=categorical, **rows)
             attempt = problem.attempt(question)
-            started += attempt.compile(cleanup.enter_context(question.crew()))
+            started += attempt.compile(cleanup.enter_context(question.pool()))
         except KeyboardInterrupt:
             return interrupted_early(time.perf_counter() - started, minimize)
         attempt.search(started, time_limit)

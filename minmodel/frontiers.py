@@ -152,9 +152,9 @@ def _plot(frame: pd.DataFrame, kind: str, ax: Any) -> Any:
 
 # %% ../nbs/02_frontiers.ipynb #b8b1d194
 def _results(attempt: TradeoffAttempt) -> Iterator[Result]:
-    ledger, known, result = attempt.record, (-1, -1), None
-    for size in range(1, ledger.max_size + 1):
-        before, known = known, (ledger.upper(size), ledger.lower(size))
+    front, known, result = attempt.record, (-1, -1), None
+    for size in range(1, front.max_size + 1):
+        before, known = known, (front.upper(size), front.lower(size))
         if known == before and result is not None and (model := result.model) is not None:
             result = replace(result, model=replace(model, goal=replace(model.goal, max_size=size)))
         else:
@@ -229,7 +229,7 @@ def frontier(
             problem = problem_for(question, X, y, exclude=exclude, categorical=categorical, **rows)
             folds = folds_for(cv, groups, X, y, problem.encoded)
             attempt = TradeoffAttempt(problem, question, every_size=True)
-            started += attempt.compile(cleanup.enter_context(question.crew()))
+            started += attempt.compile(cleanup.enter_context(question.pool()))
         except KeyboardInterrupt:
             nothing = interrupted_early(time.perf_counter() - started, "errors")
             return Frontier((nothing,) * max_size)

@@ -22,7 +22,9 @@ ENGINES = list(
 
 def compile_engine(engine):
     ready, ensemble, family = engine
-    code = f"from minmodel.engines import catalogue; catalogue.{ready}({family!r}, {ensemble})"
+    code = (
+        f"from minmodel.engines.generic import catalogue; catalogue.{ready}({family!r}, {ensemble})"
+    )
     subprocess.run([sys.executable, "-c", code], check=False)  # the tests will report a failure
 
 

@@ -43,13 +43,13 @@ def test_a_wider_family_is_never_worse_off():
 def test_time_that_one_family_leaves_goes_to_the_others(monkeypatch):
     clock, limits = [0.0], []
 
-    def only_the_first_is_hard(engine, run, *, started, time_limit, progress):
+    def only_the_first_is_hard(engine, record, *, started, time_limit, progress):
         limits.append(time_limit)
         if len(limits) == 1:
             clock[0] += time_limit
-            run.stop("time")
+            record.stop("time")
         else:
-            engine(run)
+            engine(record)
 
     monkeypatch.setattr(problem, "drive", only_the_first_is_hard)
     for module in (comparing, problem):

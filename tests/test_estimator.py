@@ -167,7 +167,7 @@ def test_the_time_limit_gives_a_model_and_ctrl_c_raises(cv, monkeypatch):
     last = classifier.frontier_[-1] if cv else classifier.result_
     assert (last.status, last.stop_reason) == ("feasible", "time")
 
-    def press_once(self, run, seconds):
+    def press_once(self, record, seconds):
         monkeypatch.undo()
         _thread.interrupt_main()
 

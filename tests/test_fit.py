@@ -30,7 +30,7 @@ from minmodel.core.models import DecisionTree
 from minmodel.engines.generic.catalogue import ready_engine
 from minmodel.engines.search.driver import drive
 from minmodel.engines.search.progress import Progress
-from minmodel.engines.search.run import Run
+from minmodel.engines.search.size_bounds import SizeBounds
 from minmodel.solving import problem
 
 KINDS = list(product(FAMILIES, [False, True]))
@@ -190,8 +190,8 @@ def test_the_time_limit(fit, time_limit):
 
 
 def test_ctrl_c(fit, monkeypatch):
-    def press_once_there_is_a_bound(self, run, seconds):
-        if run.lower_bound > 3:
+    def press_once_there_is_a_bound(self, record, seconds):
+        if record.lower_bound > 3:
             _thread.interrupt_main()
 
     monkeypatch.setattr(Progress, "show", press_once_there_is_a_bound)
@@ -205,10 +205,10 @@ def test_ctrl_c(fit, monkeypatch):
 def test_too_little_memory_still_gives_the_best_model(family, ensemble, swapped):
     X = np.unique(np.random.default_rng(0).integers(2, size=(5000, 20)), axis=0)
     instance = Instance(X, (X[:, 0::2] & X[:, 1::2]).any(axis=1) ^ swapped)
-    run, engine = Run(instance, memory_limit=2**12), ready_engine(family, ensemble)
-    drive(engine, run, started=time.perf_counter(), time_limit=1)
-    check(run.model, instance, family=family)
-    assert run.is_decided or run.stop_reason in ("memory", "time")
+    bounds, engine = SizeBounds(instance, memory_limit=2**12), ready_engine(family, ensemble)
+    drive(engine, bounds, started=time.perf_counter(), time_limit=1)
+    check(bounds.model, instance, family=family)
+    assert bounds.is_decided or bounds.stop_reason in ("memory", "time")
 
 
 def test_printing_and_pickling(fit):
@@ -289,8 +289,8 @@ def test_bad_input_names_the_cause(options, cause):
 
 
 def test_a_wrong_model_never_reaches_the_user(monkeypatch):
-    def wrong_engine(run):
-        run.offer(DecisionTree.leaf(0))
+    def wrong_engine(bounds):
+        bounds.offer(DecisionTree.leaf(0))
 
     monkeypatch.setattr(problem, "ready_engine", lambda *_: wrong_engine)
     with pytest.raises(CheckError):

@@ -58,10 +58,10 @@ def test_a_terminal_ends_with_the_headline_and_the_advice(screen):
 def test_the_advice_comes_once_while_the_search_runs(monkeypatch, capsys):
     shown = []
 
-    def stop_after_the_advice(self, run, seconds):
+    def stop_after_the_advice(self, record, seconds):
         shown.append(capsys.readouterr().err)
         if any(shown[:-2]):
-            run.stop("time")
+            record.stop("time")
 
     monkeypatch.setattr(Progress, "QUIET_SECONDS", 0)
     monkeypatch.setattr(Progress, "show", stop_after_the_advice)
@@ -93,9 +93,9 @@ def test_no_model_comes_with_a_way_to_get_one(screen, flags, asked, size):
 
 
 def test_a_stopped_search_says_what_it_has_proved(monkeypatch):
-    def stop_at_three(self, run, seconds):
-        if run.settled_size() >= 3:
-            run.stop("time")
+    def stop_at_three(self, record, seconds):
+        if record.settled_size() >= 3:
+            record.stop("time")
 
     X, y = noisy(300)
     monkeypatch.setattr(Progress, "show", stop_at_three)

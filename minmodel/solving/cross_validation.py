@@ -19,7 +19,7 @@ from ..core.errors import InputError
 from ..core.features import Flags
 from ..core.instance import Instance
 from ..engines.search.driver import drive
-from ..engines.search.ledger import Ledger
+from ..engines.search.pareto_front import ParetoFront
 from .problem import TradeoffAttempt
 from .question import is_number
 from ..tables.encoding import EncodedTable
@@ -87,10 +87,10 @@ def folds_for(cv: Any, groups: Any, X: Any, y: Any, encoded: EncodedTable) -> li
     return [] if cv is None else _folds(cv, encoded)
 
 # %% ../../nbs/solving/03_cross_validation.ipynb #04c1ba5c
-def _accuracies(ledger: Ledger, held_out: Instance) -> list[float]:
+def _accuracies(front: ParetoFront, held_out: Instance) -> list[float]:
     weights = held_out.weights
-    wrong = {size: weights[mistakes(model, held_out)].sum() for size, _, model in ledger.entries}
-    best = map(ledger.best, range(1, ledger.max_size + 1))
+    wrong = {size: weights[mistakes(model, held_out)].sum() for size, _, model in front.entries}
+    best = map(front.best, range(1, front.max_size + 1))
     return [np.nan if entry is None else 1 - wrong[entry.size] / weights.sum() for entry in best]
 
 
@@ -104,12 +104,12 @@ def cross_validate(
         started, parts = time.perf_counter(), len(folds) - number + 2
         limit = None if deadline is None else max(0.0, deadline - started) / parts
         costs = Costs.of(instance.take(np.flatnonzero(train)))
-        ledger = Ledger(costs, attempt.goal, every_size=True)
-        ledger.memory_limit, ledger.crew = attempt.record.memory_limit, attempt.record.crew
+        front = ParetoFront(costs, attempt.goal, every_size=True)
+        front.memory_limit, front.pool = attempt.record.memory_limit, attempt.record.pool
         display = attempt.question.display(limit, f"fold {number + 1} of {len(folds)}")
-        drive(attempt.engine, ledger, started=started, time_limit=limit, progress=display)
-        if ledger.stop_reason == "interrupt":
+        drive(attempt.engine, front, started=started, time_limit=limit, progress=display)
+        if front.stop_reason == "interrupt":
             raise KeyboardInterrupt
-        accuracies.append(_accuracies(ledger, instance.take(np.flatnonzero(test))))
+        accuracies.append(_accuracies(front, instance.take(np.flatnonzero(test))))
     means, spreads = np.mean(accuracies, axis=0), np.std(accuracies, axis=0, ddof=1)
     return list(zip(means.tolist(), (spreads / np.sqrt(len(folds))).tolist(), strict=True))

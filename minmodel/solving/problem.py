@@ -27,11 +27,11 @@ from ..core.features import Positions
 from ..core.goals import Goal
 from ..core.models import BooleanModel
 from ..engines.generic.catalogue import ready_engine, ready_tradeoff_engine
-from ..engines.parallel.sharing import Crew
+from ..engines.parallel.sharing import WorkerPool
 from ..engines.search.driver import drive
-from ..engines.search.ledger import Ledger
+from ..engines.search.pareto_front import ParetoFront
 from ..engines.search.progress import Progress
-from ..engines.search.run import Run, Stoppable, is_raised
+from ..engines.search.size_bounds import SizeBounds, Stoppable, is_raised
 from ..output.model import Model, named_model
 from ..output.streams import tell
 from ..output.wording import amount, counted
@@ -115,7 +115,7 @@ class _Advising(Progress):
         self.attempt, self.new_line = attempt, partial(Progress, time_limit, title)
         self.line = self.new_line()
 
-    def show(self, run: Stoppable, seconds: float) -> None:
+    def show(self, record: Stoppable, seconds: float) -> None:
         attempt, problem = self.attempt, self.attempt.problem
         is_due = seconds >= self.QUIET_SECONDS and not problem.is_advised
         if is_due and (size := attempt.best_size) > LARGE:
@@ -123,7 +123,7 @@ class _Advising(Progress):
             spelling = attempt.question.voice.spelling
             tell(early_advice(size, len(problem.encoded.classes), problem.notes, spelling))
             self.line, problem.is_advised = self.new_line(), True
-        self.line.show(run, seconds)
+        self.line.show(record, seconds)
 
     def close(self) -> None:
         self.line.close()
@@ -161,14 +161,14 @@ class Attempt(ABC):
     def is_over(self) -> bool:
         return self.is_hopeless or self.record.is_decided
 
-    def compile(self, crew: Crew | None = None) -> float:
+    def compile(self, pool: WorkerPool | None = None) -> float:
         """Make the engine ready. Gives the seconds that it took, which no clock counts."""
         started = time.perf_counter()
-        self.record.memory_limit, self.record.crew = self.question.memory, crew
+        self.record.memory_limit, self.record.pool = self.question.memory, pool
         if not self.is_hopeless:
             self.engine = self._compiler()()
-            if crew is not None and self.question.method == "engine":
-                crew.prepare(self._compiler())
+            if pool is not None and self.question.method == "engine":
+                pool.prepare(self._compiler())
         return time.perf_counter() - started
 
     def search(self, started: float, time_limit: float | None, title: str = "") -> None:
@@ -209,18 +209,18 @@ class Attempt(ABC):
         return replace(named, class_weighted=self.problem.class_weighted)
 
 # %% ../../nbs/solving/02_problem.ipynb #b90ea6c1
-def _search_as_in_the_paper(question: Question, run: Run) -> None:
+def _search_as_in_the_paper(question: Question, bounds: SizeBounds) -> None:
     from minmodel.paper import solving
 
-    on_bound = partial(run.raise_bound, core=np.arange(run.instance.n_rows))
-    should_stop = partial(is_raised, run.stop_flag)
+    on_bound = partial(bounds.raise_bound, core=np.arange(bounds.instance.n_rows))
+    should_stop = partial(is_raised, bounds.stop_flag)
     family, ensemble, max_size = question.family, question.ensemble, question.goal.max_size
     try:
-        model = solving.solve(run.instance, family, ensemble, max_size, on_bound, should_stop)
+        model = solving.solve(bounds.instance, family, ensemble, max_size, on_bound, should_stop)
     except solving.Stopped:
         return
     if model is not None:
-        run.offer(model)
+        bounds.offer(model)
 
 # %% ../../nbs/solving/02_problem.ipynb #d1e1b721
 def _limits_text(goal: Goal) -> str:
@@ -235,17 +235,17 @@ def _limits_text(goal: Goal) -> str:
 class PerfectAttempt(Attempt):
     """The smallest model that makes only the errors that clashes force."""
 
-    record: Run
+    record: SizeBounds
 
     def __init__(self, problem: Problem, question: Question) -> None:
         super().__init__(problem, question)
-        self.record = Run(problem.costs.instance, self.goal.max_size)
+        self.record = SizeBounds(problem.costs.instance, self.goal.max_size)
 
     @property
     def best_size(self) -> int:
         return self.record.ceiling if self.record.model else 0
 
-    def _compiler(self) -> Callable[[], Callable[[Run], None]]:
+    def _compiler(self) -> Callable[[], Callable[[SizeBounds], None]]:
         if self.question.method == "paper":
             return lambda: partial(_search_as_in_the_paper, self.question)
         return partial(ready_engine, self.question.family, self.question.ensemble)
@@ -256,31 +256,31 @@ class PerfectAttempt(Attempt):
             self.record.offer(narrower.record.model)
 
     def _outcome(self, seconds: float) -> Result:
-        run, bound = self.record, int(self.record.lower_bound)
-        core = self.problem.in_table(self.problem.costs.settled.original_rows(run.core))
-        if run.model is None and run.is_decided:
+        bounds, bound = self.record, int(self.record.lower_bound)
+        core = self.problem.in_table(self.problem.costs.settled.original_rows(bounds.core))
+        if bounds.model is None and bounds.is_decided:
             obstacle = f"{len(core):,} of the rows alone need a size above {self.goal.max_size}."
             return self._infeasible(seconds, core, f"{_limits_text(self.goal)} {obstacle}")
-        status = "optimal" if run.is_decided else "feasible" if run.model else "unknown"
+        status = "optimal" if bounds.is_decided else "feasible" if bounds.model else "unknown"
         proof, model = {"status": status, "lower_bound": bound}, None
-        if run.model is not None:
-            errors = self.problem.checked(run.model, 0, self.question.family, self.goal)
-            model = self._named(run.model, errors, self.goal, **proof)
-        reason = "finished" if run.is_decided else run.stop_reason
+        if bounds.model is not None:
+            errors = self.problem.checked(bounds.model, 0, self.question.family, self.goal)
+            model = self._named(bounds.model, errors, self.goal, **proof)
+        reason = "finished" if bounds.is_decided else bounds.stop_reason
         return self._result(seconds, **proof, model=model, core=core, stop_reason=reason)
 
 # %% ../../nbs/solving/02_problem.ipynb #84061a1a
 class TradeoffAttempt(Attempt):
     """The best model for any goal."""
 
-    record: Ledger
+    record: ParetoFront
 
     def __init__(self, problem: Problem, question: Question, every_size: bool = False) -> None:
         super().__init__(problem, question)
         is_tree = question.family == "tree" and not question.ensemble
-        climbs = is_tree and self.goal.minimize == "errors" and self.goal.max_errors is None
-        first = min(4, (self.goal.max_size or 0) // 2) if climbs else 0
-        self.record = Ledger(problem.costs, self.goal, every_size, first)
+        deepens = is_tree and self.goal.minimize == "errors" and self.goal.max_errors is None
+        first = min(4, (self.goal.max_size or 0) // 2) if deepens else 0
+        self.record = ParetoFront(problem.costs, self.goal, every_size, first)
         self.all_rows = problem.in_table(np.arange(problem.encoded.instance.n_rows))
 
     @property
@@ -288,7 +288,7 @@ class TradeoffAttempt(Attempt):
         answer = self.record.answer(self.record.max_size)
         return answer.size if answer else 0
 
-    def _compiler(self) -> Callable[[], Callable[[Ledger], None]]:
+    def _compiler(self) -> Callable[[], Callable[[ParetoFront], None]]:
         return partial(ready_tradeoff_engine, self.question.family, self.question.ensemble)
 
     def share_with(self, narrower: Self) -> None:
@@ -301,33 +301,33 @@ class TradeoffAttempt(Attempt):
         return self.result_within(self.goal.max_size, seconds)
 
     def result_within(self, max_size: int | None, seconds: float) -> Result:
-        ledger, goal = self.record, replace(self.goal, max_size=max_size)
-        cap = min(max_size or ledger.max_size, ledger.max_size)
-        answer, is_decided = ledger.answer(cap), not ledger.agenda_within(cap).to_prove
+        front, goal = self.record, replace(self.goal, max_size=max_size)
+        cap = min(max_size or front.max_size, front.max_size)
+        answer, is_decided = front.answer(cap), not front.agenda_within(cap).to_prove
         if answer is None and is_decided:
             return self._infeasible(seconds, self.all_rows, _limits_text(goal))
-        if any(cost < ledger.lower(size) for size, cost, _ in ledger.entries):
+        if any(cost < front.lower(size) for size, cost, _ in front.entries):
             raise CheckError("a model makes fewer errors than was proved possible")
         family = self.question.family
         errors = self.problem.checked(answer.model, answer.cost, family, goal) if answer else 0
-        bound: float = ledger.least_size_within(ledger.max_cost)
+        bound: float = front.least_size_within(front.max_cost)
         if goal.minimize == "errors":
-            bound = ledger.costs.as_errors(ledger.lower(cap))
-            is_met = answer and answer.cost == ledger.lower(cap)
+            bound = front.costs.as_errors(front.lower(cap))
+            is_met = answer and answer.cost == front.lower(cap)
             bound = errors if is_met and math.isclose(bound, errors, rel_tol=1e-6) else bound
         status = "optimal" if is_decided else "feasible" if answer else "unknown"
         proof = {"status": status, "lower_bound": bound}
         model = answer and self._named(answer.model, errors, goal, **proof)
-        reason = "finished" if is_decided else ledger.stop_reason
+        reason = "finished" if is_decided else front.stop_reason
         fields = {"core": self.all_rows, "stop_reason": reason, "_settled": self._settled(cap)}
         return self._result(seconds, **proof, model=model, **fields)
 
     def _settled(self, cap: int) -> str:
         """What is proved about the smaller sizes, if it goes beyond a constant."""
-        ledger, size = self.record, self.record.settled_size()
-        if size >= cap or (best := ledger.best(size)) is None or not best.model.features:
+        front, size = self.record, self.record.settled_size()
+        if size >= cap or (best := front.best(size)) is None or not best.model.features:
             return ""
         within = f"{size} leaves" if self.question.family == "tree" else f"size {size}"
         kind = "weighted error" if self.problem.encoded.instance.is_weighted else "error"
-        errors = counted(ledger.costs.as_errors(best.cost), kind)
+        errors = counted(front.costs.as_errors(best.cost), kind)
         return f"Proved: the best up to {within} makes {errors}."

@@ -18,16 +18,16 @@ import numpy as np
 from ..core.checker import FAMILIES
 from ..core.errors import InputError, cited
 from ..core.goals import Goal
-from ..engines.parallel.sharing import Crew
+from ..engines.parallel.sharing import WorkerPool
 from ..engines.search.progress import Progress, is_watched
 from ..output.streams import tell
 from ..result import IN_PYTHON, Spelling
 from minmodel.solving.resources import (
     MOST_THREADS,
     bytes_in,
-    crew_for,
     is_client,
     memory_for,
+    pool_for,
     threads_for,
 )
 from ..tables.notes import is_about_target
@@ -150,8 +150,8 @@ class Question:
     def memory(self) -> int:
         return memory_for(self.memory_limit, threads_for(self.n_jobs))
 
-    def crew(self) -> AbstractContextManager[Crew | None]:
-        return crew_for(threads_for(self.n_jobs), self.client, self.memory)
+    def pool(self) -> AbstractContextManager[WorkerPool | None]:
+        return pool_for(threads_for(self.n_jobs), self.client, self.memory)
 
     @property
     def voice(self) -> Voice:

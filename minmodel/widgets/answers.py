@@ -60,15 +60,15 @@ def _by_the_book(instance: Instance, question: Question, job: Job) -> Answer | N
 def _by_an_engine(instance: Instance, question: Question, job: Job) -> Answer:
     from minmodel.engines.generic.catalogue import ready_engine
     from minmodel.engines.search.driver import drive
-    from minmodel.engines.search.run import Run
+    from minmodel.engines.search.size_bounds import SizeBounds
 
     job.checkpoint()
-    engine, run = ready_engine(*question), Run(instance)
-    job.on_stop(lambda: run.stop("interrupt"))
-    drive(engine, run, started=time.perf_counter(), time_limit=_SECONDS)
+    engine, bounds = ready_engine(*question), SizeBounds(instance)
+    job.on_stop(lambda: bounds.stop("interrupt"))
+    drive(engine, bounds, started=time.perf_counter(), time_limit=_SECONDS)
     job.checkpoint()
-    assert run.model is not None
-    return Answer(run.model, int(run.lower_bound))
+    assert bounds.model is not None
+    return Answer(bounds.model, int(bounds.lower_bound))
 
 # %% ../../nbs/widgets/06_answers.ipynb #96d28237
 def answers(

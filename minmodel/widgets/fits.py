@@ -21,7 +21,7 @@ from ..core.errors import InputError
 from ..core.features import Positions
 from ..engines.kernels.compiling import hush_announcements
 from ..engines.search.progress import Progress
-from ..engines.search.run import Stoppable
+from ..engines.search.size_bounds import Stoppable
 from ..output.model import Model
 from ..solving.problem import Problem, TradeoffAttempt
 from ..solving.question import Question
@@ -103,16 +103,16 @@ class Finding:
     point: Point
     model: Model | None
     wrong: Positions  # the rows of the table that count as its errors, in order
-    basis: Hashable  # what the ledger said
+    basis: Hashable  # what the front said
 
 
 def _finding(attempt: TradeoffAttempt, cap: int, old: Finding | None) -> Finding:
-    ledger, encoded = attempt.record, attempt.problem.encoded
-    best = ledger.best(cap)
+    front, encoded = attempt.record, attempt.problem.encoded
+    best = front.best(cap)
     basis = (
         best and (best.size, best.cost),
-        ledger.lower(cap),
-        not ledger.agenda_within(cap).to_prove,
+        front.lower(cap),
+        not front.agenda_within(cap).to_prove,
     )
     if old is not None and old.basis == basis:
         return old

@@ -16,7 +16,7 @@ from minmodel.core.instance import Instance
 from minmodel.core.standard_error import stderr, warn
 from minmodel.engines.kernels.compiling import announcing, kernel
 from minmodel.engines.search.progress import Progress
-from minmodel.engines.search.run import Run
+from minmodel.engines.search.size_bounds import SizeBounds
 
 needs_linux = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 
@@ -81,7 +81,7 @@ def test_a_terminal_gets_a_bar_though_standard_output_is_closed(monkeypatch):
     terminal.isatty = lambda: True
     monkeypatch.setattr(sys, "stdout", closed())
     with redirect_stderr(terminal):
-        progress.show(Run(Instance.parse("0:0 1:1")), seconds=5)
+        progress.show(SizeBounds(Instance.parse("0:0 1:1")), seconds=5)
         progress.close()
     assert "lower bound 1 |" in terminal.getvalue() and "| 5 of 10 s" in terminal.getvalue()
 

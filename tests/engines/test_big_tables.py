@@ -15,7 +15,7 @@ from minmodel.core.instance import Instance
 from minmodel.core.models import DecisionTree
 from minmodel.engines.kernels.columns import Columns, sort_by_code
 from minmodel.engines.search import driver
-from minmodel.engines.search.run import Run, Stopped
+from minmodel.engines.search.size_bounds import SizeBounds, Stopped
 from minmodel.engines.trees.engine import find_smallest, search_all_rows
 from minmodel.engines.trees.heuristics import recombining, sketches
 from minmodel.engines.trees.heuristics.greedy import GreedyTrees
@@ -25,20 +25,20 @@ from minmodel.tables.ranks import rank_matrix
 SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(2, 30))]
 
 
-def run_on(X, y):
-    return Run(settle(encode(X, y).instance).instance)
+def bounds_for(X, y):
+    return SizeBounds(settle(encode(X, y).instance).instance)
 
 
-def without_a_proof(run):
+def without_a_proof(bounds):
     raise Stopped
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_sketches_find_a_planted_tree_without_the_exact_engine(shape, seed):
-    run = run_on(*planted(8000, 10, shape=shape, seed=seed, n_classes=2 + seed % 2))
-    sketches.work_on_sketches(run, without_a_proof)
-    check(run.model, run.instance, max_size=9 if shape == "slivers" else 8)
+    bounds = bounds_for(*planted(8000, 10, shape=shape, seed=seed, n_classes=2 + seed % 2))
+    sketches.work_on_sketches(bounds, without_a_proof)
+    check(bounds.model, bounds.instance, max_size=9 if shape == "slivers" else 8)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -54,9 +54,9 @@ def test_sketches_agree_with_the_search_on_all_rows_of_a_messy_table(seed):
     )
     frame.loc[::50, "gaps"], y[::50] = np.nan, 1
     y[frame["kind"] == "c"] = 2
-    result, run = minmodel.fit(frame, y, time_limit=None), run_on(frame, y)
-    search_all_rows(run)
-    assert (result.status, result.size) == ("optimal", run.model.size)
+    result, bounds = minmodel.fit(frame, y, time_limit=None), bounds_for(frame, y)
+    search_all_rows(bounds)
+    assert (result.status, result.size) == ("optimal", bounds.model.size)
     assert (result.model.predict(frame) == y).all()
     too_small = minmodel.fit(frame, y, max_size=result.size - 1, time_limit=None)
     assert too_small.status == "infeasible"
@@ -75,11 +75,11 @@ def test_tiny_sketches_agree_with_brute_force(seed, monkeypatch):
     instance = settle(Instance(FeatureTable(codes, levels, rng.random(4) < 0.7), accepts)).instance
     splits = {frozenset(np.flatnonzero(holds).tolist()) for holds in instance.table.matrix().T}
     allowed = [np.flatnonzero(classes).tolist() for classes in instance.accepts.T]
-    run = Run(instance)
-    sketches.work_on_sketches(run, search_all_rows)
-    check(run.model, instance)
-    assert run.lower_bound == run.model.size == fewest_errors_and_leaves(splits, allowed)[1]
-    assert fewest_errors_and_leaves(splits, allowed, run.core.tolist())[1] == run.lower_bound
+    bounds = SizeBounds(instance)
+    sketches.work_on_sketches(bounds, search_all_rows)
+    check(bounds.model, instance)
+    assert bounds.lower_bound == bounds.model.size == fewest_errors_and_leaves(splits, allowed)[1]
+    assert fewest_errors_and_leaves(splits, allowed, bounds.core.tolist())[1] == bounds.lower_bound
 
 
 def test_a_leaf_of_a_few_rows_is_found_and_the_table_is_read_a_few_times(monkeypatch):
@@ -94,30 +94,30 @@ def test_a_leaf_of_a_few_rows_is_found_and_the_table_is_read_a_few_times(monkeyp
 
 def test_a_patch_goes_when_its_threshold_moves():
     x = np.arange(100)
-    run, leaf, split = run_on(x[:, None], x >= 50), DecisionTree.leaf, DecisionTree.split
-    run.offer(split(52, split(49, leaf(0), leaf(1)), leaf(1)))
-    recombining.drop_patches(run, Columns.of(run.instance))
-    check(run.model, run.instance, max_size=2)
+    bounds, leaf, split = bounds_for(x[:, None], x >= 50), DecisionTree.leaf, DecisionTree.split
+    bounds.offer(split(52, split(49, leaf(0), leaf(1)), leaf(1)))
+    recombining.drop_patches(bounds, Columns.of(bounds.instance))
+    check(bounds.model, bounds.instance, max_size=2)
 
 
 @pytest.mark.parametrize("rounds", [0, 1])
 def test_a_long_table_has_a_model_wherever_its_search_is_stopped(rounds, monkeypatch):
-    run = run_on(*planted(5000, 6))
-    monkeypatch.setattr(sketches, "tune_thresholds", lambda *_: run.stop("time") or 1)
-    run.stop_flag[0] = rounds == 0
+    bounds = bounds_for(*planted(5000, 6))
+    monkeypatch.setattr(sketches, "tune_thresholds", lambda *_: bounds.stop("time") or 1)
+    bounds.stop_flag[0] = rounds == 0
     with pytest.raises(Stopped):
-        find_smallest(run)
-        run.checkpoint()
-    check(run.model, run.instance)
+        find_smallest(bounds)
+        bounds.checkpoint()
+    check(bounds.model, bounds.instance)
 
 
 def test_sketches_give_up_on_noise_and_greed_does_not_peel_it():
-    run = run_on(*noisy(12_000, 3))
-    sketches.work_on_sketches(run, without_a_proof)
-    GreedyTrees(side := run.aside(), Columns.of(run.instance), np.arange(12_000))
-    check(side.model, run.instance)
+    bounds = bounds_for(*noisy(12_000, 3))
+    sketches.work_on_sketches(bounds, without_a_proof)
+    GreedyTrees(side := bounds.aside(), Columns.of(bounds.instance), np.arange(12_000))
+    check(side.model, bounds.instance)
     assert depth(side.model) < 60
-    assert run.lower_bound == 2
+    assert bounds.lower_bound == 2
 
 
 def test_the_engine_goes_on_from_the_mended_tree_when_the_rounds_run_out(monkeypatch):
@@ -125,20 +125,20 @@ def test_the_engine_goes_on_from_the_mended_tree_when_the_rounds_run_out(monkeyp
     X = np.random.default_rng(0).random((5000, 3))
     y = X[:, 0] > 0.5
     y[X[:, 1].argmax()] ^= True
-    run = run_on(X, y)
-    assert sketches.work_on_sketches(run, without_a_proof) is run.model is not None
+    bounds = bounds_for(X, y)
+    assert sketches.work_on_sketches(bounds, without_a_proof) is bounds.model is not None
     assert minmodel.fit(X, y, time_limit=None).size == 3
 
 
 def test_the_driver_leaves_time_to_name_a_huge_model():
-    def engine(run):
-        run.model, run.ceiling = DecisionTree.leaf(0), 10**9
+    def engine(bounds):
+        bounds.model, bounds.ceiling = DecisionTree.leaf(0), 10**9
         while True:
-            run.checkpoint()
+            bounds.checkpoint()
 
-    run = Run(Instance.parse("0:0 1:1"))
-    driver.drive(engine, run, started=driver.time.perf_counter(), time_limit=10**4)
-    assert run.stop_reason == "time"
+    bounds = SizeBounds(Instance.parse("0:0 1:1"))
+    driver.drive(engine, bounds, started=driver.time.perf_counter(), time_limit=10**4)
+    assert bounds.stop_reason == "time"
 
 
 def test_ten_thousand_boolean_columns():

@@ -24,7 +24,7 @@ from sklearn.model_selection import cross_val_score
 import minmodel
 from minmodel.cli.program import main
 from minmodel.engines.parallel import cluster
-from minmodel.engines.search.climbing import Refuted
+from minmodel.engines.search.deepening import Refuted
 from minmodel.solving import resources
 
 LOCAL = {"host": "127.0.0.1", "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
@@ -47,10 +47,10 @@ def client():
 
 
 @pytest.fixture
-def errands(monkeypatch):
-    """Shares even easy searches, and lists the worker and the task of each errand.
+def items(monkeypatch):
+    """Shares even easy searches, and lists the worker and the task of each work item.
 
-    A function under a number in `errands.hooks` is called with the worker of that errand.
+    A function under a number in `items.hooks` is called with the worker of that work item.
     """
 
     class Sent(list):
@@ -88,30 +88,30 @@ def assert_idle(client):
     pytest.fail("a worker is still at work")
 
 
-def test_one_search_runs_on_both_workers(client, errands):
+def test_one_search_runs_on_both_workers(client, items):
     result = minmodel.fit(*MEDIUM, client=client)
     assert result.status == "optimal"
     assert outcome(result) == outcome(minmodel.fit(*MEDIUM))
-    assert len({worker for worker, _ in errands}) == 2
+    assert len({worker for worker, _ in items}) == 2
 
 
-def test_a_frontier_spreads(client, errands):
+def test_a_frontier_spreads(client, items):
     shared, alone = (minmodel.frontier(*MEDIUM, max_size=6, client=each) for each in (client, None))
     assert list(map(outcome, shared)) == list(map(outcome, alone))
-    assert len({worker for worker, _ in errands}) == 2
+    assert len({worker for worker, _ in items}) == 2
 
 
-def test_a_comparison_spreads(client, errands):
+def test_a_comparison_spreads(client, items):
     shared, alone = (minmodel.compare(*EASY, client=each) for each in (client, None))
     assert list(map(outcome, shared.values())) == list(map(outcome, alone.values()))
-    assert len({worker for worker, _ in errands}) == 2
+    assert len({worker for worker, _ in items}) == 2
 
 
-def test_the_command_takes_an_address(client, errands, capsys):
+def test_the_command_takes_an_address(client, items, capsys):
     words = ["fit", "example:iris", "--json", "--memory-limit", "64MiB"]
     assert main([*words, "--scheduler", client.scheduler.address]) == 0
     assert json.loads(capsys.readouterr().out)["size"] == 8
-    assert errands
+    assert items
 
 
 def test_the_estimator_is_cloned_and_pickled_with_its_client(client):
@@ -121,24 +121,24 @@ def test_the_estimator_is_cloned_and_pickled_with_its_client(client):
     assert pickle.loads(pickle.dumps(twin)).client == client.scheduler.address
 
 
-def test_the_time_limit_stops_the_workers(client, errands):
+def test_the_time_limit_stops_the_workers(client, items):
     result = minmodel.fit(*HOPELESS, client=client, time_limit=0.5)
     assert (result.status, result.stop_reason) == ("feasible", "time")
-    assert errands
+    assert items
     assert_idle(client)
 
 
-def test_ctrl_c_stops_the_workers(client, errands):
-    errands.hooks[20] = lambda _: os.kill(os.getpid(), signal.SIGINT)
+def test_ctrl_c_stops_the_workers(client, items):
+    items.hooks[20] = lambda _: os.kill(os.getpid(), signal.SIGINT)
     result = minmodel.fit(*HOPELESS, client=client, time_limit=None)
     assert (result.status, result.stop_reason) == ("feasible", "interrupt")
     assert_idle(client)
 
 
-def test_a_halted_errand_refutes_nothing():
+def test_a_halted_item_refutes_nothing():
     job = cluster._Job("token", pickle.dumps(partial(endless, "rows")))
-    errand = cluster.Errand(np.arange(1), 1, 5, ["piece"], [], 1, may_divide=False)
-    assert pickle.loads(cluster._perform(job, 0, 2**20, pickle.dumps(errand))).refuted == 0
+    item = cluster.WorkItem(np.arange(1), 1, 5, ["subproblem"], [], 1, may_divide=False)
+    assert pickle.loads(cluster._perform(job, 0, 2**20, pickle.dumps(item))).refuted == 0
 
 
 def endless(core, record):
@@ -153,17 +153,17 @@ def endless(core, record):
     return lambda rows: Halted()
 
 
-def test_killing_a_worker_loses_nothing(client, errands):
+def test_killing_a_worker_loses_nothing(client, items):
     processes = client.run(os.getpid)
-    errands.hooks[8] = lambda worker: os.kill(processes[worker], signal.SIGKILL)
+    items.hooks[8] = lambda worker: os.kill(processes[worker], signal.SIGKILL)
     result = minmodel.fit(*MEDIUM, client=client, time_limit=None)
-    assert not errands.hooks, "the search ended before the kill"
+    assert not items.hooks, "the search ended before the kill"
     assert outcome(result) == outcome(minmodel.fit(*MEDIUM))
 
 
-def test_without_its_scheduler_the_search_goes_on_here(client, errands):
+def test_without_its_scheduler_the_search_goes_on_here(client, items):
     doomed = Client(client.scheduler.address, set_as_default=False)
-    errands.hooks[5] = lambda _: doomed.close()
+    items.hooks[5] = lambda _: doomed.close()
     with pytest.warns(UserWarning, match="the search goes on here"):
         result = minmodel.fit(*MEDIUM, client=doomed, time_limit=None)
     assert outcome(result) == outcome(minmodel.fit(*MEDIUM))
@@ -220,7 +220,7 @@ def optimum():
 @pytest.fixture
 def small(monkeypatch):
     """The client of a cluster in this process, with one thread. `occupy()` keeps that busy."""
-    monkeypatch.setattr(cluster, "_ROLL_CALL_EVERY", 0.05)
+    monkeypatch.setattr(cluster, "_POLL_EVERY", 0.05)
     monkeypatch.setattr(cluster, "_LOOK_EVERY", 0.05)
     options = {"n_workers": 1, "processes": False, "protocol": "tcp", **LOCAL}
     with ExitStack() as last, LocalCluster(**options) as local, Client(local) as client:
@@ -257,21 +257,21 @@ MISHAPS = {
 }
 
 
-def test_a_healthy_cluster_needs_no_reserve(small, errands, recwarn):
+def test_a_healthy_cluster_needs_no_reserve(small, items, recwarn):
     curve = minmodel.frontier(*SMALL, max_size=4, cv=2, client=small)
-    assert errands and {result.status for result in curve} == {"optimal"}
+    assert items and {result.status for result in curve} == {"optimal"}
     assert not [each for each in recwarn if "goes on here" in str(each.message)]
 
 
 @pytest.mark.parametrize("mishap", MISHAPS)
-def test_a_mishap_during_the_search(small, errands, mishap):
-    errands.hooks[3] = lambda _: MISHAPS[mishap](small)
+def test_a_mishap_during_the_search(small, items, mishap):
+    items.hooks[3] = lambda _: MISHAPS[mishap](small)
     with goes_on_here():
         assert outcome(minmodel.fit(*SMALL, client=small)) == optimum()
 
 
 @pytest.mark.parametrize("mishap", MISHAPS)
-def test_a_mishap_while_getting_ready(small, errands, mishap, monkeypatch):
+def test_a_mishap_while_getting_ready(small, items, mishap, monkeypatch):
     readying, mishaps = cluster.Cluster.func.readying, [MISHAPS[mishap]]
 
     def after_the_mishap(*arguments):
@@ -282,17 +282,17 @@ def test_a_mishap_while_getting_ready(small, errands, mishap, monkeypatch):
     monkeypatch.setattr(cluster.Cluster.func, "readying", after_the_mishap)
     with goes_on_here():
         assert outcome(minmodel.fit(*SMALL, client=small)) == optimum()
-    assert not errands
+    assert not items
 
 
-def test_a_cluster_that_stays_empty(small, errands):
+def test_a_cluster_that_stays_empty(small, items):
     small.dismiss()
     with goes_on_here():
         assert outcome(minmodel.fit(*SMALL, client=small.scheduler.address)) == optimum()
 
 
 @pytest.mark.parametrize("reason", ["empty", "busy"])
-def test_a_worker_that_comes_late_joins_in(small, errands, reason):
+def test_a_worker_that_comes_late_joins_in(small, items, reason):
     def set_free(*_, **__):
         if reason == "empty":
             small.cluster.adapt(minimum=0, maximum=1, interval="50ms", wait_count=1000)
@@ -301,7 +301,7 @@ def test_a_worker_that_comes_late_joins_in(small, errands, reason):
     small.occupy() if reason == "busy" else small.cluster.scale(0)
     while reason == "empty" and small.nthreads():
         time.sleep(0.01)
-    errands.hooks[3] = lambda _: os.kill(os.getpid(), signal.SIGINT)
+    items.hooks[3] = lambda _: os.kill(os.getpid(), signal.SIGINT)
     with warnings.catch_warnings(action="ignore"):
         warnings.filterwarnings("always", ".*the search goes on here")
         warnings.showwarning = set_free
@@ -310,7 +310,7 @@ def test_a_worker_that_comes_late_joins_in(small, errands, reason):
     assert (result.status, result.stop_reason) == ("feasible", "interrupt")
 
 
-def test_a_busy_cluster_keeps_neither_the_time_limit_waiting_nor_our_tasks(small, errands):
+def test_a_busy_cluster_keeps_neither_the_time_limit_waiting_nor_our_tasks(small, items):
     small.occupy()
     with goes_on_here():
         assert minmodel.fit(*HOPELESS, client=small, time_limit=0.2).stop_reason == "time"
@@ -360,7 +360,7 @@ def on_a_worker(call):
 @pytest.mark.parametrize(
     "call", [fit_small, fit_in_a_thread, fit_by_address, trace_small, compare_xor]
 )
-def test_a_call_from_the_only_thread_of_a_cluster(small, errands, call):
+def test_a_call_from_the_only_thread_of_a_cluster(small, items, call):
     expected = call(None) if call in (trace_small, compare_xor) else optimum()
     assert small.submit(on_a_worker, call).result(timeout=300) == expected
 
@@ -374,7 +374,7 @@ def test_a_call_from_the_event_loop_of_a_worker(small):
 
 
 @may_go_on_here
-def test_calls_from_several_tasks_at_once(small, errands):
+def test_calls_from_several_tasks_at_once(small, items):
     small.cluster.scale(3)
     small.wait_for_workers(3)
     tasks = [small.submit(on_a_worker, fit_small, pure=False) for _ in range(4)]
@@ -382,7 +382,7 @@ def test_calls_from_several_tasks_at_once(small, errands):
 
 
 @may_go_on_here
-def test_the_estimator_under_the_dask_backend_of_joblib(small, errands):
+def test_the_estimator_under_the_dask_backend_of_joblib(small, items):
     X = np.random.default_rng(0).integers(2, size=(60, 4))
     estimator = minmodel.SmallestClassifier(max_size=4, client=small)
     with joblib.parallel_config("dask"):

@@ -12,9 +12,9 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from crews import eager_threads
 from oracles import listing, subsets
 from oracles.naive import random_table, splits_of
+from pools import eager_threads
 
 import minmodel
 from benchmarks.baselines import sat_diagrams, sat_tree_ensembles
@@ -157,12 +157,12 @@ def test_a_thousand_questions(thousand):
 
 
 def test_an_unsound_bound_is_noticed():
-    from minmodel.engines.search.run import Run
+    from minmodel.engines.search.size_bounds import SizeBounds
 
-    honest = Run.raise_bound
+    honest = SizeBounds.raise_bound
 
-    def boastful(run, bound, core):
-        honest(run, min(bound + 1, run.ceiling), core)
+    def boastful(bounds, bound, core):
+        honest(bounds, min(bound + 1, bounds.ceiling), core)
 
-    with patch.object(Run, "raise_bound", boastful), pytest.raises(AssertionError):
+    with patch.object(SizeBounds, "raise_bound", boastful), pytest.raises(AssertionError):
         ask_all(range(200))

@@ -6,8 +6,8 @@ from itertools import combinations, count, product
 
 import numpy as np
 import pytest
-from crews import eager_simulation, eager_threads
 from oracles.small_models import random_instance
+from pools import eager_simulation, eager_threads
 from shared_data import needs_shared, tiny_cases
 
 import minmodel
@@ -23,8 +23,8 @@ from minmodel.engines.diagrams.heuristics.drafts import Drafts
 from minmodel.engines.diagrams.perfect.frames import Shortcuts
 from minmodel.engines.diagrams.perfect.search import FITS, DiagramSearch, solve
 from minmodel.engines.kernels.columns import Columns
-from minmodel.engines.search.climbing import Refuted
-from minmodel.engines.search.run import Run, Stopped
+from minmodel.engines.search.deepening import Refuted
+from minmodel.engines.search.size_bounds import SizeBounds, Stopped
 from minmodel.engines.search.support_bound import SupportBound
 from minmodel.paper import solving
 
@@ -56,12 +56,12 @@ def checked_size(model, instance, family):
     return model.size
 
 
-def solved(instance, family, memory_limit=2**24, crew=None, **switches):
-    run = Run(instance, memory_limit=memory_limit)
-    run.crew = crew
-    find_smallest(run, family=family, shortcuts=Shortcuts(**{"heuristics": False, **switches}))
-    assert checked_size(run.model, instance, family) == run.lower_bound
-    return run
+def solved(instance, family, memory_limit=2**24, pool=None, **switches):
+    bounds = SizeBounds(instance, memory_limit=memory_limit)
+    bounds.pool = pool
+    find_smallest(bounds, family=family, shortcuts=Shortcuts(**{"heuristics": False, **switches}))
+    assert checked_size(bounds.model, instance, family) == bounds.lower_bound
+    return bounds
 
 
 def optimum(instance, family, **options):
@@ -154,10 +154,10 @@ def test_brute_force_agrees_on_many_classes_flexible_rows_and_codes(family):
     for _ in range(40):
         n_classes = rng.choice([2, 3, 3, 4])
         instance = coded_instance(rng, rng.randint(1, 8), [3, 2, 2], n_classes, lenient=0.2)
-        run = solved(instance, family, always_lazy=rng.random() < 0.5)
-        expected = run.lower_bound if run.lower_bound <= n_classes + 3 else None
+        bounds = solved(instance, family, always_lazy=rng.random() < 0.5)
+        expected = bounds.lower_bound if bounds.lower_bound <= n_classes + 3 else None
         assert brute_force(instance, family, most=3) == expected
-        assert brute_force(instance, family, run.core, most=3) == expected
+        assert brute_force(instance, family, bounds.core, most=3) == expected
 
 
 @families
@@ -224,9 +224,11 @@ def test_only_twins_on_the_whole_table_are_one_test(family):
 
 def bag_fits(instance, features, **switches):
     """Whether some diagram reads each of these features at most as often as it is listed."""
-    run, rows = Run(instance), np.arange(instance.n_rows)
-    problem = ExactDiagrams(run, Columns.of(instance), rows, GENERAL, Shortcuts(**switches)).problem
-    search = DiagramSearch.of(problem, len(features), 2**24, run.stop_flag)
+    bounds, rows = SizeBounds(instance), np.arange(instance.n_rows)
+    problem = ExactDiagrams(
+        bounds, Columns.of(instance), rows, GENERAL, Shortcuts(**switches)
+    ).problem
+    search = DiagramSearch.of(problem, len(features), 2**24, bounds.stop_flag)
     search.frames.is_promised[0] = True
     search.frames.promised[0] = problem.sample.test_columns.searchsorted(features)
     return solve(search, 10**9) == FITS
@@ -271,40 +273,42 @@ def test_elimination_agrees_with_building_down_on_each_bag():
 def test_sat_agrees_with_a_divided_search(family, switches):
     divisions = 0
     for number, (instance, expected) in enumerate(cases_by_sat(family)):
-        crew = eager_simulation()
+        pool = eager_simulation()
         assert (
-            optimum(instance, family, crew=crew, always_lazy=number % 3 == 0, **switches)
+            optimum(instance, family, pool=pool, always_lazy=number % 3 == 0, **switches)
             == expected
         )
-        divisions += crew.divisions
+        divisions += pool.divisions
     assert divisions > 20
 
 
 @families
 def test_threads_find_the_same_optimum(family):
     instance = random_instance(random.Random(8), 6, 24)
-    assert optimum(instance, family, crew=eager_threads()) == optimum(instance, family)
+    assert optimum(instance, family, pool=eager_threads()) == optimum(instance, family)
 
 
-def test_lessons_spare_another_worker_the_proof():
+def test_nogoods_spare_another_worker_the_proof():
     bits = np.array(list(product((0, 1), repeat=5)))
     instance = Instance(bits, bits.sum(axis=1) >= 3)
-    run, columns, rows = Run(instance), Columns.of(instance), np.arange(32)
-    teacher, pupil = (ExactDiagrams(run, columns, rows, GENERAL, Shortcuts()) for _ in range(2))
+    bounds, columns, rows = SizeBounds(instance), Columns.of(instance), np.arange(32)
+    teacher, pupil = (ExactDiagrams(bounds, columns, rows, GENERAL, Shortcuts()) for _ in range(2))
     assert isinstance(teacher.decide(10, 10**12), Refuted)
     assert pupil.decide(10, 1) is None
-    pupil.learn(teacher.lessons())
+    pupil.learn(teacher.nogoods())
     assert isinstance(pupil.decide(10, 10**12), Refuted)
     assert 4 * pupil.effort < teacher.effort
-    assert teacher.lessons() is None
+    assert teacher.nogoods() is None
 
 
 def test_a_paused_search_loses_nothing():
     instance = random_instance(random.Random(7), 6, 24)
-    size, run = optimum(instance, "bdd") - 1, Run(instance)
+    size, bounds = optimum(instance, "bdd") - 1, SizeBounds(instance)
 
     def refute(allowance):
-        search = ExactDiagrams(run, Columns.of(instance), np.arange(24), KINDS["bdd"], Shortcuts())
+        search = ExactDiagrams(
+            bounds, Columns.of(instance), np.arange(24), KINDS["bdd"], Shortcuts()
+        )
         turns = next(turn for turn in count(1) if search.decide(size, allowance))
         return turns, search.effort
 
@@ -316,10 +320,10 @@ def test_a_paused_search_loses_nothing():
 def test_a_small_cache_evicts_and_no_room_at_all_leaves_a_model(family):
     instance = random_instance(random.Random(8), 6, 24)
     assert optimum(instance, family, memory_limit=2**15) == optimum(instance, family)
-    run = Run(instance, memory_limit=100)
+    bounds = SizeBounds(instance, memory_limit=100)
     with pytest.raises(MemoryError):
-        find_smallest(run, family=family)
-    checked_size(run.model, instance, family)
+        find_smallest(bounds, family=family)
+    checked_size(bounds.model, instance, family)
 
 
 @families
@@ -327,25 +331,25 @@ def test_drafts_fit_and_shrink_below_the_tree(family):
     rng, shrunk = random.Random(9), 0
     for n_rows, n_classes in [(40, 2), (90, 3), (200, 2), (150, 4)]:
         instance = coded_instance(rng, n_rows, [9, 4, 3, 2, 2], n_classes, lenient=0.1)
-        run = Run(instance)
-        drafts = Drafts(run, Columns.of(instance), KINDS[family])
-        first_size = checked_size(run.model, instance, family)
+        bounds = SizeBounds(instance)
+        drafts = Drafts(bounds, Columns.of(instance), KINDS[family])
+        first_size = checked_size(bounds.model, instance, family)
         while drafts.effort < 100_000_000:
             drafts.improve()
-            size = checked_size(run.model, instance, family)
+            size = checked_size(bounds.model, instance, family)
             assert family == "ordered-bdd" or size - n_classes < drafts.trees.model.size
         shrunk += size < first_size
     assert shrunk == 4
 
 
 @families
-def test_a_run_that_is_stopped_at_once_has_a_model(family):
+def test_a_search_that_is_stopped_at_once_has_a_model(family):
     instance = coded_instance(random.Random(10), 3000, [500, 40, 5, 2], 3, lenient=0.1)
-    run = Run(instance)
-    run.stop("time")
+    bounds = SizeBounds(instance)
+    bounds.stop("time")
     with pytest.raises(Stopped):
-        find_smallest(run, family=family)
-    assert run.lower_bound < checked_size(run.model, instance, family)
+        find_smallest(bounds, family=family)
+    assert bounds.lower_bound < checked_size(bounds.model, instance, family)
 
 
 @families
@@ -367,20 +371,20 @@ def test_the_support_bound_is_the_smallest_support_set():
     rng = random.Random(12)
     instances = [coded_instance(rng, 14, [4, 3, 3], rng.choice([2, 3])) for _ in range(20)]
     for instance in instances + [planted_instance(rng, 300, 9, 6) for _ in range(3)]:
-        run = Run(instance)
-        aide = SupportBound(run, overhead=1)
-        while aide.improve():
+        bounds = SizeBounds(instance)
+        heuristic = SupportBound(bounds, overhead=1)
+        while heuristic.improve():
             pass
-        assert run.lower_bound == least_support(instance) + 1
-        assert run.lower_bound == least_support(instance.take(run.core)) + 1
+        assert bounds.lower_bound == least_support(instance) + 1
+        assert bounds.lower_bound == least_support(instance.take(bounds.core)) + 1
 
 
 def test_the_support_bound_holds_for_flexible_rows():
     rng = random.Random(13)
     for _ in range(30):
         instance = random_instance(rng, 5, 12, n_classes=3, lenient=0.4)
-        run = Run(instance)
-        aide = SupportBound(run, overhead=1)
-        while aide.improve():
+        bounds = SizeBounds(instance)
+        heuristic = SupportBound(bounds, overhead=1)
+        while heuristic.improve():
             pass
-        assert run.lower_bound - 1 <= optimum(instance.take(run.core), "bdd") - 3
+        assert bounds.lower_bound - 1 <= optimum(instance.take(bounds.core), "bdd") - 3

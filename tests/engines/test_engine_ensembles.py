@@ -7,10 +7,10 @@ from itertools import count, product
 
 import numpy as np
 import pytest
-from crews import eager_simulation, eager_threads
 from numba.core import event
 from oracles import small_models
 from oracles.small_models import random_instance, truth_table
+from pools import eager_simulation, eager_threads
 from shared_data import needs_shared, tiny_cases
 
 import minmodel
@@ -29,11 +29,11 @@ from minmodel.engines.ensembles.perfect.exact import ExactEnsembles
 from minmodel.engines.ensembles.perfect.profiles import Sizes
 from minmodel.engines.ensembles.perfect.store import Shortcuts
 from minmodel.engines.generic.catalogue import ready_engine
-from minmodel.engines.parallel.lending import LentCrew
 from minmodel.engines.parallel.sharing import shared
-from minmodel.engines.search.climbing import Found, Refuted
-from minmodel.engines.search.pieces import WHOLE
-from minmodel.engines.search.run import Run, Stoppable, Stopped
+from minmodel.engines.parallel.time_sharing import TimeSharedPool
+from minmodel.engines.search.deepening import Found, Refuted
+from minmodel.engines.search.size_bounds import SizeBounds, Stoppable, Stopped
+from minmodel.engines.search.subproblems import WHOLE
 from minmodel.paper import solving
 
 RULES_AND_TREES = "tree", "set", "list"
@@ -43,29 +43,29 @@ ALL = Shortcuts()
 PLANTED_CASES = 20
 
 
-def solved(instance, family, shortcuts=ALL, crew=None, **options):
-    run = Run(instance, **options)
-    run.crew = crew
-    find_smallest(run, family, shortcuts)
-    assert run.is_decided
-    if run.model is not None:
-        assert isinstance(run.model, Ensemble) and run.model.size == run.lower_bound
-        check(run.model, instance, family=family)
-    return run
+def solved(instance, family, shortcuts=ALL, pool=None, **options):
+    bounds = SizeBounds(instance, **options)
+    bounds.pool = pool
+    find_smallest(bounds, family, shortcuts)
+    assert bounds.is_decided
+    if bounds.model is not None:
+        assert isinstance(bounds.model, Ensemble) and bounds.model.size == bounds.lower_bound
+        check(bounds.model, instance, family=family)
+    return bounds
 
 
-def searched(instance, family, cap, shortcuts=ALL, crew=None, **options):
+def searched(instance, family, cap, shortcuts=ALL, pool=None, **options):
     """The exact search alone, so that no single model and no heuristic can hide a miss."""
-    run = Run(instance, cap, **options)
-    run.crew = crew
-    with shared(run, partial(searches_of, instance, family, shortcuts), lessons_last=True) as on:
-        exact = ExactEnsembles(run, family, shortcuts, on)
+    bounds = SizeBounds(instance, cap, **options)
+    bounds.pool = pool
+    with shared(bounds, partial(searches_of, instance, family, shortcuts), keep_nogoods=True) as on:
+        exact = ExactEnsembles(bounds, family, shortcuts, on)
         while exact.improve():
             pass
-    if run.model is not None:
-        assert run.model.size <= run.lower_bound
-        check(run.model, instance, family=family)
-    return run.ceiling
+    if bounds.model is not None:
+        assert bounds.model.size <= bounds.lower_bound
+        check(bounds.model, instance, family=family)
+    return bounds.ceiling
 
 
 @cache
@@ -140,10 +140,10 @@ def test_optimum_and_core_agree_with_brute_force(family):
     for case in range(24):
         make = voted_instance if case % 2 else random_instance
         instance = make(rng, 3, rng.randint(1, 8), rng.choice((2, 2, 3, 4)), rng.choice((0, 0.3)))
-        run = solved(instance, family, max_size=cap)
-        assert min(run.lower_bound, cap + 1) == brute_force(instance, family, cap)
-        below = min(run.lower_bound - 1, cap)
-        assert brute_force(instance.take(run.core), family, below) == below + 1
+        bounds = solved(instance, family, max_size=cap)
+        assert min(bounds.lower_bound, cap + 1) == brute_force(instance, family, cap)
+        below = min(bounds.lower_bound - 1, cap)
+        assert brute_force(instance.take(bounds.core), family, below) == below + 1
 
 
 def smallest_trio(instance, family, largest):
@@ -180,8 +180,8 @@ def test_three_members_agree_with_brute_force(family, monkeypatch):
         monkeypatch.setattr(Sizes, "profiles", trios)
         plain = Shortcuts(chaining=False, few_constants=False)
         expected = smallest_trio(instance, family, largest)
-        for shortcuts, crew in (plain, None), (replace(plain, listing=False), eager_simulation()):
-            size = searched(instance, family, 3 * largest, shortcuts, crew)
+        for shortcuts, pool in (plain, None), (replace(plain, listing=False), eager_simulation()):
+            size = searched(instance, family, 3 * largest, shortcuts, pool)
             assert size == (expected or 3 * largest + 1)
         found += expected is not None
     assert found >= 4
@@ -229,8 +229,8 @@ def test_a_planted_profile_is_never_refuted(family, monkeypatch):
         monkeypatch.setattr(Sizes, "profiles", lambda _, n, p=profile: [p] * (n == sum(p)))
         if instance is not None:
             shortcuts = Shortcuts(few_constants=False, chaining=False, listing=rng.random() < 0.7)
-            crew = eager_simulation(pace=20_000) if rng.random() < 0.3 else None
-            assert searched(instance, family, sum(profile), shortcuts, crew) <= sum(profile)
+            pool = eager_simulation(pace=20_000) if rng.random() < 0.3 else None
+            assert searched(instance, family, sum(profile), shortcuts, pool) <= sum(profile)
 
 
 @pytest.mark.parametrize("family", RULES_AND_TREES)
@@ -246,10 +246,10 @@ def test_trees_agree_with_sat():
     rng, wins = random.Random(2), 0
     for _ in range(12):
         instance = voted_instance(rng, 6, rng.randint(20, 50))
-        run = solved(instance, "tree", Shortcuts(annealing=False))
+        bounds = solved(instance, "tree", Shortcuts(annealing=False))
         bits = instance.table.matrix().astype(np.uint8)
-        assert run.lower_bound == sat_tree_ensembles.smallest(bits, np.array(instance.labels))
-        wins += len(run.model.members) > 1
+        assert bounds.lower_bound == sat_tree_ensembles.smallest(bits, np.array(instance.labels))
+        wins += len(bounds.model.members) > 1
     assert wins >= 2
 
 
@@ -279,23 +279,23 @@ def test_optimum_stays_without_each_shortcut(family, switch):
             assert alone == searched(instance, family, min(expected, 13))
 
 
-def ensembles_in_pieces(instance, family, size, shortcuts):
-    """What each piece answers, if the search is cut after every step and pieces change hands."""
+def ensembles_in_subproblems(instance, family, size, shortcuts):
+    """Each subproblem's answer, if the search is cut after every step and they change hands."""
     rows = np.arange(instance.n_rows)
     searches = [searches_of(instance, family, shortcuts, Stoppable(2**22))(rows) for _ in range(2)]
-    pieces, answers = [WHOLE], []
-    while pieces:
-        piece, search = pieces.pop(), searches[len(answers) % 2]
-        while (answer := search.decide(size, 1, piece)) is None:
-            piece, *others = search.divide(size, piece) or [piece]
-            pieces += others
-        answers.append((piece, answer))
+    subproblems, answers = [WHOLE], []
+    while subproblems:
+        subproblem, search = subproblems.pop(), searches[len(answers) % 2]
+        while (answer := search.decide(size, 1, subproblem)) is None:
+            subproblem, *others = search.divide(size, subproblem) or [subproblem]
+            subproblems += others
+        answers.append((subproblem, answer))
     return answers
 
 
 @pytest.mark.parametrize("listing", [True, False])
 @pytest.mark.parametrize("profile", [(2, 2, 2), (2, 3, 3), (2, 2, 2, 2, 3)])
-def test_pieces_cover_their_question(profile, listing, monkeypatch):
+def test_subproblems_cover_their_question(profile, listing, monkeypatch):
     """Members on features of their own are the only ensemble, so no other can hide a gap."""
     monkeypatch.setattr(Sizes, "profiles", lambda _, total: iter([profile]))
     starts = np.cumsum([0, *(size - 1 for size in profile)])
@@ -305,32 +305,35 @@ def test_pieces_cover_their_question(profile, listing, monkeypatch):
         flipped = bits ^ rng.integers(2, size=starts[-1])
         votes = sum(part.all(axis=1) for part in np.split(flipped, starts[1:-1], axis=1))
         instance = Instance(bits, (2 * votes > len(profile)).astype(int))
-        answers = ensembles_in_pieces(instance, "tree", sum(profile), shortcuts)
+        answers = ensembles_in_subproblems(instance, "tree", sum(profile), shortcuts)
         assert any(isinstance(answer, Found) for _, answer in answers)
         assert any(isinstance(answer, Refuted) for _, answer in answers)
-        cuts |= {bool(piece.tasks[0].duties) for piece, _ in answers}
+        cuts |= {bool(subproblem.tasks[0].duties) for subproblem, _ in answers}
     assert listing or cuts == {True}
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_a_crew_finds_the_same_optimum(family):
-    rng, crew = random.Random(8), eager_simulation()
+def test_a_pool_finds_the_same_optimum(family):
+    rng, pool = random.Random(8), eager_simulation()
     two_of_four = truth_table(lambda row: sum(row) >= 2, 4)
     for instance in two_of_four, *(voted_instance(rng, 4, 14, classes, 0.1) for classes in (2, 3)):
         expected = solved(instance, family, max_size=12).ceiling
-        assert solved(instance, family, crew=crew, max_size=12).ceiling == expected
-        assert solved(instance, family, crew=eager_threads(), max_size=12).ceiling == expected
-    assert family in DIAGRAMS or crew.divisions
+        assert solved(instance, family, pool=pool, max_size=12).ceiling == expected
+        assert solved(instance, family, pool=eager_threads(), max_size=12).ceiling == expected
+    assert family in DIAGRAMS or pool.divisions
 
 
-def test_a_lent_crew_works_for_one_search_at_a_time():
+def test_a_time_shared_pool_works_for_one_search_at_a_time():
     instance, record = truth_table(lambda row: sum(row) % 2, 5), Stoppable()
-    record.crew = LentCrew(eager_simulation(2))
+    record.pool = TimeSharedPool(eager_simulation(2))
     recipe = partial(searches_of, instance, "tree", ALL)
     with shared(record, recipe) as one_on, shared(record, recipe) as other_on:
         one, other = one_on(np.arange(32)), other_on(np.arange(32))
         assert one.decide(12, 10**6) is other.decide(12, 10**6) is None
-        assert one.shift.board.waiting and one.shift.board.deal(one.shift.board.add_seat()) is None
+        assert (
+            one.dispatcher.queue.waiting
+            and one.dispatcher.queue.deal(one.dispatcher.queue.add_slot()) is None
+        )
         assert isinstance(one.decide(12, 10**12), Refuted)
 
 
@@ -371,7 +374,7 @@ def test_many_rows_and_tests(family, size, n_rows):
 def test_a_twin_on_the_sample_can_stand_in_for_a_repeated_test():
     bits = [row + row for row in product((0, 1), repeat=4)] + [(0, 0, 0, 1, 1, 1, 1, 0)]
     instance = Instance(bits, [int(len(set(row[:4])) == 1) for row in bits])
-    supplier = Workshop(Run(instance), "free-bdd", ALL).supplier(np.arange(16), (), 20)
+    supplier = Workshop(SizeBounds(instance), "free-bdd", ALL).supplier(np.arange(16), (), 20)
     member = supplier.build(instance.table, 2**16 - 1, 8)
     assert len(member.features) > 4
     check(member, instance.take(np.arange(16)), family="free-bdd")
@@ -382,16 +385,16 @@ def test_little_memory_gives_the_optimum_or_says_so(family):
     instance, outcomes = truth_table(lambda row: sum(row) >= 2, 5), set()
     optimum = solved(instance, family).lower_bound
     for memory in (2**9, 2**13, 2**15, 2**17, 2**20):
-        run = Run(instance, 25, memory)
-        exact = ExactEnsembles(run, family, ALL)
+        bounds = SizeBounds(instance, 25, memory)
+        exact = ExactEnsembles(bounds, family, ALL)
         try:
             while exact.improve():
                 pass
         except MemoryError:
-            assert run.lower_bound <= optimum and run.model is None
+            assert bounds.lower_bound <= optimum and bounds.model is None
         else:
-            assert run.lower_bound == run.model.size == optimum
-        outcomes.add(run.is_decided)
+            assert bounds.lower_bound == bounds.model.size == optimum
+        outcomes.add(bounds.is_decided)
     assert outcomes == {True, False}
 
 
@@ -402,22 +405,22 @@ def test_annealing_offers_only_ensembles_that_fit(family):
         coded_vote(np.random.default_rng(0), 2500),
         voted_instance(rng, 4, 16, 3, 0.2),
     ):
-        run = Run(instance, 40)
-        heuristic = AnnealedEnsembles(run, family)
+        bounds = SizeBounds(instance, 40)
+        heuristic = AnnealedEnsembles(bounds, family)
         for turn in count():
             assert turn < 500 and heuristic.improve()
-            if run.model is not None:
+            if bounds.model is not None:
                 break
-        check(run.model, instance, family=family)
+        check(bounds.model, instance, family=family)
 
 
 def test_annealing_beats_the_single_tree():
     instance = truth_table(lambda row: sum(row) >= 4, 7)
-    run = Run(instance, 69)  # one tree needs 70 leaves
-    heuristic = AnnealedEnsembles(run, "tree")
+    bounds = SizeBounds(instance, 69)  # one tree needs 70 leaves
+    heuristic = AnnealedEnsembles(bounds, "tree")
     for _ in range(30):
         heuristic.improve()
-    assert run.model.size == 14
+    assert bounds.model.size == 14
 
 
 def test_the_same_table_gives_the_same_ensemble():
@@ -429,12 +432,12 @@ def test_the_same_table_gives_the_same_ensemble():
 def test_a_stopped_search_has_the_single_engines_first_model(family):
     rng = np.random.default_rng(5)
     instance = Instance(np.unique(rng.integers(2, size=(80, 30)), axis=0), rng.integers(2, size=80))
-    runs = Run(instance), Run(instance)
-    for run, ensemble in zip(runs, (False, True), strict=True):
-        run.stop("time")
+    all_bounds = SizeBounds(instance), SizeBounds(instance)
+    for bounds, ensemble in zip(all_bounds, (False, True), strict=True):
+        bounds.stop("time")
         with pytest.raises(Stopped):
-            ready_engine(family, ensemble)(run)
-    assert runs[1].model == Ensemble((runs[0].model,))
+            ready_engine(family, ensemble)(bounds)
+    assert all_bounds[1].model == Ensemble((all_bounds[0].model,))
 
 
 @pytest.mark.parametrize("family", RULES_AND_TREES)
@@ -456,7 +459,9 @@ def test_one_model_does_the_work_of_the_profiles_left_to_it(family):
         ensemble = Ensemble(members)
         rows = [row for row in product((0, 1), repeat=5) if ensemble.classify(row) is not None]
         if rows:
-            run = Run(Instance(rows, [ensemble.classify(row) for row in rows]), ensemble.size)
-            assert not Sizes.of(family, run.instance, ALL).is_needed((1, guard, guard + 1))
-            ready_engine(family)(run)
-            assert run.model is not None
+            bounds = SizeBounds(
+                Instance(rows, [ensemble.classify(row) for row in rows]), ensemble.size
+            )
+            assert not Sizes.of(family, bounds.instance, ALL).is_needed((1, guard, guard + 1))
+            ready_engine(family)(bounds)
+            assert bounds.model is not None

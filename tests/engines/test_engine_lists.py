@@ -7,8 +7,8 @@ from statistics import multimode
 
 import numpy as np
 import pytest
-from crews import eager_simulation, eager_threads
 from oracles.naive import random_table, splits_of
+from pools import eager_simulation, eager_threads
 from shared_data import SHARED, needs_shared, shared_json, tiny_cases
 
 import minmodel
@@ -23,9 +23,9 @@ from minmodel.engines.lists.engine import ExactLists, find_smallest
 from minmodel.engines.lists.heuristics.conversion import list_of_set, list_of_tree
 from minmodel.engines.lists.heuristics.local import LocalLists
 from minmodel.engines.lists.perfect.search import Shortcuts
-from minmodel.engines.search.climbing import Found, Refuted
-from minmodel.engines.search.pieces import WHOLE
-from minmodel.engines.search.run import MEMORY_LIMIT, Run, Stopped
+from minmodel.engines.search.deepening import Found, Refuted
+from minmodel.engines.search.size_bounds import MEMORY_LIMIT, SizeBounds, Stopped
+from minmodel.engines.search.subproblems import WHOLE
 from minmodel.engines.sets.heuristics.greedy import GreedySets
 from minmodel.engines.trees.heuristics.greedy import GreedyTrees
 
@@ -103,26 +103,26 @@ def majority():
     return Instance(bits, bits.sum(axis=1) >= 3)
 
 
-def solved(instance, crew=None, **switches):
-    run = Run(instance)
-    run.crew = crew
-    find_smallest(run, Shortcuts(**switches))
-    check(run.model, instance, family="list")
-    assert run.model.size == run.lower_bound
-    return run
+def solved(instance, pool=None, **switches):
+    bounds = SizeBounds(instance)
+    bounds.pool = pool
+    find_smallest(bounds, Shortcuts(**switches))
+    check(bounds.model, instance, family="list")
+    assert bounds.model.size == bounds.lower_bound
+    return bounds
 
 
 def exact_search(instance, memory=MEMORY_LIMIT, **switches):
-    run = Run(instance, memory_limit=memory)
-    return ExactLists(run, Columns.of(instance), Shortcuts(**switches)).on(
+    bounds = SizeBounds(instance, memory_limit=memory)
+    return ExactLists(bounds, Columns.of(instance), Shortcuts(**switches)).on(
         np.arange(instance.n_rows)
     )
 
 
 def list_from_greedy_tree(instance):
-    run = Run(instance)
-    GreedyTrees(run, Columns.of(instance), np.arange(instance.n_rows))
-    return list_of_tree(run.model)
+    bounds = SizeBounds(instance)
+    GreedyTrees(bounds, Columns.of(instance), np.arange(instance.n_rows))
+    return list_of_tree(bounds.model)
 
 
 @needs_shared
@@ -185,7 +185,7 @@ def test_the_paper_agrees(seed):
 @pytest.mark.parametrize("seed", range(20))
 def test_sat_agrees(seed):
     X, y = random_bits(seed, 16, 7)
-    assert solved(Instance(X, y), aides=False).model.size == sat_lists.smallest(X, y)
+    assert solved(Instance(X, y), heuristics=False).model.size == sat_lists.smallest(X, y)
 
 
 def test_shortcuts_save_effort():
@@ -206,7 +206,7 @@ def test_cores_outlive_a_second_word_of_rows():
     bits = np.array(list(product((0, 1), repeat=7)))
     instance = Instance(bits, bits[:, 2:6].sum(axis=1) >= 2)
     rows = np.random.default_rng(0).permutation(128)
-    search = ExactLists(Run(instance), Columns.of(instance), Shortcuts())
+    search = ExactLists(SizeBounds(instance), Columns.of(instance), Shortcuts())
     assert isinstance(search.on(rows[:60]).decide(11, NO_PAUSE), Refuted)
     assert isinstance(search.on(rows).decide(12, NO_PAUSE), Refuted)
     assert isinstance(search.decide(13, NO_PAUSE), Found)
@@ -226,15 +226,15 @@ def test_full_shelves_lose_only_time():
     search = exact_search(majority(), memory=100_000)
     assert isinstance(search.decide(22, NO_PAUSE), Refuted)
     assert search.cores.shelves.nbytes < 100_000 // 4
-    assert len(search.lessons().cores) == search.cores.capacity
+    assert len(search.nogoods().cores) == search.cores.capacity
     assert isinstance(search.decide(23, NO_PAUSE), Found)
 
 
 def test_too_little_memory_leaves_a_model():
-    run = Run(majority(), memory_limit=2_000)
+    bounds = SizeBounds(majority(), memory_limit=2_000)
     with pytest.raises(MemoryError):
-        find_smallest(run)
-    check(run.model, run.instance, family="list")
+        find_smallest(bounds)
+    check(bounds.model, bounds.instance, family="list")
 
 
 def test_pauses_cost_nothing():
@@ -248,37 +248,39 @@ def test_pauses_cost_nothing():
 
 
 @pytest.mark.parametrize("seed", seeds(9, 90))
-def test_a_crew_agrees_with_brute_force(seed):
+def test_a_pool_agrees_with_brute_force(seed):
     instance = random_instance(seed)
     optimum = brute_force(instance)
-    for crew in eager_simulation(pace=3000), eager_threads(pace=30_000):
-        assert solved(instance, crew, aides=False).model.size == optimum
+    for pool in eager_simulation(pace=3000), eager_threads(pace=30_000):
+        assert solved(instance, pool, heuristics=False).model.size == optimum
 
 
-def test_a_crew_divides_and_agrees_with_sat():
-    crew = eager_simulation(size=5, pace=10_000)
+def test_a_pool_divides_and_agrees_with_sat():
+    pool = eager_simulation(size=5, pace=10_000)
     for seed in range(3):
         X, y = random_bits(seed, 16, 7)
-        assert solved(Instance(X, y), crew, aides=False).model.size == sat_lists.smallest(X, y)
-    assert crew.pieces_refuted > crew.divisions > 20
+        assert solved(Instance(X, y), pool, heuristics=False).model.size == sat_lists.smallest(X, y)
+    assert pool.subproblems_refuted > pool.divisions > 20
 
 
 @pytest.mark.parametrize("seed", seeds(12, 300))
-def test_pieces_cover_the_question_and_leave_only_true_cores(seed):
+def test_subproblems_cover_the_question_and_leave_only_true_cores(seed):
     instance = random_instance(seed)
     optimum, rng = brute_force(instance), random.Random(seed)
     for size in optimum - 1, optimum:
         workers = [exact_search(instance) for _ in range(2)]
-        pieces, answers, told = [WHOLE], [], []
-        while pieces and size > 0:
-            piece, (worker, other) = pieces.pop(), rng.sample(workers, 2)
-            answer = worker.decide(size, rng.choice([1, 3000, 30_000]), piece)
+        subproblems, answers, told = [WHOLE], [], []
+        while subproblems and size > 0:
+            subproblem, (worker, other) = subproblems.pop(), rng.sample(workers, 2)
+            answer = worker.decide(size, rng.choice([1, 3000, 30_000]), subproblem)
             if answer is None:
-                pieces += (rng.random() < 0.5 and worker.divide(size, piece)) or [piece]
+                subproblems += (rng.random() < 0.5 and worker.divide(size, subproblem)) or [
+                    subproblem
+                ]
             answers.append(answer)
-            if lessons := worker.lessons():
-                other.learn(lessons)
-                told += list(lessons.cores)
+            if nogoods := worker.nogoods():
+                other.learn(nogoods)
+                told += list(nogoods.cores)
         assert any(isinstance(answer, Found) for answer in answers) == (size == optimum)
     for line in rng.sample(told, min(len(told), 5)):
         assert brute_force(instance, unpack(line[1:])) > line[0]
@@ -288,8 +290,8 @@ def test_open_nodes_own_only_cores_inside_them():
     teacher, pupil = exact_search(majority()), exact_search(majority(), memory=400_000)
     for _ in range(30):
         assert teacher.decide(21, 40_000) is None and pupil.decide(22, 20_000) is None
-        if lessons := teacher.lessons():
-            pupil.learn(lessons)
+        if nogoods := teacher.nogoods():
+            pupil.learn(nogoods)
         cores, node = pupil.cores, pupil.walk.state[0]
         while node >= 0:
             for shelf, end in enumerate(cores.ends[node, :node]):
@@ -298,33 +300,33 @@ def test_open_nodes_own_only_cores_inside_them():
             node = cores.parents[node]
 
 
-def test_lessons_spare_another_worker_the_proof():
+def test_nogoods_spare_another_worker_the_proof():
     teacher, pupil = exact_search(majority()), exact_search(majority())
     assert isinstance(teacher.decide(22, NO_PAUSE), Refuted)
-    pupil.learn(teacher.lessons())
+    pupil.learn(teacher.nogoods())
     assert isinstance(pupil.decide(22, NO_PAUSE), Refuted)
-    assert pupil.lessons() is None and teacher.lessons() is None
+    assert pupil.nogoods() is None and teacher.nogoods() is None
 
 
 def test_rows_are_picked_in_a_cluster():
     bits = np.array(list(product((0, 1), repeat=8)))
-    run = solved(Instance(bits, bits[:, :5].all(axis=1)), aides=False)
-    assert run.model.size == 7 and len(run.core) <= 8
+    bounds = solved(Instance(bits, bits[:, :5].all(axis=1)), heuristics=False)
+    assert bounds.model.size == 7 and len(bounds.core) <= 8
 
 
 def test_a_stopped_search_refutes_nothing():
     search = exact_search(Instance(*random_bits(0, 200, 20)))
-    threading.Timer(0.05, search.run.stop, ["time"]).start()
+    threading.Timer(0.05, search.bounds.stop, ["time"]).start()
     assert search.decide(40, NO_PAUSE) is None
     assert search.cores.fronts[40] == search.cores.capacity
 
 
 def test_a_first_list_comes_before_the_stop_flag():
-    run = Run(Instance(*random_bits(0, 200, 20)))
-    run.stop("time")
+    bounds = SizeBounds(Instance(*random_bits(0, 200, 20)))
+    bounds.stop("time")
     with pytest.raises(Stopped):
-        find_smallest(run)
-    check(run.model, run.instance, family="list")
+        find_smallest(bounds)
+    check(bounds.model, bounds.instance, family="list")
 
 
 def test_a_size_cap_below_the_optimum_is_refuted():
@@ -340,25 +342,25 @@ def test_the_same_table_gives_the_same_list():
 @pytest.mark.parametrize("seed", seeds(15, 30))
 def test_local_search_offers_only_lists_that_fit(seed):
     instance = random_instance(seed)
-    run = Run(instance)
-    local = LocalLists(run, Columns.of(instance), list_from_greedy_tree(instance))
+    bounds = SizeBounds(instance)
+    local = LocalLists(bounds, Columns.of(instance), list_from_greedy_tree(instance))
     for _ in range(6):
-        check(run.model, instance, family="list")
+        check(bounds.model, instance, family="list")
         local.improve()
-    check(run.model, instance, family="list", max_size=solved(instance).model.size + 1)
+    check(bounds.model, instance, family="list", max_size=solved(instance).model.size + 1)
 
 
 def test_an_unproved_list_beats_greedy_sets_and_trees():
     instance = Instance(*random_bits(0, 150, 20))
-    sets, run = Run(instance), Run(instance)
+    sets, bounds = SizeBounds(instance), SizeBounds(instance)
     GreedySets(sets)
     converted = min(list_of_set(sets.model).size, list_from_greedy_tree(instance).size)
     turns = iter(range(100))
-    run.checkpoint = lambda: next(turns)
+    bounds.checkpoint = lambda: next(turns)
     with pytest.raises(StopIteration):
-        find_smallest(run)
-    check(run.model, instance, family="list", max_size=converted - 1)
-    assert not run.is_decided
+        find_smallest(bounds)
+    check(bounds.model, instance, family="list", max_size=converted - 1)
+    assert not bounds.is_decided
 
 
 def test_planted_rules_on_many_thresholds():

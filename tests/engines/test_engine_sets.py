@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import highspy
 import numpy as np
 import pytest
-from crews import eager_simulation, eager_threads
+from pools import eager_simulation, eager_threads
 from shared_data import SHARED, needs_shared, shared_json, tiny_cases
 
 import minmodel
@@ -23,13 +23,13 @@ from minmodel.core.features import FeatureTable
 from minmodel.core.instance import Instance
 from minmodel.engines.kernels.bitsets import NONE, pack, unpack
 from minmodel.engines.kernels.columns import Columns
-from minmodel.engines.search.climbing import Refuted
-from minmodel.engines.search.pieces import WHOLE
-from minmodel.engines.search.run import Run, Stoppable, Stopped
+from minmodel.engines.search.deepening import Refuted
 from minmodel.engines.search.sample import sample_of
+from minmodel.engines.search.size_bounds import SizeBounds, Stoppable, Stopped
+from minmodel.engines.search.subproblems import WHOLE
 from minmodel.engines.sets import engine
 from minmodel.engines.sets.heuristics.greedy import GreedySets
-from minmodel.engines.sets.perfect import finding, generation, program
+from minmodel.engines.sets.perfect import generation, pricer, program
 from minmodel.engines.sets.perfect.dividing import Gap, GapSearch
 from minmodel.engines.sets.perfect.pricing import FOUND, TermSearch, search_terms
 from minmodel.engines.sets.perfect.weights import UNIT, Shortcuts
@@ -47,13 +47,15 @@ def in_new_thread(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def solved(instance, shortcuts=VARIANTS["all"], crew=None, **limits):
-    run = Run(instance, **limits)
-    run.crew = crew
-    in_new_thread(engine.find_smallest, run, shortcuts)
-    assert run.is_decided
-    assert run.model is None or (fits(run.model, instance) and run.model.size == run.lower_bound)
-    return run
+def solved(instance, shortcuts=VARIANTS["all"], pool=None, **limits):
+    bounds = SizeBounds(instance, **limits)
+    bounds.pool = pool
+    in_new_thread(engine.find_smallest, bounds, shortcuts)
+    assert bounds.is_decided
+    assert bounds.model is None or (
+        fits(bounds.model, instance) and bounds.model.size == bounds.lower_bound
+    )
+    return bounds
 
 
 def two_stage(instance):
@@ -122,17 +124,17 @@ def test_the_optimum_stays_under_every_switch(variant, small_cases, middling_cas
         assert solved(instance, VARIANTS[variant]).lower_bound == optimum
 
 
-def test_a_crew_finds_the_same_optimum(small_cases, middling_cases):
-    crew, threads_before = eager_simulation(), threading.active_count()
+def test_a_pool_finds_the_same_optimum(small_cases, middling_cases):
+    pool, threads_before = eager_simulation(), threading.active_count()
     unweighted = Shortcuts(guesses=False, weights=False)  # leaves the most to the closing search
     for instance, optimum in small_cases[::3] + middling_cases[:3]:
-        assert solved(instance, unweighted, crew).lower_bound == optimum
+        assert solved(instance, unweighted, pool).lower_bound == optimum
         assert solved(instance, NO_GUESSES, eager_threads()).lower_bound == optimum
-    assert crew.divisions > 10
+    assert pool.divisions > 10
     assert threading.active_count() == threads_before
 
 
-def test_pieces_of_a_gap_hold_a_cover_exactly_if_there_is_one():
+def test_subproblems_of_a_gap_hold_a_cover_exactly_if_there_is_one():
     random = np.random.default_rng(0)
     for _ in range(25):
         flags, lengths = random.random((11, 12)) < 0.35, random.integers(1, 4, 11)
@@ -140,26 +142,30 @@ def test_pieces_of_a_gap_hold_a_cover_exactly_if_there_is_one():
         cheapest = (choices @ lengths)[(choices @ flags).all(axis=1)].min(initial=30)
         for budget in cheapest - 1, cheapest:
             gap = Gap(pack(flags), lengths, np.zeros(12, np.int64), budget, Shortcuts())
-            searches, pieces, covers = [GapSearch(gap, Stoppable()) for _ in range(2)], [WHOLE], []
-            while pieces:
-                piece, search = pieces.pop(), searches[random.integers(2)]
-                while (answer := search.decide("cover", 1, piece)) is None:
-                    piece, *others = search.divide("cover", piece) or [piece]
-                    pieces += others
+            searches, subproblems, covers = (
+                [GapSearch(gap, Stoppable()) for _ in range(2)],
+                [WHOLE],
+                [],
+            )
+            while subproblems:
+                subproblem, search = subproblems.pop(), searches[random.integers(2)]
+                while (answer := search.decide("cover", 1, subproblem)) is None:
+                    subproblem, *others = search.divide("cover", subproblem) or [subproblem]
+                    subproblems += others
                 covers += [] if isinstance(answer, Refuted) else [answer]
             assert bool(covers) == (budget == cheapest and flags.any(axis=0).all())
             assert all(flags[each].any(axis=0).all() for each in covers)
             assert all(lengths[each].sum() <= budget for each in covers)
 
 
-def test_a_stopped_search_sends_its_crew_home(monkeypatch):
-    run, threads_before = Run(coded_instance(0, 90, 14, 2, 3)), threading.active_count()
-    run.crew = crew = eager_threads()
-    monkeypatch.setattr(generation, "_SLICE_WITH_CREW", 1)
-    monkeypatch.setattr(GapSearch, "lessons", lambda _: run.stop("time"))
+def test_a_stopped_search_stops_its_pool(monkeypatch):
+    bounds, threads_before = SizeBounds(coded_instance(0, 90, 14, 2, 3)), threading.active_count()
+    bounds.pool = pool = eager_threads()
+    monkeypatch.setattr(generation, "_SLICE_WITH_WORKERS", 1)
+    monkeypatch.setattr(GapSearch, "nogoods", lambda _: bounds.stop("time"))
     with pytest.raises(Stopped):
-        in_new_thread(engine.find_smallest, run, Shortcuts(guesses=False, weights=False))
-    assert run.crew is crew and threading.active_count() == threads_before
+        in_new_thread(engine.find_smallest, bounds, Shortcuts(guesses=False, weights=False))
+    assert bounds.pool is pool and threading.active_count() == threads_before
 
 
 def test_cores_force_their_bounds(small_cases):
@@ -175,8 +181,8 @@ def test_a_size_cap_is_met_or_refuted(small_cases):
     for instance, optimum in small_cases[:24]:
         assert solved(instance, max_size=optimum).model.size == optimum
         if optimum > 1:
-            run = solved(instance, max_size=optimum - 1)
-            assert run.model is None and brute_force(instance.take(run.core)) == optimum
+            bounds = solved(instance, max_size=optimum - 1)
+            assert bounds.model is None and brute_force(instance.take(bounds.core)) == optimum
 
 
 def test_conflicts_are_branched_on(monkeypatch):
@@ -184,10 +190,13 @@ def test_conflicts_are_branched_on(monkeypatch):
     optima = [brute_force(instance) for instance in instances]
     assert [solved(instance, NO_GUESSES).lower_bound for instance in instances] == optima
     monkeypatch.setattr(engine.ExactSets, "_conflict", lambda *_: None)
-    runs = [Run(instance) for instance in instances]
-    for run in runs:
-        in_new_thread(engine.find_smallest, run, NO_GUESSES)
-    assert sum(run.ceiling < optimum for run, optimum in zip(runs, optima, strict=True)) >= 3
+    all_bounds = [SizeBounds(instance) for instance in instances]
+    for bounds in all_bounds:
+        in_new_thread(engine.find_smallest, bounds, NO_GUESSES)
+    assert (
+        sum(bounds.ceiling < optimum for bounds, optimum in zip(all_bounds, optima, strict=True))
+        >= 3
+    )
 
 
 def test_agrees_with_the_paper():
@@ -216,8 +225,8 @@ def test_the_term_search_has_a_stand_in_for_every_term_below_the_limit(seed):
     bits = random.permutation(np.unique(random.integers(2, size=(24, 6)), axis=0)).T == 1
     holds, limit = np.concatenate([bits, ~bits]), int(random.integers(1, 3 * UNIT))
     weights = random.integers(2 * UNIT, size=10) * (random.random(10) < 0.5)
-    grids, run = (pack(holds[:, :10]), pack(~holds[:, 10:])), Run(Instance.parse("0:0"))
-    search = TermSearch.of(run, *grids, weights, limit=limit, room=999, shortcuts=Shortcuts())
+    grids, bounds = (pack(holds[:, :10]), pack(~holds[:, 10:])), SizeBounds(Instance.parse("0:0"))
+    search = TermSearch.of(bounds, *grids, weights, limit=limit, room=999, shortcuts=Shortcuts())
     while not search.is_complete:
         search_terms(search, int(search.state[-1]) + 1)
     found = []
@@ -247,7 +256,7 @@ def test_rows_without_weight_count_when_terms_are_listed(monkeypatch, middling_c
 
     def blind_search(self, wanted, weights, **options):
         grids = self.keeps(wanted) & pack(weights > 0), self.rejects
-        return TermSearch.of(self.run, *grids, weights, **options)
+        return TermSearch.of(self.bounds, *grids, weights, **options)
 
     def true_covers(self, wanted, weights, pool):
         listing = yield from list_terms(self, wanted, weights, pool)
@@ -256,7 +265,7 @@ def test_rows_without_weight_count_when_terms_are_listed(monkeypatch, middling_c
 
     # These instances do spring the trap: an engine that overlooks those rows gets some wrong.
     list_terms = generation.Generation._list_terms
-    monkeypatch.setattr(finding.Finder, "search", blind_search)
+    monkeypatch.setattr(pricer.Pricer, "search", blind_search)
     monkeypatch.setattr(generation.Generation, "_list_terms", true_covers)
     assert [solved(instance, NO_GUESSES).lower_bound for instance in instances] != optima
 
@@ -286,10 +295,10 @@ def test_a_tiny_pool_and_tiny_slices_change_nothing(monkeypatch, middling_cases)
 
 def test_the_bound_rises_before_the_program_has_converged(monkeypatch):
     instance, early_bounds = coded_instance(0, 120, 12, 2), []
-    run, columns, is_one = Run(instance), Columns.of(instance), instance.accepts[1]
-    sample = sample_of(run, columns, np.arange(instance.n_rows))
+    bounds, columns, is_one = SizeBounds(instance), Columns.of(instance), instance.accepts[1]
+    sample = sample_of(bounds, columns, np.arange(instance.n_rows))
     monkeypatch.setattr(generation, "_FIRST_LADDER", 0)
-    search = generation.Generation(run, columns, sample, is_one, {1: is_one}, Shortcuts())
+    search = generation.Generation(bounds, columns, sample, is_one, {1: is_one}, Shortcuts())
     search.goal = 10**6
 
     def work():
@@ -305,44 +314,44 @@ def test_the_bound_rises_before_the_program_has_converged(monkeypatch):
 @pytest.mark.parametrize("memory_limit", [0, 30_000, 100_000])
 def test_too_little_memory_leaves_a_model_and_a_true_bound(memory_limit):
     instance = coded_instance(0, 70, 12, 2)
-    run = Run(instance, memory_limit=memory_limit)
+    bounds = SizeBounds(instance, memory_limit=memory_limit)
     with pytest.raises(MemoryError):
-        in_new_thread(engine.find_smallest, run)
-    assert fits(run.model, instance) and run.lower_bound <= solved(instance).lower_bound
+        in_new_thread(engine.find_smallest, bounds)
+    assert fits(bounds.model, instance) and bounds.lower_bound <= solved(instance).lower_bound
 
 
 def test_the_heuristic_always_fits_and_is_mostly_optimal(small_cases):
     optimal = 0
     for instance, optimum in small_cases:
-        run = Run(instance)
-        heuristic = GreedySets(run)
-        assert fits(run.model, instance)
+        bounds = SizeBounds(instance)
+        heuristic = GreedySets(bounds)
+        assert fits(bounds.model, instance)
         while heuristic.improve():
-            assert fits(run.model, instance)
-        optimal += run.model.size == optimum
+            assert fits(bounds.model, instance)
+        optimal += bounds.model.size == optimum
     assert optimal >= 0.8 * len(small_cases)
 
 
-def test_a_run_that_is_stopped_from_the_start_has_a_model():
-    run = Run(coded_instance(0, 300, 6, 50, 3, 0.1))
-    run.stop("time")
+def test_a_search_that_is_stopped_from_the_start_has_a_model():
+    bounds = SizeBounds(coded_instance(0, 300, 6, 50, 3, 0.1))
+    bounds.stop("time")
     with pytest.raises(Stopped):
-        engine.find_smallest(run)
-    assert fits(run.model, run.instance) and run.lower_bound == 2
+        engine.find_smallest(bounds)
+    assert fits(bounds.model, bounds.instance) and bounds.lower_bound == 2
 
 
-def test_a_stop_during_highs_ends_the_run_after_that_slice(monkeypatch):
-    run, calls, run_highs = Run(coded_instance(0, 250, 14, 2)), [], highspy.Highs.run
+def test_a_stop_during_highs_ends_the_search_after_that_slice(monkeypatch):
+    bounds, calls, run_highs = SizeBounds(coded_instance(0, 250, 14, 2)), [], highspy.Highs.bounds
 
     def stopping(highs):
-        run.stop("interrupt")
+        bounds.stop("interrupt")
         run_highs(highs)
         calls.append(highs.getInfo().simplex_iteration_count)
 
     monkeypatch.setattr(highspy.Highs, "run", stopping)
     with pytest.raises(Stopped):
-        in_new_thread(engine.find_smallest, run)
-    assert len(calls) == 1 and 0 < calls[0] <= 100 and fits(run.model, run.instance)
+        in_new_thread(engine.find_smallest, bounds)
+    assert len(calls) == 1 and 0 < calls[0] <= 100 and fits(bounds.model, bounds.instance)
 
 
 @pytest.mark.parametrize("flipped", [False, True])

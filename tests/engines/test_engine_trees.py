@@ -4,8 +4,8 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
-from crews import eager_simulation, eager_threads
 from oracles.naive import fewest_errors_and_leaves, random_table, splits_of
+from pools import eager_simulation, eager_threads
 from shared_data import SHARED, needs_shared, shared_json, tiny_cases
 
 import minmodel
@@ -16,9 +16,9 @@ from minmodel.core.instance import Instance
 from minmodel.engines.kernels.bitsets import unpack
 from minmodel.engines.kernels.columns import Columns
 from minmodel.engines.parallel.sharing import shared
-from minmodel.engines.search.climbing import Found, Refuted, climb
-from minmodel.engines.search.pieces import WHOLE
-from minmodel.engines.search.run import MEMORY_LIMIT, Run
+from minmodel.engines.search.deepening import Found, Refuted, deepen
+from minmodel.engines.search.size_bounds import MEMORY_LIMIT, SizeBounds
+from minmodel.engines.search.subproblems import WHOLE
 from minmodel.engines.trees.engine import find_smallest
 from minmodel.engines.trees.heuristics.greedy import GreedyTrees
 from minmodel.engines.trees.perfect.cliques import Rivalry, enrol_rows, has_clique
@@ -65,8 +65,8 @@ def optimum_of(seed):
 
 
 def exact_search(instance, memory=MEMORY_LIMIT, **switches):
-    run, rows = Run(instance, memory_limit=memory), np.arange(instance.n_rows)
-    return ExactTrees(run, Columns.of(instance), rows, Shortcuts(**switches))
+    bounds, rows = SizeBounds(instance, memory_limit=memory), np.arange(instance.n_rows)
+    return ExactTrees(bounds, Columns.of(instance), rows, Shortcuts(**switches))
 
 
 def example(name):
@@ -108,12 +108,12 @@ def test_recorded_optima_of_real_tables(name):
     ],
 )
 def test_recorded_optima_of_hard_tables(name, workers):
-    run = Run(hard_instance(name))
-    run.crew = eager_simulation(workers, pace=100_000) if workers > 1 else None
-    with shared(run, partial(tree_recipe, run.instance, 99, Shortcuts())) as search_on:
-        climb(run, search_on, np.arange(run.instance.n_rows))
-    assert [run.lower_bound, run.model.size] == shared_json("hard/optima.json")[name]["dt"]
-    check(run.model, run.instance)
+    bounds = SizeBounds(hard_instance(name))
+    bounds.pool = eager_simulation(workers, pace=100_000) if workers > 1 else None
+    with shared(bounds, partial(tree_recipe, bounds.instance, 99, Shortcuts())) as search_on:
+        deepen(bounds, search_on, np.arange(bounds.instance.n_rows))
+    assert [bounds.lower_bound, bounds.model.size] == shared_json("hard/optima.json")[name]["dt"]
+    check(bounds.model, bounds.instance)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 4])
@@ -143,9 +143,9 @@ def test_every_answer_is_right_under_every_switch(seed):
             if size in (2, 3, 4, optimum - 1):
                 cores.add((size, frozenset(answer.core.tolist())))
         check(search.decide(optimum, 10**12).model, instance, max_size=optimum)
-        run = Run(instance)
-        find_smallest(run, Shortcuts(**switches))
-        assert run.lower_bound == run.model.size == optimum
+        bounds = SizeBounds(instance)
+        find_smallest(bounds, Shortcuts(**switches))
+        assert bounds.lower_bound == bounds.model.size == optimum
     for size, core in sorted(cores, key=lambda pair: len(pair[1]))[:12]:
         assert brute_force(instance, core) > size
 
@@ -153,17 +153,17 @@ def test_every_answer_is_right_under_every_switch(seed):
 @pytest.mark.parametrize("seed", range(0, 60, 3))
 def test_the_bare_search_is_right(seed):
     instance = random_instance(seed)
-    run = Run(instance)
-    find_smallest(run, Shortcuts(**NONE_AT_ALL))
-    assert run.lower_bound == run.model.size == optimum_of(seed)
+    bounds = SizeBounds(instance)
+    find_smallest(bounds, Shortcuts(**NONE_AT_ALL))
+    assert bounds.lower_bound == bounds.model.size == optimum_of(seed)
 
 
 def test_a_full_cache_and_pauses_change_nothing():
     instance = example("tic-tac-toe").take(np.arange(0, 958, 12))
-    run = Run(instance)
-    find_smallest(run)
+    bounds = SizeBounds(instance)
+    find_smallest(bounds)
     search, pauses = exact_search(instance, memory=2**17), 0
-    for size, expected in [(run.model.size - 1, Refuted), (run.model.size, Found)]:
+    for size, expected in [(bounds.model.size - 1, Refuted), (bounds.model.size, Found)]:
         while (answer := search.decide(size, 10_000 * 2 ** min(pauses, 30))) is None:
             pauses += 1
         assert isinstance(answer, expected)
@@ -173,27 +173,31 @@ def test_a_full_cache_and_pauses_change_nothing():
 @pytest.mark.parametrize("seed", seeds(18, 300))
 def test_a_divided_search_finds_the_optimum(seed):
     instance = random_instance(seed)
-    run = Run(instance)
-    run.crew = eager_simulation(size=2 + seed % 7) if seed % 4 else eager_threads()
-    find_smallest(run, Shortcuts(always_lazy=seed % 5 == 0))
-    assert run.lower_bound == run.model.size == optimum_of(seed)
-    check(run.model, instance)
+    bounds = SizeBounds(instance)
+    bounds.pool = eager_simulation(size=2 + seed % 7) if seed % 4 else eager_threads()
+    find_smallest(bounds, Shortcuts(always_lazy=seed % 5 == 0))
+    assert bounds.lower_bound == bounds.model.size == optimum_of(seed)
+    check(bounds.model, instance)
 
 
 @pytest.mark.parametrize("seed", seeds(12, 90))
-def test_pieces_cover_their_question_and_lessons_are_true(seed):
+def test_subproblems_cover_their_question_and_nogoods_are_true(seed):
     instance, optimum = random_instance(seed), optimum_of(seed)
     for size in optimum - 1, optimum:
-        divider, pieces = exact_search(instance), [WHOLE]
+        divider, subproblems = exact_search(instance), [WHOLE]
         for _ in range(4):
-            pieces = [part for piece in pieces for part in divider.divide(size, piece) or [piece]]
+            subproblems = [
+                part
+                for subproblem in subproblems
+                for part in divider.divide(size, subproblem) or [subproblem]
+            ]
         stranger = exact_search(instance)
-        answers = [stranger.decide(size, 10**12, piece) for piece in pieces]
+        answers = [stranger.decide(size, 10**12, subproblem) for subproblem in subproblems]
         models = [answer.model for answer in answers if not isinstance(answer, Refuted)]
         assert bool(models) == (size == optimum)
         for model in models:
             check(model, instance, max_size=size)
-    rows, budgets = stranger.lessons() or ([], [])
+    rows, budgets = stranger.nogoods() or ([], [])
     for bits, budget in list(zip(rows, budgets, strict=True))[:3]:
         needed = brute_force(instance, stranger.search.sample.rows[unpack(bits)].tolist())
         assert needed > budget if budget > 0 else needed <= -budget
@@ -208,18 +212,18 @@ def test_favours_never_answer_a_question():
             search.paused = Part(size)
     stranger = exact_search(instance)
     assert all(isinstance(stranger.decide(size, 10**12, part), Refuted) for size, part in favours)
-    assert min(stranger.lessons()[1]) < 0  # although some of them fit
+    assert min(stranger.nogoods()[1]) < 0  # although some of them fit
 
 
-def test_a_crew_repeats_little_work():
+def test_a_pool_repeats_little_work():
     instance, efforts = example("tic-tac-toe").take(np.arange(0, 958, 3)), []
     for size in 1, 4:
-        run = Run(instance)
-        run.crew = eager_simulation(size, pace=200_000)
-        with shared(run, partial(tree_recipe, instance, 99, Shortcuts())) as search_on:
-            climb(run, search_on, np.arange(instance.n_rows))
-        efforts.append(run.crew.elapsed)
-    assert run.crew.divisions > 10
+        bounds = SizeBounds(instance)
+        bounds.pool = eager_simulation(size, pace=200_000)
+        with shared(bounds, partial(tree_recipe, instance, 99, Shortcuts())) as search_on:
+            deepen(bounds, search_on, np.arange(instance.n_rows))
+        efforts.append(bounds.pool.elapsed)
+    assert bounds.pool.divisions > 10
     assert efforts[0] > 2 * efforts[1]
 
 
@@ -268,12 +272,12 @@ def test_cliques_are_cores():
 @pytest.mark.parametrize("seed", range(12))
 def test_each_pass_of_the_heuristic_gives_a_right_tree_that_is_no_larger(seed):
     instance = random_instance(seed)
-    run = Run(instance)
-    heuristic = GreedyTrees(run, Columns.of(instance), np.arange(instance.n_rows))
+    bounds = SizeBounds(instance)
+    heuristic = GreedyTrees(bounds, Columns.of(instance), np.arange(instance.n_rows))
     for stopped in (False, False, False, True):
-        before = run.model.size
+        before = bounds.model.size
         if stopped:
-            run.stop("time")
+            bounds.stop("time")
         heuristic.improve()
         check(heuristic.tree.as_model(instance.table), instance, max_size=before)
 

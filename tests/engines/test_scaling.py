@@ -17,7 +17,7 @@ from minmodel.core.models import Branch, DecisionTree, Ensemble, Leaf
 from minmodel.engines.diagrams.heuristics import from_trees
 from minmodel.engines.generic.catalogue import ready_engine
 from minmodel.engines.kernels.columns import Columns
-from minmodel.engines.search.run import Run, Stopped
+from minmodel.engines.search.size_bounds import SizeBounds, Stopped
 from minmodel.engines.sets.heuristics import greedy as greedy_sets
 from minmodel.engines.trees.heuristics import greedy, recombining, tries
 from minmodel.output import explaining, wording
@@ -57,19 +57,19 @@ def noise(count):
     return rng.random((count, 4)), rng.integers(2, size=count)
 
 
-def stopped_run(instance):
-    run = Run(instance)
-    run.stop("time")
-    return run
+def stopped_bounds(instance):
+    bounds = SizeBounds(instance)
+    bounds.stop("time")
+    return bounds
 
 
 def first_model(instance, family):
-    run = stopped_run(instance)
+    bounds = stopped_bounds(instance)
     try:
-        ready_engine(family)(run)
+        ready_engine(family)(bounds)
     except Stopped:
-        assert run.model is not None
-    return run.model
+        assert bounds.model is not None
+    return bounds.model
 
 
 def divide_everything(monkeypatch, trials):
@@ -99,15 +99,15 @@ def test_a_first_model_fits_wherever_its_grace_ends(family, monkeypatch):
 
 def test_a_stopped_greedy_tree_reads_no_more_than_its_grace():
     instance = encode(*names(20_000)).instance
-    columns, run = Columns.of(instance), stopped_run(instance)
-    trees = greedy.GreedyTrees(run, columns, np.arange(20_000))
+    columns, bounds = Columns.of(instance), stopped_bounds(instance)
+    trees = greedy.GreedyTrees(bounds, columns, np.arange(20_000))
     assert trees.splitter.cells_read[0] < tries.grace_for(columns) + 30_000
-    assert run.model.size <= 10_001 and check(run.model, instance) == 0
+    assert bounds.model.size <= 10_001 and check(bounds.model, instance) == 0
 
 
 def test_a_stop_ends_the_ordering_of_a_deep_tree():
     instance = encode(*names(20_000)).instance
-    columns, flag = Columns.of(instance), stopped_run(instance).stop_flag
+    columns, flag = Columns.of(instance), stopped_bounds(instance).stop_flag
     tree = tries.trie(columns).as_model(instance.table)
     with pytest.raises(Stopped):
         from_trees.diagram_from_tree(tree, from_trees.ORDERED, instance.table, columns, flag)
@@ -117,7 +117,7 @@ def test_regrowing_reads_only_the_top_of_a_deep_tree(monkeypatch):
     instance = encode(*names(2000)).instance
     tree = tries.trie(Columns.of(instance)).as_model(instance.table)
     tests = count_calls(monkeypatch, FeatureTable, "holds")
-    assert check(recombining.regrow(tree, Run(instance)), instance) == 0
+    assert check(recombining.regrow(tree, SizeBounds(instance)), instance) == 0
     assert 0 < len(tests) < tree.size / 4
 
 

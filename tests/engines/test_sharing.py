@@ -1,4 +1,4 @@
-"""The board and the threads, on a search so plain that we can see which of its work was done."""
+"""The work queue and threads, on a search so plain that we can see which of its work was done."""
 
 import random
 import threading
@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 import pytest
-from crews import eager_simulation, eager_threads
+from pools import eager_simulation, eager_threads
 
 import minmodel
 from minmodel.core.instance import Instance
-from minmodel.engines.parallel.board import Board
 from minmodel.engines.parallel.sharing import shared
-from minmodel.engines.search.climbing import Refuted
-from minmodel.engines.search.pieces import WHOLE, Desk
-from minmodel.engines.search.run import Run, Stoppable
+from minmodel.engines.parallel.work_queue import WorkQueue
+from minmodel.engines.search.deepening import Refuted
+from minmodel.engines.search.size_bounds import SizeBounds, Stoppable
+from minmodel.engines.search.subproblems import WHOLE, Executor
 
 ROWS = np.arange(3)
 STEP = 100_000
@@ -26,20 +26,20 @@ class Needles:
     def __init__(self, needles, seen, rows):
         self.needles, self.seen, self.effort, self.left = needles, seen, 0, {}
 
-    def decide(self, question, allowance, piece=WHOLE):
-        left = self.left.get((question, piece), piece or range(question))
-        now, self.left[question, piece] = left[:3], left[3:]
+    def decide(self, question, allowance, subproblem=WHOLE):
+        left = self.left.get((question, subproblem), subproblem or range(question))
+        now, self.left[question, subproblem] = left[:3], left[3:]
         self.effort += STEP * len(now)
         self.seen.update((question, number) for number in now)
         if found := self.needles(question) & set(now):
             return f"found {min(found)}"
         return None if left[3:] else Refuted(ROWS)
 
-    def divide(self, question, piece):
-        left = self.left[question, piece]
+    def divide(self, question, subproblem):
+        left = self.left[question, subproblem]
         return [left[start::3] for start in range(min(3, len(left)))]
 
-    def lessons(self):
+    def nogoods(self):
         return None
 
 
@@ -54,39 +54,39 @@ def answer_of(search, question):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_lost_and_late_errands_never_count_as_refuted(seed):
-    rng, seen, board = random.Random(seed), set(), Board(pace=STEP)
+def test_lost_and_late_items_never_count_as_refuted(seed):
+    rng, seen, queue = random.Random(seed), set(), WorkQueue(pace=STEP)
     needles = set(rng.sample(range(200), seed % 2))
     recipe = recipe_of(lambda question: needles if question == 200 else set(), seen)
-    desks = {board.add_seat(): Desk(recipe, Stoppable()) for _ in range(rng.randint(2, 6))}
+    executors = {queue.add_slot(): Executor(recipe, Stoppable()) for _ in range(rng.randint(2, 6))}
     under_way = {}
     for question in (150, 200):
-        board.post(question)
+        queue.post(question)
         for _ in range(20 if question == 150 else 10**5):
-            seat = rng.choice(list(desks))
-            if seat not in under_way:
-                if errand := board.deal(seat):
-                    under_way[seat] = errand
+            slot = rng.choice(list(executors))
+            if slot not in under_way:
+                if item := queue.deal(slot):
+                    under_way[slot] = item
             elif rng.random() < 0.1:
-                board.vacate(seat)
-                del under_way[seat]
-                desks[seat] = Desk(recipe, Stoppable())
+                queue.vacate(slot)
+                del under_way[slot]
+                executors[slot] = Executor(recipe, Stoppable())
             else:
-                board.collect(seat, under_way[seat], desks[seat].perform(under_way.pop(seat)))
-            if board.answer is not None:
+                queue.collect(slot, under_way[slot], executors[slot].perform(under_way.pop(slot)))
+            if queue.answer is not None:
                 break
     if needles:
-        assert board.answer == f"found {min(needles)}"
+        assert queue.answer == f"found {min(needles)}"
     else:
-        assert isinstance(board.answer, Refuted)
+        assert isinstance(queue.answer, Refuted)
         assert seen >= {(200, number) for number in range(200)}
 
 
-@pytest.mark.parametrize("crew", [eager_threads(2), eager_threads(5), eager_simulation(16)])
-def test_a_crew_that_runs_ahead_answers_each_size_for_itself(crew):
-    seen, run = set(), Run(Instance.parse("0:0 1:1"))
-    run.crew, threads_before = crew, threading.active_count()
-    with shared(run, recipe_of(lambda size: {77} if size == 103 else set(), seen)) as search_on:
+@pytest.mark.parametrize("pool", [eager_threads(2), eager_threads(5), eager_simulation(16)])
+def test_a_pool_that_runs_ahead_answers_each_size_for_itself(pool):
+    seen, bounds = set(), SizeBounds(Instance.parse("0:0 1:1"))
+    bounds.pool, threads_before = pool, threading.active_count()
+    with shared(bounds, recipe_of(lambda size: {77} if size == 103 else set(), seen)) as search_on:
         search = search_on(ROWS)
         for size in (100, 101, 102):
             assert isinstance(answer_of(search, size), Refuted)
@@ -101,7 +101,7 @@ def test_a_failure_on_a_thread_reaches_the_caller(error):
         raise error
 
     record = Stoppable()
-    record.crew = eager_threads()
+    record.pool = eager_threads()
     with pytest.raises(error), shared(record, recipe_of(failing, set())) as search_on:
         answer_of(search_on(ROWS), 100)
 

@@ -7,29 +7,29 @@ from test_tradeoff_rules import both_families, check_entries, random_instance
 from minmodel.core.costs import Costs
 from minmodel.core.goals import Goal
 from minmodel.engines.lists.errors import engine
-from minmodel.engines.search.ledger import Ledger
-from minmodel.engines.search.run import Stopped
-from minmodel.engines.search.team import enter_constant, work_through
+from minmodel.engines.search.pareto_front import ParetoFront
+from minmodel.engines.search.portfolio import enter_constant, work_through
+from minmodel.engines.search.size_bounds import Stopped
 from minmodel.tables.encoding import encode
 
 
 def stopped_at_once(instance, family, max_size):
     engine.warm_up(family)
-    ledger = Ledger(Costs.of(instance), Goal("errors", max_size), every_size=True)
-    enter_constant(ledger, family, ensemble=False)
-    ledger.stop("time")
+    front = ParetoFront(Costs.of(instance), Goal("errors", max_size), every_size=True)
+    enter_constant(front, family, ensemble=False)
+    front.stop("time")
     with pytest.raises(Stopped):
-        work_through(ledger, engine.team(ledger, family))
-    check_entries(ledger, instance, family)
-    return ledger
+        work_through(front, engine.portfolio(front, family))
+    check_entries(front, instance, family)
+    return front
 
 
 @both_families
 def test_the_first_turn_leaves_no_long_flat_stretch(family):
     X = np.random.default_rng(0).random((1000, 6))
-    ledger = stopped_at_once(encode(X, X.sum(axis=1) > 3).instance, family, max_size=16)
-    assert ledger.entries[-1].size >= 12
-    assert all(ledger.upper(size + 3) < ledger.upper(size) for size in range(1, 10))
+    front = stopped_at_once(encode(X, X.sum(axis=1) > 3).instance, family, max_size=16)
+    assert front.entries[-1].size >= 12
+    assert all(front.upper(size + 3) < front.upper(size) for size in range(1, 10))
 
 
 @both_families

@@ -14,15 +14,15 @@ from minmodel.core.features import FeatureTable, distinct_features
 from minmodel.core.goals import Goal
 from minmodel.core.instance import Instance
 from minmodel.engines.diagrams.errors import engine
-from minmodel.engines.diagrams.errors.proving import ExactDiagrams
+from minmodel.engines.diagrams.errors.exact import OptimalDiagrams
 from minmodel.engines.diagrams.errors.unfolding import Shortcuts
 from minmodel.engines.diagrams.errors.walks import AnnealedDiagrams
 from minmodel.engines.diagrams.flat import KINDS
 from minmodel.engines.generic.catalogue import ready_engine, ready_tradeoff_engine
 from minmodel.engines.search.driver import drive
-from minmodel.engines.search.ledger import ANY_SIZE, Ledger, Target
-from minmodel.engines.search.run import Run
-from minmodel.engines.search.team import Team, enter_constant, work_through
+from minmodel.engines.search.pareto_front import ANY_SIZE, ParetoFront, Target
+from minmodel.engines.search.portfolio import Portfolio, enter_constant, work_through
+from minmodel.engines.search.size_bounds import SizeBounds
 
 families = pytest.mark.parametrize("family", KINDS)
 SWITCHES = ["cache", "similar_tests", "tree_bound", "last_vertex", "idle_vertices", "only_trees"]
@@ -88,40 +88,40 @@ def best_tree(instance, depth, orders, rows=None):
     return least
 
 
-def new_ledger(instance, family, goal, every_size=False):
+def new_front(instance, family, goal, every_size=False):
     ready_tradeoff_engine(family)
-    ledger = Ledger(Costs.of(instance), goal, every_size)
-    enter_constant(ledger, family, ensemble=False)
-    return ledger
+    front = ParetoFront(Costs.of(instance), goal, every_size)
+    enter_constant(front, family, ensemble=False)
+    return front
 
 
-def check_entries(ledger, instance, family):
-    for _, cost, model in ledger.entries:
+def check_entries(front, instance, family):
+    for _, cost, model in front.entries:
         errors = check(
-            model, instance, family=family, max_errors=np.inf, max_depth=ledger.goal.max_depth
+            model, instance, family=family, max_errors=np.inf, max_depth=front.goal.max_depth
         )
-        assert errors == pytest.approx(ledger.costs.as_errors(cost), rel=1e-12)
+        assert errors == pytest.approx(front.costs.as_errors(cost), rel=1e-12)
         answers = [instance.table.holds(feature) for feature in model.features]
         assert len({(each ^ each[0]).tobytes() for each in answers}) == len(answers)
 
 
 def proved(instance, family, goal, every_size=False, **switches):
-    ledger = new_ledger(instance, family, goal, every_size)
-    work_through(ledger, Team([ExactDiagrams(ledger, family, Shortcuts(**switches))]))
-    check_entries(ledger, instance, family)
-    return ledger
+    front = new_front(instance, family, goal, every_size)
+    work_through(front, Portfolio([OptimalDiagrams(front, family, Shortcuts(**switches))]))
+    check_entries(front, instance, family)
+    return front
 
 
-def errors_within(ledger, size):
-    assert ledger.lower(size) == ledger.upper(size)
-    return ledger.costs.as_errors(ledger.upper(size))
+def errors_within(front, size):
+    assert front.lower(size) == front.upper(size)
+    return front.costs.as_errors(front.upper(size))
 
 
 def staircase(instance, family, most, max_depth=None, **switches):
     first = instance.n_classes
     goal = Goal(minimize="errors", max_size=first + most, max_depth=max_depth)
-    ledger = proved(instance, family, goal, every_size=True, **switches)
-    return [errors_within(ledger, first + vertices) for vertices in range(most + 1)]
+    front = proved(instance, family, goal, every_size=True, **switches)
+    return [errors_within(front, first + vertices) for vertices in range(most + 1)]
 
 
 def noisy_table(name):
@@ -154,10 +154,10 @@ def test_the_perfect_engine_agrees_on_each_kind():
     for seed in (0, 1, 7, 32, 86, 194):
         instance, found = truth_table(random.Random(seed), 4), []
         for family in KINDS:
-            run = Run(instance)
-            ready_engine(family)(run)
+            bounds = SizeBounds(instance)
+            ready_engine(family)(bounds)
             found.append(proved(instance, family, Goal(max_errors=0)).answer(ANY_SIZE).size)
-            assert found[-1] == run.model.size
+            assert found[-1] == bounds.model.size
         sizes.add(tuple(np.diff(found) > 0))
     assert {(True, False), (False, True)} <= sizes
 
@@ -195,13 +195,13 @@ def test_a_depth_with_no_cap_on_size():
 @families
 def test_a_search_may_be_paused_anywhere(family):
     instance = coded_instance(random.Random(5), 80, [4, 4, 3], weights=(1, 2))
-    ledger = new_ledger(instance, family, Goal(minimize="errors", max_size=7, max_depth=3))
-    prover, turns = ExactDiagrams(ledger, family), 0
-    while ledger.lower(7) < ledger.upper(7):
+    front = new_front(instance, family, Goal(minimize="errors", max_size=7, max_depth=3))
+    exact, turns = OptimalDiagrams(front, family), 0
+    while front.lower(7) < front.upper(7):
         turns += 1
-        prover.work(Target(7, ledger.upper(7)), allowance=20 * turns)
+        exact.work(Target(7, front.upper(7)), allowance=20 * turns)
     assert turns > 100
-    assert errors_within(ledger, 7) == staircase(instance, family, 5, max_depth=3)[-1]
+    assert errors_within(front, 7) == staircase(instance, family, 5, max_depth=3)[-1]
 
 
 @families
@@ -212,16 +212,16 @@ def test_annealing_finds_the_optimum(family, n_classes, max_depth):
     )
     size = n_classes + 5
     goal = Goal(minimize="errors", max_size=size, max_depth=max_depth)
-    ledger = new_ledger(instance, family, goal)
-    finder = AnnealedDiagrams(ledger, family)
+    front = new_front(instance, family, goal)
+    heuristic = AnnealedDiagrams(front, family)
     for _ in range(10):
-        finder.work(Target(size, ledger.upper(size)), allowance=10**7)
-    check_entries(ledger, instance, family)
-    assert ledger.upper(size) == proved(instance, family, goal).upper(size)
+        heuristic.work(Target(size, front.upper(size)), allowance=10**7)
+    check_entries(front, instance, family)
+    assert front.upper(size) == proved(instance, family, goal).upper(size)
 
 
 @families
-def test_the_team_agrees_with_the_prover_and_with_itself(family):
+def test_the_portfolio_agrees_with_the_exact_search_and_with_itself(family):
     instance = coded_instance(random.Random(6), 40, [4, 3, 2, 2], weights=(1, 2))
     errors = staircase(instance, family, 5)[-1]
     for goal in (
@@ -229,9 +229,9 @@ def test_the_team_agrees_with_the_prover_and_with_itself(family):
         Goal(minimize="errors", max_size=40, max_depth=3),
         Goal(max_errors=errors),
     ):
-        first, second = (new_ledger(instance, family, goal) for _ in range(2))
-        for ledger in (first, second):
-            ready_tradeoff_engine(family)(ledger)
+        first, second = (new_front(instance, family, goal) for _ in range(2))
+        for front in (first, second):
+            ready_tradeoff_engine(family)(front)
         check_entries(first, instance, family)
         assert first.answer(first.max_size) == second.answer(first.max_size)
         expected = proved(instance, family, goal).answer(first.max_size)
@@ -248,26 +248,26 @@ def test_a_stopped_search_is_as_good_as_a_greedy_tree(family, n_rows):
     instance = Instance(FeatureTable(codes, np.full(6, n_rows), np.ones(6, bool)), labels)
     costs = {}
     for name, size in ((family, 10), ("tree", 9)):
-        ledger = new_ledger(instance, name, Goal(minimize="errors", max_size=size))
-        ledger.stop("time")
-        drive(ready_tradeoff_engine(name), ledger, started=time.perf_counter(), time_limit=0)
-        check_entries(ledger, instance, name)
-        costs[name] = ledger.upper(size)
-        assert ledger.lower(size) == 0
+        front = new_front(instance, name, Goal(minimize="errors", max_size=size))
+        front.stop("time")
+        drive(ready_tradeoff_engine(name), front, started=time.perf_counter(), time_limit=0)
+        check_entries(front, instance, name)
+        costs[name] = front.upper(size)
+        assert front.lower(size) == 0
     assert costs[family] <= costs["tree"] < n_rows / 3
 
 
 @families
 def test_a_large_diagram_is_shrunk_within_its_cost(family):
     instance = coded_instance(random.Random(8), 300, [9] * 6, n_classes=3, weights=(1, 2, 3))
-    ledger = new_ledger(instance, family, Goal(max_errors=30))
-    workers, target = engine.team(ledger, family), Target(ANY_SIZE, ledger.max_cost + 1)
-    workers.finders[0].work(target, allowance=1)
-    size = ledger.answer(ANY_SIZE).size
+    front = new_front(instance, family, Goal(max_errors=30))
+    workers, target = engine.portfolio(front, family), Target(ANY_SIZE, front.max_cost + 1)
+    workers.heuristics[0].work(target, allowance=1)
+    size = front.answer(ANY_SIZE).size
     for _ in range(3):
-        workers.finders[-1].work(Target(size - 1, target.below), allowance=10**7)
-    check_entries(ledger, instance, family)
-    assert ledger.answer(ANY_SIZE).size < size
+        workers.heuristics[-1].work(Target(size - 1, target.below), allowance=10**7)
+    check_entries(front, instance, family)
+    assert front.answer(ANY_SIZE).size < size
 
 
 def test_a_table_too_large_for_the_search_still_gets_a_proved_stump():
@@ -275,11 +275,11 @@ def test_a_table_too_large_for_the_search_still_gets_a_proved_stump():
     codes = np.array([rng.permutation(20_000) for _ in range(2)], np.int32)
     labels = codes[0] + rng.normal(0, 3000, 20_000) > 9000
     instance = Instance(FeatureTable(codes, np.full(2, 20_000), np.ones(2, bool)), labels)
-    ledger = new_ledger(instance, "bdd", Goal(minimize="errors", max_size=3))
-    assert ExactDiagrams(ledger, "bdd").share(Target(3, 1)) == 0
-    ready_tradeoff_engine("bdd")(ledger)
+    front = new_front(instance, "bdd", Goal(minimize="errors", max_size=3))
+    assert OptimalDiagrams(front, "bdd").share(Target(3, 1)) == 0
+    ready_tradeoff_engine("bdd")(front)
     in_order = labels[codes[0].argsort()]
-    assert errors_within(ledger, 3) == (np.cumsum(2 * in_order - 1) + (~labels).sum()).min()
+    assert errors_within(front, 3) == (np.cumsum(2 * in_order - 1) + (~labels).sum()).min()
 
 
 @needs_shared

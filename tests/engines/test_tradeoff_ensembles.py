@@ -23,20 +23,20 @@ from minmodel.core.models import (
 )
 from minmodel.engines.ensembles.errors.any_size import AnySize
 from minmodel.engines.ensembles.errors.committees import Committees
-from minmodel.engines.ensembles.errors.engine import team, warm_up
+from minmodel.engines.ensembles.errors.engine import portfolio, warm_up
 from minmodel.engines.ensembles.errors.members import Board
 from minmodel.engines.ensembles.errors.pools import Pools
 from minmodel.engines.ensembles.errors.refitting import Refitting
 from minmodel.engines.ensembles.errors.shapes import Shapes, Shortcuts
 from minmodel.engines.ensembles.errors.supports import Supports
 from minmodel.engines.generic.catalogue import ready_tradeoff_engine
-from minmodel.engines.search.ledger import ANY_SIZE, NEVER, Ledger, Staircases, Target
-from minmodel.engines.search.run import Stopped
-from minmodel.engines.search.team import enter_constant, work_through
+from minmodel.engines.search.pareto_front import ANY_SIZE, NEVER, ParetoFront, Staircases, Target
+from minmodel.engines.search.portfolio import enter_constant, work_through
+from minmodel.engines.search.size_bounds import Stopped
 
 ALL = Shortcuts()
 ALONE = Shortcuts(
-    refitting=False, dropping=False
+    refitting=False, hitting_sets=False
 )  # so that the exact search has to find the models
 
 
@@ -179,29 +179,29 @@ def voting_table(seed, width, n_classes, n_rows=0):
 
 def solve(instance, family, goal, shortcuts=ALL, every_size=False):
     warm_up(family)
-    ledger = Ledger(Costs.of(instance), goal, every_size)
-    enter_constant(ledger, family, ensemble=True)
-    work_through(ledger, team(ledger, family, shortcuts))
-    check_entries(ledger, instance, family)
-    return ledger
+    front = ParetoFront(Costs.of(instance), goal, every_size)
+    enter_constant(front, family, ensemble=True)
+    work_through(front, portfolio(front, family, shortcuts))
+    check_entries(front, instance, family)
+    return front
 
 
-def check_entries(ledger, instance, family):
-    limits = {"max_depth": ledger.goal.max_depth, "max_rule_length": ledger.goal.max_rule_length}
-    for _, cost, model in ledger.entries:
+def check_entries(front, instance, family):
+    limits = {"max_depth": front.goal.max_depth, "max_rule_length": front.goal.max_rule_length}
+    for _, cost, model in front.entries:
         errors = check(model, instance, family=family, max_errors=np.inf, **limits)
-        assert errors == ledger.costs.as_errors(cost)
+        assert errors == front.costs.as_errors(cost)
 
 
-def errors_by_size(ledger):
-    costs = map(ledger.upper, range(ledger.max_size + 1))
-    return [np.inf if cost == NEVER else ledger.costs.as_errors(cost) for cost in costs]
+def errors_by_size(front):
+    costs = map(front.upper, range(front.max_size + 1))
+    return [np.inf if cost == NEVER else front.costs.as_errors(cost) for cost in costs]
 
 
 def single_errors(instance, family, goal):
-    ledger = Ledger(Costs.of(instance), goal, every_size=True)
-    ready_tradeoff_engine(family)(ledger)
-    return errors_by_size(ledger)
+    front = ParetoFront(Costs.of(instance), goal, every_size=True)
+    ready_tradeoff_engine(family)(front)
+    return errors_by_size(front)
 
 
 # family, features, classes, limit, size, and the largest member of a committee of that size
@@ -270,7 +270,7 @@ def test_no_shortcut_changes_the_optimum(name):
     [("list", 4, 2, 1, 9, 5), ("bdd", 3, 3, 1, 12, 4), ("ordered-bdd", 4, 2, 2, 10, 5)],
     ids=str,
 )
-def test_the_familys_own_team_finds_the_last_member(case):
+def test_the_familys_own_portfolio_finds_the_last_member(case):
     compare_frontiers(case, 1, replace(ALONE, listing_last=False))
 
 
@@ -321,14 +321,14 @@ def test_good_supports_are_those_whose_lookup_table_beats_the_floor(length):
 
 def committees_alone(instance, family, goal, shortcuts, memory_limit=2**29):
     warm_up(family)
-    ledger = Ledger(Costs.of(instance), goal)
-    ledger.memory_limit = memory_limit
-    enter_constant(ledger, family, ensemble=True)
-    prover = Committees(ledger, Staircases(), Shapes(family, instance.n_classes, goal), shortcuts)
-    while prover.share(Target(goal.max_size, NEVER)):
-        prover.work(Target(goal.max_size, NEVER), 10**6)
-    check_entries(ledger, instance, family)
-    return ledger, prover
+    front = ParetoFront(Costs.of(instance), goal)
+    front.memory_limit = memory_limit
+    enter_constant(front, family, ensemble=True)
+    exact = Committees(front, Staircases(), Shapes(family, instance.n_classes, goal), shortcuts)
+    while exact.share(Target(goal.max_size, NEVER)):
+        exact.work(Target(goal.max_size, NEVER), 10**6)
+    check_entries(front, instance, family)
+    return front, exact
 
 
 @pytest.mark.parametrize(
@@ -352,9 +352,9 @@ def test_choosing_tests_first_finds_the_same_committees(family, n_classes, size)
 
 def test_a_search_without_memory_claims_no_bound():
     instance, goal = voting_table(0, 5, 2), Goal("errors", 12)
-    ledger, prover = committees_alone(instance, "tree", goal, ALL, memory_limit=2**16)
-    assert prover.out_of_reach <= 12
-    assert prover.proved.lower(prover.out_of_reach) == ledger.lower(12) == 0
+    front, exact = committees_alone(instance, "tree", goal, ALL, memory_limit=2**16)
+    assert exact.out_of_reach <= 12
+    assert exact.proved.lower(exact.out_of_reach) == front.lower(12) == 0
 
 
 # Ensembles of any size.
@@ -397,12 +397,12 @@ def test_the_bound_for_any_size_is_exact(family, width, n_classes, limit, larges
     labels = random.permutation(np.arange(len(rows)) % n_classes)
     instance = Instance(rows, labels, weights=random.integers(1, 4, size=len(rows)))
     warm_up(family)
-    ledger = Ledger(Costs.of(instance), Goal(**limit_for(family, limit)))
-    AnySize(ledger, family).work(Target(ANY_SIZE, NEVER), allowance=10**12)
-    check_entries(ledger, instance, family)
-    assert ledger.lower(ANY_SIZE) == ledger.upper(ANY_SIZE)
+    front = ParetoFront(Costs.of(instance), Goal(**limit_for(family, limit)))
+    AnySize(front, family).work(Target(ANY_SIZE, NEVER), allowance=10**12)
+    check_entries(front, instance, family)
+    assert front.lower(ANY_SIZE) == front.upper(ANY_SIZE)
     expected = least_errors_of_any_size(instance, family, limit, largest)
-    assert ledger.costs.as_errors(ledger.lower(ANY_SIZE)) == expected
+    assert front.costs.as_errors(front.lower(ANY_SIZE)) == expected
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -410,31 +410,31 @@ def test_one_test_per_path_or_rule_fits_a_majority_but_not_always_a_parity(famil
     goal, ones = Goal(**limit_for(family, 1)), np.sum(bits(3), axis=1)
     size = {"tree": 6, "set": 6}.get(family, 9)
     assert solve(Instance(bits(3), ones >= 2), family, goal).answer(ANY_SIZE).size == size
-    ledger = solve(Instance(bits(3), ones % 2), family, goal)
-    assert (ledger.lower(ANY_SIZE) == 0) == (family in ("set", "list"))  # they may have many rules
-    assert (ledger.answer(ANY_SIZE) is None) == (ledger.lower(ANY_SIZE) > 0)
+    front = solve(Instance(bits(3), ones % 2), family, goal)
+    assert (front.lower(ANY_SIZE) == 0) == (family in ("set", "list"))  # they may have many rules
+    assert (front.answer(ANY_SIZE) is None) == (front.lower(ANY_SIZE) > 0)
 
 
 def test_a_weighted_vote_gets_a_large_ensemble_of_stumps():
     rows = np.array(bits(7))
     instance = Instance(rows, rows @ [1, 2, 3, 5, 8, 13, 21] > 24)
     warm_up("tree")
-    ledger = Ledger(Costs.of(instance), Goal(max_depth=1))
-    AnySize(ledger, "tree").work(Target(ANY_SIZE, 1), allowance=10**12)
-    check_entries(ledger, instance, "tree")
-    assert ledger.upper(ANY_SIZE) == 0
+    front = ParetoFront(Costs.of(instance), Goal(max_depth=1))
+    AnySize(front, "tree").work(Target(ANY_SIZE, 1), allowance=10**12)
+    check_entries(front, instance, "tree")
+    assert front.upper(ANY_SIZE) == 0
 
 
 def test_a_core_with_large_weights_is_proved():
     random = np.random.default_rng(0)
     instance = Instance(random.integers(2, size=(90, 24)), random.integers(2, size=90))
     warm_up("tree")
-    ledger = Ledger(Costs.of(instance), Goal(max_depth=1))
-    AnySize(ledger, "tree").work(Target(ANY_SIZE, 1), allowance=10**12)
-    assert ledger.lower(ANY_SIZE) == 1
+    front = ParetoFront(Costs.of(instance), Goal(max_depth=1))
+    AnySize(front, "tree").work(Target(ANY_SIZE, 1), allowance=10**12)
+    assert front.lower(ANY_SIZE) == 1
 
 
-# The finder, and stopping.
+# The heuristic, and stopping.
 
 
 def noisy_numbers(n_rows, n_classes=2):
@@ -449,12 +449,12 @@ def noisy_numbers(n_rows, n_classes=2):
 
 def refit(instance, family, goal, effort, enough=0):
     warm_up(family)
-    ledger = Ledger(Costs.of(instance), goal)
-    finder = Refitting(ledger, Shapes(family, instance.n_classes, goal))
-    while effort > 0 and ledger.upper(goal.max_size) > enough:
-        effort -= finder.work(Target(goal.max_size, ledger.upper(goal.max_size)), 10**7)
-    check_entries(ledger, instance, family)
-    return ledger
+    front = ParetoFront(Costs.of(instance), goal)
+    heuristic = Refitting(front, Shapes(family, instance.n_classes, goal))
+    while effort > 0 and front.upper(goal.max_size) > enough:
+        effort -= heuristic.work(Target(goal.max_size, front.upper(goal.max_size)), 10**7)
+    check_entries(front, instance, family)
+    return front
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -478,16 +478,16 @@ def test_a_stopped_search_has_true_bounds(looks):
     instance, goal = voting_table(4, 4, 2), Goal("errors", 9, max_depth=2)
     expected = naive_errors(instance, "tree", 2, 9, 4)
     warm_up("tree")
-    ledger, counter = Ledger(Costs.of(instance), goal), count()
+    front, counter = ParetoFront(Costs.of(instance), goal), count()
 
     def checkpoint():
         if next(counter) >= looks:
-            ledger.stop("time")
-        Ledger.checkpoint(ledger)
+            front.stop("time")
+        ParetoFront.checkpoint(front)
 
-    ledger.checkpoint = checkpoint
-    enter_constant(ledger, "tree", ensemble=True)
+    front.checkpoint = checkpoint
+    enter_constant(front, "tree", ensemble=True)
     with pytest.raises(Stopped):
-        work_through(ledger, team(ledger, "tree"))
-    check_entries(ledger, instance, "tree")
-    assert all(ledger.costs.as_errors(ledger.lower(s)) <= expected[s] for s in range(1, 10))
+        work_through(front, portfolio(front, "tree"))
+    check_entries(front, instance, "tree")
+    assert all(front.costs.as_errors(front.lower(s)) <= expected[s] for s in range(1, 10))

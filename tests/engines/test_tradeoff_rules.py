@@ -17,12 +17,12 @@ from minmodel.core.goals import Goal
 from minmodel.core.instance import Instance
 from minmodel.engines.lists.errors import engine
 from minmodel.engines.lists.errors.any_size import AnySize
-from minmodel.engines.lists.errors.finding import Finder, finder_for
-from minmodel.engines.lists.errors.proving import Prover
+from minmodel.engines.lists.errors.exact import OptimalRules
+from minmodel.engines.lists.errors.heuristic import RuleHeuristic, heuristic_for
 from minmodel.engines.lists.errors.terms import Shortcuts
-from minmodel.engines.search.ledger import ANY_SIZE, NEVER, Ledger, Target
-from minmodel.engines.search.run import Stopped
-from minmodel.engines.search.team import enter_constant, work_through
+from minmodel.engines.search.pareto_front import ANY_SIZE, NEVER, ParetoFront, Target
+from minmodel.engines.search.portfolio import enter_constant, work_through
+from minmodel.engines.search.size_bounds import Stopped
 
 both_families = pytest.mark.parametrize("family", ["list", "set"])
 SWITCHES = [field.name for field in fields(Shortcuts)]
@@ -111,34 +111,36 @@ def random_instance(seed, n_rows, levels, n_classes):
     return Instance(FeatureTable(codes, levels, ordered), accepts, weights=weights)
 
 
-def new_ledger(instance, family, **goal):
-    ledger = Ledger(Costs.of(instance), Goal(**goal))
-    enter_constant(ledger, family, ensemble=False)
-    return ledger
+def new_front(instance, family, **goal):
+    front = ParetoFront(Costs.of(instance), Goal(**goal))
+    enter_constant(front, family, ensemble=False)
+    return front
 
 
-def check_entries(ledger, instance, family):
-    for size, cost, model in ledger.entries:
-        limits = {"max_size": size, "max_rule_length": ledger.goal.max_rule_length}
+def check_entries(front, instance, family):
+    for size, cost, model in front.entries:
+        limits = {"max_size": size, "max_rule_length": front.goal.max_rule_length}
         errors = check(model, instance, family=family, max_errors=np.inf, **limits)
-        assert errors == ledger.costs.as_errors(cost)
+        assert errors == front.costs.as_errors(cost)
 
 
-def settle(worker, ledger, target, allowance=10**8):
+def settle(worker, front, target, allowance=10**8):
     effort = 0
-    while ledger.lower(target.size) < min(target.below, ledger.upper(target.size)):
-        assert worker.share(Target(target.size, min(target.below, ledger.upper(target.size)))) > 0
+    while front.lower(target.size) < min(target.below, front.upper(target.size)):
+        assert worker.share(Target(target.size, min(target.below, front.upper(target.size)))) > 0
         effort += worker.work(target, allowance)
     return effort
 
 
 def staircase(instance, family, size, longest=None, shortcuts=None, allowance=10**8):
-    """The fewest errors for each size, by the prover alone."""
-    ledger = new_ledger(instance, family, minimize="errors", max_size=size, max_rule_length=longest)
-    settle(Prover(ledger, family, shortcuts or Shortcuts()), ledger, Target(size, NEVER), allowance)
-    check_entries(ledger, instance, family)
-    assert all(ledger.lower(each) == ledger.upper(each) for each in range(1, size + 1))
-    return [ledger.costs.as_errors(ledger.upper(each)) for each in range(1, size + 1)]
+    """The fewest errors for each size, by the exact search alone."""
+    front = new_front(instance, family, minimize="errors", max_size=size, max_rule_length=longest)
+    settle(
+        OptimalRules(front, family, shortcuts or Shortcuts()), front, Target(size, NEVER), allowance
+    )
+    check_entries(front, instance, family)
+    assert all(front.lower(each) == front.upper(each) for each in range(1, size + 1))
+    return [front.costs.as_errors(front.upper(each)) for each in range(1, size + 1)]
 
 
 def seeds(usual, exhaustive):
@@ -159,7 +161,9 @@ def seeds(usual, exhaustive):
         ("set", 14, [2, 2, 2], 4, 6),
     ],
 )
-def test_the_prover_agrees_with_a_naive_search(seeds, family, n_rows, levels, n_classes, size):
+def test_the_exact_search_agrees_with_a_naive_search(
+    seeds, family, n_rows, levels, n_classes, size
+):
     for seed in seeds:
         instance, longest = (
             random_instance(seed, n_rows, levels, n_classes),
@@ -191,12 +195,12 @@ def test_a_cap_on_errors_gives_the_size_where_the_staircase_crosses_it(seeds, fa
         instance = random_instance(seed, 11, [2, 2, 3, 3], 2 + seed // 2 % 2)
         errors = staircase(instance, family, 16)
         for cap, seeded in product(sorted(set(errors))[:2], (True, False)):
-            ledger = new_ledger(instance, family, max_errors=cap)
-            prover = Prover(ledger, family, Shortcuts(seeds=seeded))
-            while targets := ledger.agenda().to_prove:
-                prover.work(targets[0], 10**8)
-            check_entries(ledger, instance, family)
-            assert ledger.answer(ANY_SIZE).size == 1 + errors.index(cap), seed
+            front = new_front(instance, family, max_errors=cap)
+            exact = OptimalRules(front, family, Shortcuts(seeds=seeded))
+            while targets := front.agenda().to_prove:
+                exact.work(targets[0], 10**8)
+            check_entries(front, instance, family)
+            assert front.answer(ANY_SIZE).size == 1 + errors.index(cap), seed
 
 
 @both_families
@@ -213,43 +217,41 @@ def test_the_search_for_any_size_agrees_with_a_naive_one(seeds, family):
         instance = random_instance(seed, 12 if n_classes == 2 else 7, [2, 2, 2, 3], n_classes)
         [expected] = NAIVE[family](instance, [42], longest)
         for goal in ({"minimize": "errors", "max_size": ANY_SIZE}, {}):
-            ledger = new_ledger(instance, family, max_rule_length=longest, **goal)
-            worker = AnySize(Prover(ledger, family, Shortcuts()))
-            settle(worker, ledger, Target(ANY_SIZE, ledger.max_cost + 1), allowance=10**5)
-            check_entries(ledger, instance, family)
-            if goal or expected == ledger.costs.as_errors(0):
-                assert ledger.costs.as_errors(ledger.upper(ANY_SIZE)) == expected, seed
-            assert ledger.costs.as_errors(ledger.lower(ANY_SIZE)) <= expected, seed
+            front = new_front(instance, family, max_rule_length=longest, **goal)
+            worker = AnySize(OptimalRules(front, family, Shortcuts()))
+            settle(worker, front, Target(ANY_SIZE, front.max_cost + 1), allowance=10**5)
+            check_entries(front, instance, family)
+            if goal or expected == front.costs.as_errors(0):
+                assert front.costs.as_errors(front.upper(ANY_SIZE)) == expected, seed
+            assert front.costs.as_errors(front.lower(ANY_SIZE)) <= expected, seed
 
 
 @both_families
-def test_the_finder_reports_true_costs_and_nearly_always_reaches_the_optimum(family):
+def test_the_heuristic_reports_true_costs_and_nearly_always_reaches_the_optimum(family):
     misses = 0
     for seed in range(10):
         instance = random_instance(seed, 90, [2, 2, 2, 4, 7], 2 + seed // 2 % 3)
         longest = [None, 2][seed // 6 % 2]
-        ledger = new_ledger(
-            instance, family, minimize="errors", max_size=6, max_rule_length=longest
-        )
-        finder = Finder(ledger, family, lambda target: False)
+        front = new_front(instance, family, minimize="errors", max_size=6, max_rule_length=longest)
+        heuristic = RuleHeuristic(front, family, lambda target: False)
         for _ in range(30):
-            finder.work(Target(6, NEVER), 10**6)
-        check_entries(ledger, instance, family)
+            heuristic.work(Target(6, NEVER), 10**6)
+        check_entries(front, instance, family)
         misses += (
-            ledger.costs.as_errors(ledger.upper(6)) > staircase(instance, family, 6, longest)[-1]
+            front.costs.as_errors(front.upper(6)) > staircase(instance, family, 6, longest)[-1]
         )
     assert misses <= 1
 
 
 def solved(instance, family, **goal):
-    ledger = new_ledger(instance, family, **goal)
-    work_through(ledger, engine.team(ledger, family))
-    check_entries(ledger, instance, family)
-    return ledger
+    front = new_front(instance, family, **goal)
+    work_through(front, engine.portfolio(front, family))
+    check_entries(front, instance, family)
+    return front
 
 
 @both_families
-def test_the_team_is_repeatable(family):
+def test_the_portfolio_is_repeatable(family):
     instance = random_instance(3, 200, [2] * 10 + [5], 2)
     first, second = (solved(instance, family, minimize="errors", max_size=6) for _ in range(2))
     assert first.entries == second.entries
@@ -280,50 +282,50 @@ def floats(n_rows, n_columns, noise):
 
 
 @both_families
-def test_on_a_table_too_big_for_a_proof_the_finder_goes_on(family):
+def test_on_a_table_too_big_for_a_proof_the_heuristic_goes_on(family):
     instance, flipped = floats(30_000, 8, noise=0.1)
-    ledger, target = new_ledger(instance, family, minimize="errors", max_size=7), Target(7, NEVER)
-    prover = Prover(ledger, family, Shortcuts())
-    prover.work(target, 10**6)
-    assert prover.share(target) == 0
-    finder = finder_for(ledger, family, prover.is_near)
+    front, target = new_front(instance, family, minimize="errors", max_size=7), Target(7, NEVER)
+    exact = OptimalRules(front, family, Shortcuts())
+    exact.work(target, 10**6)
+    assert exact.share(target) == 0
+    heuristic = heuristic_for(front, family, exact.is_near)
     for _ in range(10):
-        finder.work(target, 5 * 10**7)
-    check_entries(ledger, instance, family)
-    assert ledger.upper(7) <= 1.01 * flipped
+        heuristic.work(target, 5 * 10**7)
+    check_entries(front, instance, family)
+    assert front.upper(7) <= 1.01 * flipped
 
 
 @both_families
-def test_the_finder_meets_a_cap_on_errors_at_any_size(family):
+def test_the_heuristic_meets_a_cap_on_errors_at_any_size(family):
     instance, _ = floats(300, 6, noise=0.5)
-    ledger = new_ledger(instance, family, max_errors=3)
-    finder, sizes = Finder(ledger, family, lambda target: False), []
+    front = new_front(instance, family, max_errors=3)
+    heuristic, sizes = RuleHeuristic(front, family, lambda target: False), []
     for _ in range(8):
-        finder.work(ledger.agenda().to_find[0], 2 * 10**7)
-        sizes += [entry.size for entry in [ledger.answer(ANY_SIZE)] if entry]
-    check_entries(ledger, instance, family)
+        heuristic.work(front.agenda().to_find[0], 2 * 10**7)
+        sizes += [entry.size for entry in [front.answer(ANY_SIZE)] if entry]
+    check_entries(front, instance, family)
     assert sizes[-1] < min(sizes[0], 200)
 
 
 @both_families
-def test_a_stopped_team_has_a_first_model_and_claims_nothing(family):
+def test_a_stopped_portfolio_has_a_first_model_and_claims_nothing(family):
     instance, flipped = floats(400, 6, noise=0.05)
-    ledger = new_ledger(instance, family, minimize="errors", max_size=8)
-    ledger.stop("time")
+    front = new_front(instance, family, minimize="errors", max_size=8)
+    front.stop("time")
     with pytest.raises(Stopped):
-        work_through(ledger, engine.team(ledger, family))
-    check_entries(ledger, instance, family)
-    assert ledger.upper(8) < 3 * flipped
-    assert ledger.lower(2) == 0
+        work_through(front, engine.portfolio(front, family))
+    check_entries(front, instance, family)
+    assert front.upper(8) < 3 * flipped
+    assert front.lower(2) == 0
 
 
 @both_families
-def test_a_paused_prover_claims_nothing_about_its_open_size(family):
+def test_a_paused_exact_search_claims_nothing_about_its_open_size(family):
     instance = random_instance(3, 500, [2] * 40, 2)
-    ledger = new_ledger(instance, family, minimize="errors", max_size=9)
-    prover = Prover(ledger, family, Shortcuts())
-    assert prover.work(Target(9, NEVER), 10**7) < 1.1 * 10**7
-    assert ledger.lower(prover.size) == 0 < ledger.lower(prover.size - 1)
+    front = new_front(instance, family, minimize="errors", max_size=9)
+    exact = OptimalRules(front, family, Shortcuts())
+    assert exact.work(Target(9, NEVER), 10**7) < 1.1 * 10**7
+    assert front.lower(exact.size) == 0 < front.lower(exact.size - 1)
 
 
 @pytest.mark.exhaustive
@@ -349,6 +351,6 @@ assert not compiled.buffer
 def test_noisy_tables_are_proved_in_few_steps(family, name):
     data = np.loadtxt(SHARED / "noisy" / f"{name}.csv", int, delimiter=",", skiprows=1)
     instance = Instance(data[:, :-1], data[:, -1])
-    ledger = new_ledger(instance, family, minimize="errors", max_size=7)
-    assert settle(Prover(ledger, family, Shortcuts()), ledger, Target(7, NEVER)) < 10**9
-    check_entries(ledger, instance, family)
+    front = new_front(instance, family, minimize="errors", max_size=7)
+    assert settle(OptimalRules(front, family, Shortcuts()), front, Target(7, NEVER)) < 10**9
+    check_entries(front, instance, family)

@@ -17,12 +17,12 @@ from minmodel.core.goals import Goal
 from minmodel.core.instance import Instance
 from minmodel.engines.generic.catalogue import ready_tradeoff_engine
 from minmodel.engines.search.driver import drive
-from minmodel.engines.search.ledger import ANY_SIZE, NEVER, Ledger, Target
-from minmodel.engines.search.run import Stopped
-from minmodel.engines.search.team import Team, enter_constant, work_through
-from minmodel.engines.trees.errors.engine import team, warm_up
-from minmodel.engines.trees.errors.finder import TreeFinder
-from minmodel.engines.trees.errors.prover import TreeProver
+from minmodel.engines.search.pareto_front import ANY_SIZE, NEVER, ParetoFront, Target
+from minmodel.engines.search.portfolio import Portfolio, enter_constant, work_through
+from minmodel.engines.search.size_bounds import Stopped
+from minmodel.engines.trees.errors.engine import portfolio, warm_up
+from minmodel.engines.trees.errors.exact import OptimalTrees
+from minmodel.engines.trees.errors.heuristic import TreeHeuristic
 from minmodel.engines.trees.errors.search import Shortcuts
 
 WEIGHTINGS = {
@@ -73,57 +73,57 @@ def plain_optimum(costs):
     return lambda leaves, levels=None: best(2**n_rows - 1, leaves, levels or leaves - 1)
 
 
-def new_ledger(costs, goal, every_size=False):
-    ledger = Ledger(costs, goal, every_size)
-    enter_constant(ledger, "tree", ensemble=False)
-    return ledger
+def new_front(costs, goal, every_size=False):
+    front = ParetoFront(costs, goal, every_size)
+    enter_constant(front, "tree", ensemble=False)
+    return front
 
 
-def assert_entries_are_true(ledger):
-    instance = ledger.costs.instance
-    for size, cost, model in ledger.entries:
+def assert_entries_are_true(front):
+    instance = front.costs.instance
+    for size, cost, model in front.entries:
         labels, _ = answers(model, instance.table)
-        assert ledger.costs.of_class[labels, np.arange(instance.n_rows)].sum() == cost
-        assert depth(model) <= (ledger.goal.max_depth or size)
-        assert ledger.lower(size) <= cost
+        assert front.costs.of_class[labels, np.arange(instance.n_rows)].sum() == cost
+        assert depth(model) <= (front.goal.max_depth or size)
+        assert front.lower(size) <= cost
 
 
-def proved(costs, goal, every_size=False, memory=2**26, crew=None, **switches):
-    """The ledger after the prover has worked alone."""
-    ledger = new_ledger(costs, goal, every_size)
-    ledger.memory_limit, ledger.crew = memory, crew
-    work_through(ledger, Team([TreeProver(ledger, Shortcuts(**switches))]))
-    assert_entries_are_true(ledger)
-    return ledger
+def proved(costs, goal, every_size=False, memory=2**26, pool=None, **switches):
+    """The front after the exact search has worked alone."""
+    front = new_front(costs, goal, every_size)
+    front.memory_limit, front.pool = memory, pool
+    work_through(front, Portfolio([OptimalTrees(front, Shortcuts(**switches))]))
+    assert_entries_are_true(front)
+    return front
 
 
 def found(costs, goal, effort):
-    """The ledger after the finder has worked alone."""
-    ledger = new_ledger(costs, goal)
-    finder = TreeFinder(ledger, share=lambda target: 1)
-    while effort > 0 and (targets := ledger.agenda().to_find):
-        effort -= max(10**6, finder.work(targets[0], min(effort, 2 * 10**7)))
-    assert_entries_are_true(ledger)
-    return ledger
+    """The front after the heuristic has worked alone."""
+    front = new_front(costs, goal)
+    heuristic = TreeHeuristic(front, share=lambda target: 1)
+    while effort > 0 and (targets := front.agenda().to_find):
+        effort -= max(10**6, heuristic.work(targets[0], min(effort, 2 * 10**7)))
+    assert_entries_are_true(front)
+    return front
 
 
 def solved(costs, goal, every_size=False, time_limit=None):
-    ledger, engine = Ledger(costs, goal, every_size), ready_tradeoff_engine("tree")
-    drive(engine, ledger, started=time.perf_counter(), time_limit=time_limit)
-    assert_entries_are_true(ledger)
-    return ledger
+    front, engine = ParetoFront(costs, goal, every_size), ready_tradeoff_engine("tree")
+    drive(engine, front, started=time.perf_counter(), time_limit=time_limit)
+    assert_entries_are_true(front)
+    return front
 
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
 @pytest.mark.parametrize("n_classes", [2, 3, 5])
-def test_the_prover_agrees_with_a_plain_dynamic_program(weighting, n_classes):
+def test_the_exact_search_agrees_with_a_plain_dynamic_program(weighting, n_classes):
     for seed, max_depth in enumerate([None, 2, 3, 4]):
         costs = noisy_costs(seed + 10 * n_classes, 110, [4, 3, 2, 2, 3], n_classes, weighting)
         best = plain_optimum(costs)
         staircase = [best(size, max_depth) for size in range(1, 9)]
         goal = Goal("errors", max_size=8, max_depth=max_depth)
-        ledger = proved(costs, goal, every_size=True)
-        assert [ledger.upper(size) for size in range(1, 9)] == staircase
+        front = proved(costs, goal, every_size=True)
+        assert [front.upper(size) for size in range(1, 9)] == staircase
         assert proved(costs, goal).answer(8)[:2] == (
             staircase.index(staircase[-1]) + 1,
             staircase[-1],
@@ -131,14 +131,12 @@ def test_the_prover_agrees_with_a_plain_dynamic_program(weighting, n_classes):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_the_team_finds_the_smallest_tree_within_some_errors(seed):
+def test_the_portfolio_finds_the_smallest_tree_within_some_errors(seed):
     costs = noisy_costs(seed, 60, [5, 3, 2, 4], 2 + seed % 2, ["unit", "few"][seed // 3])
     best, max_depth = plain_optimum(costs), [None, 3, 4][seed % 3]
     cost = best(7, max_depth)
-    ledger = solved(costs, Goal(max_errors=costs.as_errors(cost), max_depth=max_depth))
-    assert ledger.answer(ANY_SIZE).size == next(
-        k for k in range(1, 8) if best(k, max_depth) <= cost
-    )
+    front = solved(costs, Goal(max_errors=costs.as_errors(cost), max_depth=max_depth))
+    assert front.answer(ANY_SIZE).size == next(k for k in range(1, 8) if best(k, max_depth) <= cost)
 
 
 @pytest.mark.parametrize("switch", SWITCHES)
@@ -164,35 +162,35 @@ def test_little_memory_costs_only_time():
     assert proved(costs, goal, memory=240_000).answer(7)[:2] == proved(costs, goal).answer(7)[:2]
 
 
-def test_a_prover_without_memory_steps_aside():
-    ledger = new_ledger(noisy_costs(0, 500, [400, 400, 400]), Goal("errors", max_size=6))
-    ledger.memory_limit = 20_000
-    prover, target = TreeProver(ledger, Shortcuts()), Target(6, NEVER)
-    prover.work(target, 10**6)
-    assert prover.share(target) == ledger.lower(6) == 0
+def test_an_exact_search_without_memory_steps_aside():
+    front = new_front(noisy_costs(0, 500, [400, 400, 400]), Goal("errors", max_size=6))
+    front.memory_limit = 20_000
+    exact, target = OptimalTrees(front, Shortcuts()), Target(6, NEVER)
+    exact.work(target, 10**6)
+    assert exact.share(target) == front.lower(6) == 0
 
 
-def test_a_paused_prover_claims_nothing_and_goes_on():
+def test_a_paused_exact_search_claims_nothing_and_goes_on():
     costs, goal = noisy_costs(2, 400, [8, 8, 6, 4, 2, 2]), Goal("errors", max_size=7)
-    ledger, turns = new_ledger(costs, goal), 0
-    prover = TreeProver(ledger, Shortcuts())
-    while ledger.lower(7) == 0:
+    front, turns = new_front(costs, goal), 0
+    exact = OptimalTrees(front, Shortcuts())
+    while front.lower(7) == 0:
         turns += 1
-        prover.work(Target(7, ledger.upper(7)), allowance=20_000 * turns)
+        exact.work(Target(7, front.upper(7)), allowance=20_000 * turns)
     assert turns > 5
-    assert ledger.lower(7) == ledger.upper(7) == proved(costs, goal).upper(7)
+    assert front.lower(7) == front.upper(7) == proved(costs, goal).upper(7)
 
 
 def test_after_a_stop_there_is_a_first_tree_and_no_bound():
-    ledger = new_ledger(noisy_costs(0, 500, [100, 9, 9, 2]), Goal("errors", max_size=8))
-    workers = team(ledger, "tree")
-    ledger.stop("time")
-    workers.finders[0].work(Target(8, NEVER), 10**7)
-    assert ledger.upper(8) < ledger.upper(2) < ledger.upper(1)
-    for prover in workers.provers:
+    front = new_front(noisy_costs(0, 500, [100, 9, 9, 2]), Goal("errors", max_size=8))
+    workers = portfolio(front, "tree")
+    front.stop("time")
+    workers.heuristics[0].work(Target(8, NEVER), 10**7)
+    assert front.upper(8) < front.upper(2) < front.upper(1)
+    for exact in workers.exact:
         with pytest.raises(Stopped):
-            prover.work(Target(2, NEVER), 10**7)
-    assert ledger.lower(2) == 0
+            exact.work(Target(2, NEVER), 10**7)
+    assert front.lower(2) == 0
 
 
 @pytest.mark.parametrize("seconds", [0.003, 0.01, 0.03, 0.1])
@@ -213,16 +211,16 @@ def test_parity_needs_its_full_depth(max_depth, size):
     bits = np.array(list(itertools.product((0, 1), repeat=6)))
     costs = Costs.of(Instance(bits, bits[:, :4].sum(axis=1) % 2))
     for search in (solved, proved):
-        ledger = search(costs, Goal(max_depth=max_depth))
-        assert ledger.is_decided
-        assert getattr(ledger.answer(ANY_SIZE), "size", None) == size
+        front = search(costs, Goal(max_depth=max_depth))
+        assert front.is_decided
+        assert getattr(front.answer(ANY_SIZE), "size", None) == size
 
 
 @pytest.mark.parametrize("max_depth", [None, 2])
 def test_a_huge_size_is_clamped(max_depth):
     costs = noisy_costs(4, 14, [4, 3, 2])
-    ledger = proved(costs, Goal("errors", max_size=10**12, max_depth=max_depth))
-    assert ledger.answer(ANY_SIZE).cost == plain_optimum(costs)(14, max_depth)
+    front = proved(costs, Goal("errors", max_size=10**12, max_depth=max_depth))
+    assert front.answer(ANY_SIZE).cost == plain_optimum(costs)(14, max_depth)
 
 
 def test_rows_that_cost_nothing_are_no_trouble():
@@ -231,7 +229,7 @@ def test_rows_that_cost_nothing_are_no_trouble():
 
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
-def test_the_finder_alone_reaches_small_optima(weighting):
+def test_the_heuristic_alone_reaches_small_optima(weighting):
     for seed, max_depth in enumerate([None, 3]):
         costs = noisy_costs(seed, 150, [90, 5, 4, 2], 2 + seed, weighting)
         goal = Goal("errors", max_size=5, max_depth=max_depth)
@@ -239,7 +237,7 @@ def test_the_finder_alone_reaches_small_optima(weighting):
 
 
 @pytest.mark.parametrize("max_depth", [None, 14])
-def test_the_finder_shrinks_a_large_tree_within_some_errors(max_depth):
+def test_the_heuristic_shrinks_a_large_tree_within_some_errors(max_depth):
     costs, goal = noisy_costs(0, 1500, [300] * 4), Goal(max_errors=100, max_depth=max_depth)
     first, later = (found(costs, goal, effort).answer(ANY_SIZE) for effort in (1, 3 * 10**8))
     assert 64 < later.size < first.size
@@ -256,12 +254,12 @@ def test_a_stump_is_proved_on_a_table_too_large_for_the_search():
 def test_the_scout_finds_a_shape_that_greed_misses():
     numbers = np.random.default_rng(0).normal(size=(20_000, 6))
     costs = Costs.of(Instance(coded(numbers), (numbers[:, 1] > 0) ^ (numbers[:, 4] > 0)))
-    ledger = new_ledger(costs, Goal("errors", max_size=4))
-    _, scout = team(ledger, "tree").finders
+    front = new_front(costs, Goal("errors", max_size=4))
+    _, scout = portfolio(front, "tree").heuristics
     assert scout.share(Target(4, NEVER)) > 0
     scout.work(Target(4, NEVER), 10**7)
-    assert_entries_are_true(ledger)
-    assert ledger.upper(4) == 0
+    assert_entries_are_true(front)
+    assert front.upper(4) == 0
 
 
 def test_nothing_compiles_after_the_warm_up():
@@ -278,7 +276,7 @@ def coded(numbers):
 
 
 @pytest.mark.parametrize("name", ["breast_cancer", "digits"])
-def test_the_finder_beats_scikit_learn(name):
+def test_the_heuristic_beats_scikit_learn(name):
     from sklearn import datasets, tree
 
     numbers, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
@@ -295,8 +293,8 @@ def assert_reference_errors(most_leaves):
         costs = Costs.of(Instance(cells[:, :-1], cells[:, -1]))
         for size, errors in optima.items():
             if int(size) <= most_leaves:
-                ledger = solved(costs, Goal("errors", max_size=int(size)))
-                assert costs.as_errors(ledger.upper(int(size))) == errors, (name, size)
+                front = solved(costs, Goal("errors", max_size=int(size)))
+                assert costs.as_errors(front.upper(int(size))) == errors, (name, size)
 
 
 @needs_shared

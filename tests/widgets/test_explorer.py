@@ -18,7 +18,7 @@ from test_widgets import PATIENCE, cells, choose, control, markup, text
 import minmodel
 from minmodel.core.models import Branch, DecisionTree, Leaf
 from minmodel.engines.kernels.compiling import announcing
-from minmodel.engines.search.team import enter_constant
+from minmodel.engines.search.portfolio import enter_constant
 from minmodel.solving import problem
 from minmodel.widgets import explorer
 from minmodel.widgets.curves import Point, curve
@@ -72,18 +72,18 @@ def shows(widget, words):
 @pytest.fixture
 def endless(monkeypatch):
     """An engine for DAYS that finds a stump, and then proves nothing until it is stopped."""
-    ledgers = []
+    fronts = []
 
-    def engine(ledger):
-        enter_constant(ledger, "tree", ensemble=False)
+    def engine(front):
+        enter_constant(front, "tree", ensemble=False)
         stumps = (DecisionTree([Branch(0, 1, 2), Leaf(a), Leaf(1 - a)]) for a in (0, 1))
         for stump in stumps:
-            ledger.offer(stump, len(minmodel.core.checker.mistakes(stump, ledger.costs.instance)))
-        ledgers.append(ledger)
-        until(lambda: ledger.stop_flag[0])
+            front.offer(stump, len(minmodel.core.checker.mistakes(stump, front.costs.instance)))
+        fronts.append(front)
+        until(lambda: front.stop_flag[0])
 
     monkeypatch.setattr(problem, "ready_tradeoff_engine", lambda *_: engine)
-    return ledgers
+    return fronts
 
 
 def test_the_slider_goes_through_the_models_of_the_frontier(tmp_path):

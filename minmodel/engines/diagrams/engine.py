@@ -20,9 +20,9 @@ from .heuristics.drafts import Drafts
 from .heuristics.shrinking import Shrinker
 from minmodel.engines.diagrams.perfect.dividing import (
     Part,
-    collect_lessons,
+    collect_nogoods,
     give_away,
-    learn_lessons,
+    learn_nogoods,
     take_up,
 )
 from .perfect.frames import Problem, Shortcuts
@@ -39,27 +39,27 @@ from ..kernels.bitsets import NONE, Bits
 from ..kernels.columns import Columns, Integers
 from ..kernels.compiling import announcing
 from ..parallel.sharing import shared
-from minmodel.engines.search.climbing import (
+from minmodel.engines.search.deepening import (
     Answer,
     Found,
     Missed,
     Refuted,
     SearchOn,
-    climb,
-    climbing_steps,
+    deepen,
+    deepening_steps,
     insisting_rows,
     spread,
 )
 from ..search.pairs import closest_pairs
-from ..search.pieces import WHOLE, Piece
-from ..search.run import Run, Stoppable
 from ..search.sample import sample_of
+from ..search.size_bounds import SizeBounds, Stoppable
+from ..search.subproblems import WHOLE, Subproblem
 from ..trees import engine as tree_engine
 
 # %% ../../../nbs/engines/diagrams/02_engine.ipynb #ab4e6560
-def _read_diagram(search: DiagramSearch, run: Run) -> tuple[FlatDiagram, Integers]:
+def _read_diagram(search: DiagramSearch, bounds: SizeBounds) -> tuple[FlatDiagram, Integers]:
     """The diagram that a search has found, and the feature of each of its tests."""
-    frames, sample, table = search.frames, search.problem.sample, run.instance.table
+    frames, sample, table = search.frames, search.problem.sample, bounds.instance.table
     made = np.flatnonzero(frames.test[: search.state[DEPTH]] != NONE)
     tests, numbers = np.unique(frames.test[made], return_inverse=True)
     firsts = table.starts[sample.test_columns[tests]] + sample.test_codes[tests]
@@ -80,45 +80,45 @@ def _read_diagram(search: DiagramSearch, run: Run) -> tuple[FlatDiagram, Integer
 
 # %% ../../../nbs/engines/diagrams/02_engine.ipynb #712732b9
 _MOST_CACHE = 2**28  # bytes; a larger cache is too slow to rearrange
-_EFFORT_PER_MOVE = 100_000  # of a piece's path, in Python
+_EFFORT_PER_MOVE = 100_000  # of a subproblem's path, in Python
 
 
 class ExactDiagrams:
-    """Decides whether some rows of a run's instance, which no one class suits, fit in a size."""
+    """Decides whether some rows of an instance, which no one class suits, fit in a size."""
 
     def __init__(
-        self, run: Run, columns: Columns, rows: Positions, kind: int, shortcuts: Shortcuts
+        self, bounds: SizeBounds, columns: Columns, rows: Positions, kind: int, shortcuts: Shortcuts
     ) -> None:
-        # Of the run's memory, the sample takes a quarter, and the search another.
-        self.run, half = run, run.aside()
+        # Of the search's memory, the sample takes a quarter, and the search another.
+        self.bounds, half = bounds, bounds.aside()
         half.memory_limit //= 2
         sample = sample_of(half, columns, rows)
-        if 2 * shortcuts.pairs * len(sample.test_columns) > run.memory_limit // 4:
+        if 2 * shortcuts.pairs * len(sample.test_columns) > bounds.memory_limit // 4:
             raise MemoryError
         self.problem = Problem.of(
             sample, closest_pairs(half, sample, shortcuts.pairs), kind, shortcuts
         )
-        self.problem.has_no_twin[:] = len(rows) == run.instance.n_rows
+        self.problem.has_no_twin[:] = len(rows) == bounds.instance.n_rows
         self.effort = 2 * columns.codes.size + (64 + 4 * len(rows)) * sample.literals_of.size
         self._effort_per_step = 24 + sample.test_words + len(sample.everything) // 4
         self._search: DiagramSearch | None = None
         self._paused: Part | None = None
 
     def _search_for(self, size: int) -> DiagramSearch:
-        run, vertices = self.run, size - self.run.instance.n_classes
+        bounds, vertices = self.bounds, size - self.bounds.instance.n_classes
         if self._search is None or self._search.frames.left[0] != vertices:
             self._search = self._paused = None
             bytes_per_vertex = 5 * len(self.problem.has_no_twin) + 9 * vertices
-            if vertices * bytes_per_vertex > run.memory_limit // 12:
+            if vertices * bytes_per_vertex > bounds.memory_limit // 12:
                 raise MemoryError
-            memory = min(_MOST_CACHE, run.memory_limit // 5)
-            self._search = DiagramSearch.of(self.problem, vertices, memory, run.stop_flag)
+            memory = min(_MOST_CACHE, bounds.memory_limit // 5)
+            self._search = DiagramSearch.of(self.problem, vertices, memory, bounds.stop_flag)
         return self._search
 
-    def decide(self, size: int, allowance: int, piece: Piece = WHOLE) -> Answer:
+    def decide(self, size: int, allowance: int, subproblem: Subproblem = WHOLE) -> Answer:
         search, part, refuted = (
             self._search_for(size),
-            Part(*piece),
+            Part(*subproblem),
             Refuted(self.problem.sample.rows),
         )
         is_resumed, self._paused = part == self._paused, None
@@ -136,23 +136,23 @@ class ExactDiagrams:
             raise MemoryError
         return self._try_on_all_rows(search) if verdict == FITS else refuted
 
-    def divide(self, size: int, piece: Piece, /) -> list[Part]:
-        search, part = self._search_for(size), Part(*piece)
+    def divide(self, size: int, subproblem: Subproblem, /) -> list[Part]:
+        search, part = self._search_for(size), Part(*subproblem)
         parts = give_away(search, part) if part == self._paused else []
         if parts:
             self._paused = parts[0]
         return parts
 
-    def lessons(self) -> Bits | None:
-        return collect_lessons(self._search) if self._search else None
+    def nogoods(self) -> Bits | None:
+        return collect_nogoods(self._search) if self._search else None
 
-    def learn(self, lessons: Bits, /) -> None:
+    def learn(self, nogoods: Bits, /) -> None:
         if self._search:
-            learn_lessons(self._search, lessons)
+            learn_nogoods(self._search, nogoods)
 
     def _try_on_all_rows(self, search: DiagramSearch) -> Answer:
-        problem, instance = self.problem, self.run.instance
-        diagram, features = _read_diagram(search, self.run)
+        problem, instance = self.problem, self.bounds.instance
+        diagram, features = _read_diagram(search, self.bounds)
         if len(wrong := wrong_rows(diagram, features, instance)):
             return Missed(wrong)
         if is_of_kind(Inspector.of(problem.kind, diagram.first_terminal, len(features)), diagram):
@@ -174,18 +174,20 @@ _MANY_FEATURES = 512
 _FEW_ROWS, _SOME_ROWS, _MANY_ROWS = 16, 512, 4096
 
 
-def _rows_to_climb_on(run: Run, search_on: SearchOn, needed: Positions, is_lazy: bool) -> Positions:
-    """Choose the rows to start with. A first try on fewer may raise the run's bound, or end it."""
+def _rows_to_start_with(
+    bounds: SizeBounds, search_on: SearchOn, needed: Positions, is_lazy: bool
+) -> Positions:
+    """Choose the rows to start with. A first try on fewer may raise the bound, or decide all."""
 
     def rows(count: int) -> Positions:
-        return np.union1d(needed, spread(np.arange(run.instance.n_rows), count))
+        return np.union1d(needed, spread(np.arange(bounds.instance.n_rows), count))
 
-    if is_lazy or run.instance.n_features > _MANY_FEATURES:
+    if is_lazy or bounds.instance.n_features > _MANY_FEATURES:
         return rows(1 if is_lazy else _FEW_ROWS)
     many = rows(_MANY_ROWS)
     if len(many) > 2 * _SOME_ROWS:
-        for effort in accumulate(climbing_steps(run, search_on, rows(_SOME_ROWS))):
-            run.checkpoint()
+        for effort in accumulate(deepening_steps(bounds, search_on, rows(_SOME_ROWS))):
+            bounds.checkpoint()
             if effort > 4 * len(many) ** 2:
                 break
     return many
@@ -194,45 +196,47 @@ def _rows_to_climb_on(run: Run, search_on: SearchOn, needed: Positions, is_lazy:
 def _exact_searches(
     instance: Instance, kind: int, shortcuts: Shortcuts, record: Stoppable
 ) -> Callable[[Positions], ExactDiagrams]:
-    run, columns = record.run_on(instance), Columns.of(instance)
-    return partial(ExactDiagrams, run, columns, kind=kind, shortcuts=shortcuts)
+    bounds, columns = record.bounds_on(instance), Columns.of(instance)
+    return partial(ExactDiagrams, bounds, columns, kind=kind, shortcuts=shortcuts)
 
 
-def find_smallest(run: Run, *, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
-    """Find a smallest diagram of a family for a run's instance, and prove it."""
-    instance, kind = run.instance, KINDS[family]
+def find_smallest(
+    bounds: SizeBounds, *, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS
+) -> None:
+    """Find a smallest diagram of a family for an instance, and prove it."""
+    instance, kind = bounds.instance, KINDS[family]
     accepts, terminals = instance.accepts, instance.n_classes
-    run.raise_bound(terminals, np.zeros(1, np.intp))
+    bounds.raise_bound(terminals, np.zeros(1, np.intp))
     if (suits_all := accepts.all(axis=1)).any():
-        run.offer(DecisionDiagram((Leaf(int(suits_all.argmax())),), terminals))
+        bounds.offer(DecisionDiagram((Leaf(int(suits_all.argmax())),), terminals))
         return
     columns = Columns.of(instance)
-    drafts = Drafts(run, columns, kind)
+    drafts = Drafts(bounds, columns, kind)
     objectors = np.unique(accepts.argmin(axis=1))
-    run.raise_bound(terminals + 1, objectors)
+    bounds.raise_bound(terminals + 1, objectors)
     one_per_class = insisting_rows(instance)
-    run.raise_bound(terminals + len(one_per_class) - 1, one_per_class)
+    bounds.raise_bound(terminals + len(one_per_class) - 1, one_per_class)
     recipe = partial(_exact_searches, instance, kind, shortcuts)
-    rows = _rows_to_climb_on(run, recipe(run), objectors, shortcuts.always_lazy)
-    with shared(run, recipe) as search_on:
-        climb(run, search_on, rows, [drafts] if shortcuts.heuristics else [])
+    rows = _rows_to_start_with(bounds, recipe(bounds), objectors, shortcuts.always_lazy)
+    with shared(bounds, recipe) as search_on:
+        deepen(bounds, search_on, rows, [drafts] if shortcuts.heuristics else [])
 
 
 @cache
 def warm_up(*, family: str) -> None:
     """Compile the engine, or load it from disk."""
-    run, kind = Run(Instance.parse("00:0 01:1 10:1 11:0")), KINDS[family]
-    columns, rows = Columns.of(run.instance), np.arange(4)
+    bounds, kind = SizeBounds(Instance.parse("00:0 01:1 10:1 11:0")), KINDS[family]
+    columns, rows = Columns.of(bounds.instance), np.arange(4)
     with announcing("the diagram engine"):
         tree_engine.warm_up()
-        Shrinker(run, Drafts(run, columns, kind).best, kind, seed=1).shrink(allowance=1)
-        search = ExactDiagrams(run, columns, rows, kind, _ALL_SHORTCUTS)
+        Shrinker(bounds, Drafts(bounds, columns, kind).best, kind, seed=1).shrink(allowance=1)
+        search = ExactDiagrams(bounds, columns, rows, kind, _ALL_SHORTCUTS)
         search.decide(5, allowance=10**6)
         search.learn(np.empty((0, 1), np.uint64))
 
 # %% ../../../nbs/engines/diagrams/02_engine.ipynb #689cd751
-def open_exact(run: Run, family: str, rows: Positions) -> tuple[SearchOn, Positions]:
-    columns = Columns.of(run.instance)
-    search_on = partial(ExactDiagrams, run, columns, kind=KINDS[family], shortcuts=Shortcuts())
-    is_wide = run.instance.n_features > 512 and len(rows) > 64
+def open_exact(bounds: SizeBounds, family: str, rows: Positions) -> tuple[SearchOn, Positions]:
+    columns = Columns.of(bounds.instance)
+    search_on = partial(ExactDiagrams, bounds, columns, kind=KINDS[family], shortcuts=Shortcuts())
+    is_wide = bounds.instance.n_features > 512 and len(rows) > 64
     return search_on, spread(rows, 16 if is_wide else 512)

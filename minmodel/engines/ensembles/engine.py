@@ -25,11 +25,11 @@ from .perfect.profiles import Sizes
 from .perfect.store import Shortcuts
 from ..generic.catalogue import ready_engine
 from ..kernels.compiling import announcing
-from ..parallel.lending import lending
 from ..parallel.sharing import shared
+from ..parallel.time_sharing import time_shared
 from ..search import support_bound
-from ..search.climbing import EFFORT_PER_STEP, Aide, insisting_rows
-from ..search.run import Run
+from ..search.deepening import EFFORT_PER_STEP, Heuristic, insisting_rows
+from ..search.size_bounds import SizeBounds
 
 # %% ../../../nbs/engines/ensembles/01_engine.ipynb #58a7a5fa
 _HEAD_START = 20_000_000
@@ -38,27 +38,33 @@ _HEAD_START = 20_000_000
 class _Committees:
     """The work on ensembles of three members or more, in small steps."""
 
-    def __init__(self, run: Run, family: str, shortcuts: Shortcuts) -> None:
-        self.run, self.family, self.shortcuts = run, family, shortcuts
+    def __init__(self, bounds: SizeBounds, family: str, shortcuts: Shortcuts) -> None:
+        self.bounds, self.family, self.shortcuts = bounds, family, shortcuts
         self.exact: ExactEnsembles | None = None
-        self.shifts = ExitStack()
+        self.dispatchers = ExitStack()
         self.is_out_of_memory, self.effort, self.effort_shared = False, 0, 0
-        self.aides: list[Aide] = [AnnealedEnsembles(run, family)] if shortcuts.annealing else []
-        least = 3 * Sizes.of(family, run.instance, shortcuts).constant
-        run.raise_bound(least, run.core)
+        self.heuristics: list[Heuristic] = (
+            [AnnealedEnsembles(bounds, family)] if shortcuts.annealing else []
+        )
+        least = 3 * Sizes.of(family, bounds.instance, shortcuts).constant
+        bounds.raise_bound(least, bounds.core)
         if shortcuts.first_bounds:
-            rows = insisting_rows(run.instance)
-            run.raise_bound(2 * len(rows), rows)
-            self.aides.append(support_bound.SupportBound(run, overhead=least))
+            rows = insisting_rows(bounds.instance)
+            bounds.raise_bound(2 * len(rows), rows)
+            self.heuristics.append(support_bound.SupportBound(bounds, overhead=least))
 
     def step(self) -> None:
-        self.run.checkpoint()
+        self.bounds.checkpoint()
         head_start = 0 if self.family in RESTRICTIONS else _HEAD_START
         earned = self.effort_shared - head_start
-        if owed := [aide for aide in self.aides if aide.effort < aide.share * earned]:
+        if owed := [
+            heuristic
+            for heuristic in self.heuristics
+            if heuristic.effort < heuristic.share * earned
+        ]:
             before = owed[0].effort
             if not owed[0].improve():
-                self.aides.remove(owed[0])
+                self.heuristics.remove(owed[0])
             self.effort += owed[0].effort - before
         else:
             spent = _HEAD_START if self.is_out_of_memory else self._search()
@@ -72,34 +78,34 @@ class _Committees:
             return self.exact.effort - before
         except MemoryError:
             self.exact, self.is_out_of_memory = None, True
-            self.shifts.close()
+            self.dispatchers.close()
             return 0
 
     def _open_search(self) -> ExactEnsembles:
-        recipe = partial(searches_of, self.run.instance, self.family, self.shortcuts)
-        search_on = self.shifts.enter_context(shared(self.run, recipe, lessons_last=True))
-        return ExactEnsembles(self.run, self.family, self.shortcuts, search_on)
+        recipe = partial(searches_of, self.bounds.instance, self.family, self.shortcuts)
+        search_on = self.dispatchers.enter_context(shared(self.bounds, recipe, keep_nogoods=True))
+        return ExactEnsembles(self.bounds, self.family, self.shortcuts, search_on)
 
 # %% ../../../nbs/engines/ensembles/01_engine.ipynb #f59fe019
 # The effort of a turn. The set engine's checkpoints are far closer together than the others'.
 _TURN, _TURN_FOR_SETS = 5_000_000, 200_000
 _STALLS_TO_DOUBLE = 16
-_LEAST_TURN_WITH_CREW = 1e8
+_LEAST_TURN_WITH_POOL = 1e8
 
 
 class _Settled(Exception):
     """Ends the single model's engine when nothing is left to prove."""
 
 
-class _SingleRun(Run):
-    """The run of the single model, which shares its news and its time."""
+class _SingleBounds(SizeBounds):
+    """The single model's bounds, which pass on their news and share their time."""
 
-    def __init__(self, main: Run, family: str, shortcuts: Shortcuts) -> None:
+    def __init__(self, main: SizeBounds, family: str, shortcuts: Shortcuts) -> None:
         super().__init__(main.instance, memory_limit=main.memory_limit // 2)
         self.main, self.ceiling, self.stop_flag = main, main.ceiling, main.stop_flag
         self.larger = main.aside()
         self.larger.ceiling, self.larger.memory_limit = main.ceiling, main.memory_limit // 2
-        self.crew = self.larger.crew = main.crew
+        self.pool = self.larger.pool = main.pool
         self.committees = _Committees(self.larger, family, shortcuts)
         self.turn = _TURN_FOR_SETS if family == "set" else _TURN
         self.stalls, self.allowance = 0, 0.0
@@ -131,7 +137,7 @@ class _SingleRun(Run):
         self.stalls += 1
         if self._is_behind():
             self.allowance += self.turn * (1 + self.stalls / _STALLS_TO_DOUBLE)
-        if self.crew is None or self.allowance - self.committees.effort > _LEAST_TURN_WITH_CREW:
+        if self.pool is None or self.allowance - self.committees.effort > _LEAST_TURN_WITH_POOL:
             while self._is_behind() and self.committees.effort < self.allowance:
                 self.step()
         if self.lower_bound >= self.main.ceiling:
@@ -152,27 +158,27 @@ _ALL_SHORTCUTS = Shortcuts()
 _LAST_EFFORT = 2_000_000_000
 
 
-def _finish(single: _SingleRun) -> None:
+def _finish(single: _SingleBounds) -> None:
     committees, last_effort = single.committees, None
     single.share_news()
     while not single.larger.is_decided:
         single.step()
         if committees.is_out_of_memory:
             last_effort = last_effort or committees.effort + _LAST_EFFORT
-            if committees.effort > last_effort or not committees.aides:
+            if committees.effort > last_effort or not committees.heuristics:
                 break
 
 
-def find_smallest(run: Run, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
-    """Find a smallest majority ensemble of a family for a run's instance, and prove it."""
-    with lending(run):
-        single = _SingleRun(run, family, shortcuts)
-        with single.committees.shifts:
+def find_smallest(bounds: SizeBounds, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
+    """Find a smallest majority ensemble of a family for an instance, and prove it."""
+    with time_shared(bounds):
+        single = _SingleBounds(bounds, family, shortcuts)
+        with single.committees.dispatchers:
             with suppress(_Settled, MemoryError):
                 ready_engine(family)(single)
             _finish(single)
-    if not run.is_decided:
-        run.checkpoint()
+    if not bounds.is_decided:
+        bounds.checkpoint()
         raise MemoryError
 
 
@@ -183,16 +189,16 @@ def warm_up(family: str) -> None:
     with announcing(f"the engine for ensembles of the family {family}"):
         ready_engine(family)
         support_bound.warm_up()
-        AnnealedEnsembles(Run(instance, max_size=30), family).improve()
-        exact = ExactEnsembles(Run(instance, max_size=30), family, Shortcuts(chaining=False))
+        AnnealedEnsembles(SizeBounds(instance, max_size=30), family).improve()
+        exact = ExactEnsembles(SizeBounds(instance, max_size=30), family, Shortcuts(chaining=False))
         while exact.improve():
             pass
 
 # %% ../../../nbs/engines/ensembles/01_engine.ipynb #fe8d9f9e
-def exact_steps(run: Run, family: str) -> Iterator[int]:
-    """Raise a run's bound until it is decided. Yields the effort of each step."""
-    exact, before = ExactEnsembles(run, family, Shortcuts()), -4 * EFFORT_PER_STEP
-    while not run.is_decided:
+def exact_steps(bounds: SizeBounds, family: str) -> Iterator[int]:
+    """Raise the lower bound until the size is decided. Yields the effort of each step."""
+    exact, before = ExactEnsembles(bounds, family, Shortcuts()), -4 * EFFORT_PER_STEP
+    while not bounds.is_decided:
         exact.improve()
         yield exact.effort - before
         before = exact.effort

@@ -13,10 +13,10 @@ from types import ModuleType
 from typing import NamedTuple
 
 from ..kernels.compiling import announcing
-from ..parallel.lending import lending
+from ..parallel.time_sharing import time_shared
 from ..search.driver import Engine
-from ..search.ledger import Ledger
-from ..search.team import enter_constant, work_through
+from ..search.pareto_front import ParetoFront
+from ..search.portfolio import enter_constant, work_through
 
 # %% ../../../nbs/engines/generic/00_catalogue.ipynb #51c73403
 class _Folders(NamedTuple):
@@ -57,16 +57,16 @@ def tradeoff_module(family: str, ensemble: bool = False) -> ModuleType:
     return import_module(f"minmodel.engines.{_folders(family, ensemble).errors}.errors.engine")
 
 
-def ready_tradeoff_engine(family: str, ensemble: bool = False) -> Callable[[Ledger], None]:
+def ready_tradeoff_engine(family: str, ensemble: bool = False) -> Callable[[ParetoFront], None]:
     """The engine that trades size against errors for a family, compiled."""
     module = tradeoff_module(family, ensemble)
     with announcing(f"the search for {family}{' ensemble' * ensemble}s with errors"):
         module.warm_up(family)
 
-    def engine(ledger: Ledger) -> None:
-        enter_constant(ledger, family, ensemble)
-        if not ledger.is_decided:
-            with lending(ledger):
-                work_through(ledger, module.team(ledger, family))
+    def engine(front: ParetoFront) -> None:
+        enter_constant(front, family, ensemble)
+        if not front.is_decided:
+            with time_shared(front):
+                work_through(front, module.portfolio(front, family))
 
     return engine

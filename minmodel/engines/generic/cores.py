@@ -16,75 +16,75 @@ from ...core.instance import Instance
 from ...core.models import BooleanModel, Ensemble
 from .catalogue import perfect_module
 from ..kernels.columns import Columns
-from minmodel.engines.search.climbing import (
+from minmodel.engines.search.deepening import (
     EFFORT_PER_STEP,
     Found,
     Missed,
     Refuted,
     spread,
 )
-from ..search.run import Run, Stoppable
+from ..search.portfolio import constant_model
 from ..search.sample import sample_of
-from ..search.team import constant_model
+from ..search.size_bounds import SizeBounds, Stoppable
 
 # %% ../../../nbs/engines/generic/01_cores.ipynb #29450f25
 _LEAST_ALLOWANCE = 2_000_000
 
 
-def _single_steps(run: Run, family: str) -> Iterator[int]:
-    accepts = run.instance.accepts
+def _single_steps(bounds: SizeBounds, family: str) -> Iterator[int]:
+    accepts = bounds.instance.accepts
     constant = constant_model(family, int(accepts.all(axis=1).argmax()), len(accepts))
     if accepts.all(axis=1).any():
-        run.raise_bound(constant.size, run.core)
-        run.offer(constant)
+        bounds.raise_bound(constant.size, bounds.core)
+        bounds.offer(constant)
         yield EFFORT_PER_STEP
         return
     objectors = np.unique(accepts.argmin(axis=1))
-    run.raise_bound(constant.size + 1, objectors)
+    bounds.raise_bound(constant.size + 1, objectors)
     yield EFFORT_PER_STEP + accepts.size
     search_on, rows = perfect_module(family).open_exact(
-        run, family, np.flatnonzero(~accepts.all(axis=0))
+        bounds, family, np.flatnonzero(~accepts.all(axis=0))
     )
     search, rows, total = None, np.union1d(objectors, rows), 0
-    while not run.is_decided:
+    while not bounds.is_decided:
         before = search.effort if search else -2 * EFFORT_PER_STEP
         search = search or search_on(rows)
-        answer = search.decide(run.lower_bound, _LEAST_ALLOWANCE + total // 4)
+        answer = search.decide(bounds.lower_bound, _LEAST_ALLOWANCE + total // 4)
         effort = EFFORT_PER_STEP + search.effort - before
         match answer:
             case Refuted(core):
-                run.raise_bound(run.lower_bound + 1, core)
+                bounds.raise_bound(bounds.lower_bound + 1, core)
             case Found(model):
-                run.offer(model)
+                bounds.offer(model)
             case Missed(wrong):
                 search, rows = None, np.concatenate([rows, spread(wrong, 1 + len(rows) // 8)])
         total += effort
         yield effort
 
 # %% ../../../nbs/engines/generic/01_cores.ipynb #8cdcb2fc
-def _ensemble_steps(run: Run, family: str) -> Iterator[int]:
-    single, larger = (run.aside(max_size=run.ceiling - 1) for _ in range(2))
-    single.memory_limit = larger.memory_limit = run.memory_limit // 2
-    single.lower_bound = run.lower_bound
-    constant = constant_model(family, 0, run.instance.n_classes)
+def _ensemble_steps(bounds: SizeBounds, family: str) -> Iterator[int]:
+    single, larger = (bounds.aside(max_size=bounds.ceiling - 1) for _ in range(2))
+    single.memory_limit = larger.memory_limit = bounds.memory_limit // 2
+    single.lower_bound = bounds.lower_bound
+    constant = constant_model(family, 0, bounds.instance.n_classes)
     larger.raise_bound(3 * constant.size, np.empty(0, np.intp))
     steps = {
         single: _single_steps(single, family),
         larger: perfect_module(family, True).exact_steps(larger, family),
     }
-    while not run.is_decided:
+    while not bounds.is_decided:
         behind = min(steps, key=lambda each: each.lower_bound)
         effort = next(steps[behind])
         if behind.model is not None:
-            run.offer(behind.model if behind is larger else Ensemble((behind.model,)))
-        if (bound := min(single.lower_bound, larger.lower_bound)) > run.lower_bound:
-            run.raise_bound(bound, np.union1d(single.core, larger.core))
+            bounds.offer(behind.model if behind is larger else Ensemble((behind.model,)))
+        if (bound := min(single.lower_bound, larger.lower_bound)) > bounds.lower_bound:
+            bounds.raise_bound(bound, np.union1d(single.core, larger.core))
         yield effort
 
 
-def perfect_steps(run: Run, family: str, ensemble: bool) -> Iterator[int]:
-    """Raise a run's bound until it is decided. Yields the effort of each step."""
-    return (_ensemble_steps if ensemble else _single_steps)(run, family)
+def perfect_steps(bounds: SizeBounds, family: str, ensemble: bool) -> Iterator[int]:
+    """Raise the lower bound until the size is decided. Yields the effort of each step."""
+    return (_ensemble_steps if ensemble else _single_steps)(bounds, family)
 
 # %% ../../../nbs/engines/generic/01_cores.ipynb #a0528db0
 _RESTRICTED = ("free-bdd", "ordered-bdd")
@@ -106,26 +106,29 @@ class Oracle(NamedTuple):
         if family in _RESTRICTED and not self.ensemble:
             accepts = np.ones_like(instance.accepts)
             accepts[:, rows] = instance.accepts[:, rows]
-            run, places = self._run(Instance(instance.table, accepts)), np.arange(instance.n_rows)
+            bounds, places = (
+                self._bounds(Instance(instance.table, accepts)),
+                np.arange(instance.n_rows),
+            )
         else:
-            run, places = self._run(instance.take(rows)), rows
+            bounds, places = self._bounds(instance.take(rows)), rows
             family = "bdd" if family in _RESTRICTED else family
-        run.lower_bound, run.ceiling = size, size + 1
-        steps = perfect_steps(run, family, self.ensemble)
-        while run.model is None and not run.is_decided:
+        bounds.lower_bound, bounds.ceiling = size, size + 1
+        steps = perfect_steps(bounds, family, self.ensemble)
+        while bounds.model is None and not bounds.is_decided:
             yield 2 * next(steps)  # the searches count little for setting up, which is much of this
-        return np.intersect1d(places[run.core], rows) if run.model is None else run.model
+        return np.intersect1d(places[bounds.core], rows) if bounds.model is None else bounds.model
 
     def first_rows(self, rows: Positions, size: int) -> Generator[int, None, Positions]:
         """Those of the rows to begin with, if the core is to be small."""
         if self.family == "list":  # its search picks well by itself
             return spread(rows, _MOST_FIRST_ROWS)
-        run = self._run(self.instance.take(spread(rows, _ROWS_RANKED)))
-        sample = sample_of(run, Columns.of(run.instance), np.arange(run.instance.n_rows))
+        bounds = self._bounds(self.instance.take(spread(rows, _ROWS_RANKED)))
+        sample = sample_of(bounds, Columns.of(bounds.instance), np.arange(bounds.instance.n_rows))
         yield 3 * EFFORT_PER_STEP + 200 * sample.literals_of.size
         return spread(rows, _ROWS_RANKED)[sample.rows[: 2 * size]]
 
-    def _run(self, instance: Instance) -> Run:
-        run = self.owner.run_on(instance)
-        run.memory_limit = self.memory_limit
-        return run
+    def _bounds(self, instance: Instance) -> SizeBounds:
+        bounds = self.owner.bounds_on(instance)
+        bounds.memory_limit = self.memory_limit
+        return bounds

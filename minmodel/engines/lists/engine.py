@@ -37,20 +37,20 @@ from .perfect.search import ListSearch, Shortcuts
 from .perfect.walk import FAILS, FITS, Start, Walk
 from ..parallel.sharing import shared
 from ..search import support_bound
-from minmodel.engines.search.climbing import (
-    Aide,
+from minmodel.engines.search.deepening import (
     Answer,
     Found,
+    Heuristic,
     Missed,
     Refuted,
     SearchOn,
-    climb,
+    deepen,
     insisting_rows,
     spread,
 )
-from ..search.pieces import WHOLE, Piece
-from ..search.run import Run, Stoppable
 from ..search.sample import sample_of
+from ..search.size_bounds import SizeBounds, Stoppable
+from ..search.subproblems import WHOLE, Subproblem
 from ..sets.heuristics import greedy as greedy_sets
 from ..trees.heuristics.greedy import GreedyTrees
 
@@ -60,22 +60,22 @@ _LONGEST_SHELF = 2**20
 _EFFORT_TO_DIVIDE = 20_000_000
 
 
-class _Lessons(NamedTuple):
+class _SharedCores(NamedTuple):
     cores: Bits  # per core, its budget and then its rows
     activity: Integers  # per row, what it has gained
 
 
 class ExactLists:
-    """Decides whether some rows of a run's instance have a list of some size."""
+    """Decides whether some rows of an instance have a list of some size."""
 
-    def __init__(self, run: Run, columns: Columns, shortcuts: Shortcuts) -> None:
-        self.run, self.columns, self.shortcuts = run, columns, shortcuts
-        self.picker = RowPicker(_with_part_of_memory(run, 4), columns)
+    def __init__(self, bounds: SizeBounds, columns: Columns, shortcuts: Shortcuts) -> None:
+        self.bounds, self.columns, self.shortcuts = bounds, columns, shortcuts
+        self.picker = RowPicker(_with_part_of_memory(bounds, 4), columns)
         self.cores = Cores.empty(budgets=1, words=1, capacity=1)
         self.activity, self.activity_told, self.first_tries = np.zeros((3, 0), np.int64)
         self.unlearnt: list[Bits] = []
         self.walk: Walk | None = None
-        self.paused: tuple[int, Piece] | None = None
+        self.paused: tuple[int, Subproblem] | None = None
         self.effort_outside = self.effort_at_start = self.divides_from = self.room_until = 0
         self.spent_on_fewer_rows = 0
 
@@ -83,60 +83,60 @@ class ExactLists:
         """Go on with these rows, which must begin with the rows used so far."""
         self.walk = self.paused = None
         self.spent_on_fewer_rows = self.spent
-        run = _with_part_of_memory(self.run, 4)
-        self.sample = sample_of(run, self.columns, rows, hard_rows_first=False)
+        bounds = _with_part_of_memory(self.bounds, 4)
+        self.sample = sample_of(bounds, self.columns, rows, hard_rows_first=False)
         self.activity = _padded(self.activity, len(rows))
         self.activity_told = _padded(self.activity_told, len(rows))
         return self
 
     @property
     def effort(self) -> int:
-        """On the present rows, since the climb counts from nothing whenever they change."""
+        """On the present rows, since `deepen` counts from nothing whenever they change."""
         return self.spent - self.spent_on_fewer_rows
 
     @property
     def spent(self) -> int:
         return self.effort_outside + self.picker.effort + int(self.cores.effort[0])
 
-    def decide(self, size: int, allowance: int, piece: Piece = WHOLE) -> Answer:
-        walk, start = self._make_room(size, allowance), self._start_of(piece)
+    def decide(self, size: int, allowance: int, subproblem: Subproblem = WHOLE) -> Answer:
+        walk, start = self._make_room(size, allowance), self._start_of(subproblem)
         while self.unlearnt:
             walk.adopt(self.unlearnt.pop())
-        if self.paused != (size, piece):
+        if self.paused != (size, subproblem):
             self.effort_at_start, self.divides_from = self.spent, 0
-        if self.paused != (size, piece) or not walk.is_paused:
+        if self.paused != (size, subproblem) or not walk.is_paused:
             walk.begin(size, start)
         verdict = walk.go_on(allowance)
-        self.paused = (size, piece) if walk.is_paused else None
+        self.paused = (size, subproblem) if walk.is_paused else None
         if verdict == FAILS:
             return Refuted(self.sample.rows[unpack(walk.search.rows[size - len(start.symbols)])])
         return self._try_on_all_rows(self._symbols(walk.search, size)) if verdict == FITS else None
 
-    def divide(self, size: int, piece: Piece) -> list[Start]:
+    def divide(self, size: int, subproblem: Subproblem) -> list[Start]:
         spent = self.spent - self.effort_at_start
         if self.walk is None or spent < self.divides_from:
             return []
-        parts = self.walk.parts_of(size, self._start_of(piece), _EFFORT_TO_DIVIDE + spent)
+        parts = self.walk.parts_of(size, self._start_of(subproblem), _EFFORT_TO_DIVIDE + spent)
         self.divides_from = 2 * (self.spent - self.effort_at_start)  # a vain try loses the place
         return parts
 
-    def lessons(self) -> _Lessons | None:
+    def nogoods(self) -> _SharedCores | None:
         if self.walk is None or not len(cores := self.walk.take_news()):
             return None
         gains, self.activity_told = self.activity - self.activity_told, self.activity.copy()
-        return _Lessons(cores, gains)
+        return _SharedCores(cores, gains)
 
-    def learn(self, lessons: _Lessons) -> None:
-        self.unlearnt.append(lessons.cores)
-        self.room_until -= _EFFORT_PER_CORE * len(lessons.cores)
+    def learn(self, nogoods: _SharedCores) -> None:
+        self.unlearnt.append(nogoods.cores)
+        self.room_until -= _EFFORT_PER_CORE * len(nogoods.cores)
         for activity in self.activity, self.activity_told:
-            activity[: len(lessons.activity)] += lessons.activity
+            activity[: len(nogoods.activity)] += nogoods.activity
 
-    def _start_of(self, piece: Piece) -> Start:
-        return piece or Start((), self.sample.everything.tobytes())
+    def _start_of(self, subproblem: Subproblem) -> Start:
+        return subproblem or Start((), self.sample.everything.tobytes())
 
     def _make_room(self, size: int, allowance: int) -> Walk:
-        cores, sample, memory = self.cores, self.sample, self.run.memory_limit
+        cores, sample, memory = self.cores, self.sample, self.bounds.memory_limit
         if self.walk and size < self.walk.root and allowance < self.room_until - self.spent:
             return self.walk
         budgets, words = max(len(cores.fronts), (size + 1) // 8 * 8 + 8), len(sample.everything)
@@ -153,7 +153,7 @@ class ExactLists:
             self.cores = cores.resized(budgets, words, capacity)
             self.first_tries = _padded(self.first_tries, budgets)
         if self.walk is None:
-            counts, flag = (self.activity, self.first_tries), self.run.stop_flag
+            counts, flag = (self.activity, self.first_tries), self.bounds.stop_flag
             search = ListSearch.of(sample, self.cores, *counts, self.shortcuts, flag)
             self.walk = Walk.of(search, sample.everything, capacity)
             self.effort_outside += 200_000 + 10 * search.terms.literals.agreements.size
@@ -182,14 +182,14 @@ class ExactLists:
         return np.array(symbols, np.int64)
 
     def _try_on_all_rows(self, symbols: Integers) -> Answer:
-        instance = self.run.instance
+        instance = self.bounds.instance
         every_row = np.arange(instance.n_rows)
-        centre_thresholds(self.run, symbols, self.columns, self.sample.rows)
-        wrong = wrong_rows_of(self.run, symbols, self.columns, every_row)
+        centre_thresholds(self.bounds, symbols, self.columns, self.sample.rows)
+        wrong = wrong_rows_of(self.bounds, symbols, self.columns, every_row)
         self.effort_outside += 2 * len(symbols) * instance.n_rows
         if len(wrong):
             return Missed(self.picker.best_of(wrong, self.sample.rows))
-        centre_thresholds(self.run, symbols, self.columns, every_row)
+        centre_thresholds(self.bounds, symbols, self.columns, every_row)
         return Found(list_of_symbols(symbols, instance.table))
 
 
@@ -197,8 +197,8 @@ def _padded(numbers: Integers, length: int) -> Integers:
     return np.concatenate([numbers, np.zeros(length - len(numbers), np.int64)])
 
 
-def _with_part_of_memory(run: Run, parts: int) -> Run:
-    aside = run.aside()
+def _with_part_of_memory(bounds: SizeBounds, parts: int) -> SizeBounds:
+    aside = bounds.aside()
     aside.memory_limit //= parts
     return aside
 
@@ -206,7 +206,7 @@ def _with_part_of_memory(run: Run, parts: int) -> Run:
 def _exact_lists(
     instance: Instance, shortcuts: Shortcuts, record: Stoppable
 ) -> Callable[[Positions], ExactLists]:
-    return ExactLists(record.run_on(instance), Columns.of(instance), shortcuts).on
+    return ExactLists(record.bounds_on(instance), Columns.of(instance), shortcuts).on
 
 # %% ../../../nbs/engines/lists/01_engine.ipynb #a40c59cf
 def _as_list(model: BooleanModel | None) -> DecisionList:
@@ -221,20 +221,22 @@ class _Borrowed:
 
     share = 0.03
 
-    def __init__(self, local: LocalLists, aside: Run, make: Callable[[Run], Aide]) -> None:
+    def __init__(
+        self, local: LocalLists, aside: SizeBounds, make: Callable[[SizeBounds], Heuristic]
+    ) -> None:
         self.local, self.aside, self.make = local, aside, make
-        self.aide: Aide | None = None
+        self.heuristic: Heuristic | None = None
 
     @property
     def effort(self) -> int:
-        return self.aide.effort if self.aide else 0
+        return self.heuristic.effort if self.heuristic else 0
 
     def improve(self) -> bool:
         before, has_more = self.aside.model, True
-        if self.aide is None:
-            self.aide = self.make(self.aside)
+        if self.heuristic is None:
+            self.heuristic = self.make(self.aside)
         else:
-            has_more = self.aide.improve()
+            has_more = self.heuristic.improve()
         if self.aside.model is not before:
             self.local.consider(_as_list(self.aside.model))
         self.share = self.local.share / 5
@@ -244,45 +246,50 @@ class _Borrowed:
 _ALL_SHORTCUTS = Shortcuts()
 
 
-def find_smallest(run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
-    """Find a smallest list for a run's instance, and prove it."""
-    instance = run.instance
+def find_smallest(bounds: SizeBounds, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
+    """Find a smallest list for an instance, and prove it."""
+    instance = bounds.instance
     suits_all = instance.accepts.all(axis=1)
     if suits_all.any():
-        run.offer(DecisionList((rule({}, int(suits_all.argmax())),)))
+        bounds.offer(DecisionList((rule({}, int(suits_all.argmax())),)))
         return
-    columns, tree_run = Columns.of(instance), run.aside()
+    columns, tree_bounds = Columns.of(instance), bounds.aside()
     rows = np.flatnonzero(~instance.accepts.all(axis=0))  # the others are right in any list
-    trees = GreedyTrees(tree_run, columns, rows)
-    local = LocalLists(run, columns, _as_list(tree_run.model))
+    trees = GreedyTrees(tree_bounds, columns, rows)
+    local = LocalLists(bounds, columns, _as_list(tree_bounds.model))
     insisting = insisting_rows(instance)
     if shortcuts.count_classes:
-        run.raise_bound(2 * len(insisting) - 1, insisting)
-    support = support_bound.SupportBound(run, overhead=2)
+        bounds.raise_bound(2 * len(insisting) - 1, insisting)
+    support = support_bound.SupportBound(bounds, overhead=2)
     support.share = 0.02
-    sets = _Borrowed(local, _with_part_of_memory(run, 2), greedy_sets.GreedySets)
-    aides: list[Aide] = [sets, local, _Borrowed(local, tree_run, lambda _: trees), support]
+    sets = _Borrowed(local, _with_part_of_memory(bounds, 2), greedy_sets.GreedySets)
+    heuristics: list[Heuristic] = [
+        sets,
+        local,
+        _Borrowed(local, tree_bounds, lambda _: trees),
+        support,
+    ]
     if shortcuts.lazy_rows:
-        rows = RowPicker(_with_part_of_memory(run, 4), columns).hardest_of(rows)
-    with shared(run, partial(_exact_lists, instance, shortcuts), lessons_last=True) as search_on:
-        climb(run, search_on, rows, aides if shortcuts.aides else [])
+        rows = RowPicker(_with_part_of_memory(bounds, 4), columns).hardest_of(rows)
+    with shared(bounds, partial(_exact_lists, instance, shortcuts), keep_nogoods=True) as search_on:
+        deepen(bounds, search_on, rows, heuristics if shortcuts.heuristics else [])
 
 # %% ../../../nbs/engines/lists/01_engine.ipynb #d06f4275
 @cache
 def warm_up() -> None:
     """Compile the engine, or load it from disk."""
-    run = Run(Instance.parse("00:0 01:1 10:1 11:0"))
-    columns = Columns.of(run.instance)
+    bounds = SizeBounds(Instance.parse("00:0 01:1 10:1 11:0"))
+    columns = Columns.of(bounds.instance)
     with announcing("the list engine"):
         greedy_sets.warm_up()
         support_bound.warm_up()
-        tree_run = run.aside()
-        GreedyTrees(tree_run, columns, np.arange(4)).improve()
-        LocalLists(run, columns, _as_list(tree_run.model)).improve()
-        exact = ExactLists(run, columns, _ALL_SHORTCUTS).on(np.arange(3))
+        tree_bounds = bounds.aside()
+        GreedyTrees(tree_bounds, columns, np.arange(4)).improve()
+        LocalLists(bounds, columns, _as_list(tree_bounds.model)).improve()
+        exact = ExactLists(bounds, columns, _ALL_SHORTCUTS).on(np.arange(3))
         exact.unlearnt.append(np.zeros((0, 2), np.uint64))
         exact.decide(4, allowance=10**6)
 
 # %% ../../../nbs/engines/lists/01_engine.ipynb #32371746
-def open_exact(run: Run, family: str, rows: Positions) -> tuple[SearchOn, Positions]:
-    return ExactLists(run, Columns.of(run.instance), Shortcuts()).on, spread(rows, 8)
+def open_exact(bounds: SizeBounds, family: str, rows: Positions) -> tuple[SearchOn, Positions]:
+    return ExactLists(bounds, Columns.of(bounds.instance), Shortcuts()).on, spread(rows, 8)

@@ -15,7 +15,7 @@ from ...core.models import DecisionList, Literal, Rule
 from ..kernels.columns import Columns, Integers, answer
 from ..kernels.compiling import helper, kernel
 from ..kernels.workspace import Workspace
-from ..search.run import Run, StopFlag, is_raised
+from ..search.size_bounds import SizeBounds, StopFlag, is_raised
 
 # %% ../../../nbs/engines/lists/00_flat.ipynb #273cabad
 @helper
@@ -96,11 +96,13 @@ def _mark_wrong_rows(trial: _Trial) -> None:
         trial.marks[index] = not trial.columns.accepts[label][row]
 
 
-def wrong_rows_of(run: Run, symbols: Integers, columns: Columns, rows: Integers) -> Positions:
+def wrong_rows_of(
+    bounds: SizeBounds, symbols: Integers, columns: Columns, rows: Integers
+) -> Positions:
     """Those of the rows that a list gets wrong."""
-    trial = _Trial(symbols, columns, rows, np.zeros(len(rows), bool), run.stop_flag)
+    trial = _Trial(symbols, columns, rows, np.zeros(len(rows), bool), bounds.stop_flag)
     _mark_wrong_rows(trial)
-    run.checkpoint()
+    bounds.checkpoint()
     return rows[trial.marks]
 
 # %% ../../../nbs/engines/lists/00_flat.ipynb #75fb7a32
@@ -132,6 +134,8 @@ def _centre_all(trial: _Trial) -> None:
             start = place + 1
 
 
-def centre_thresholds(run: Run, symbols: Integers, columns: Columns, rows: Integers) -> None:
+def centre_thresholds(
+    bounds: SizeBounds, symbols: Integers, columns: Columns, rows: Integers
+) -> None:
     """Move each threshold to the middle of its gap, without changing an answer on these rows."""
-    _centre_all(_Trial(symbols, columns, rows, np.zeros(len(rows), bool), run.stop_flag))
+    _centre_all(_Trial(symbols, columns, rows, np.zeros(len(rows), bool), bounds.stop_flag))

@@ -20,10 +20,10 @@ from ...core.costs import Costs
 from ...core.features import Positions
 from ...core.goals import Goal
 from .sharing import shared
-from ..search.climbing import Refuted
-from ..search.ledger import Entry, Ledger
-from ..search.pieces import WHOLE, Piece
-from ..search.run import Stoppable
+from ..search.deepening import Refuted
+from ..search.pareto_front import Entry, ParetoFront
+from ..search.size_bounds import Stoppable
+from ..search.subproblems import WHOLE, Subproblem
 
 # %% ../../../nbs/engines/parallel/05_branches.ipynb #b99bd110
 class Task(NamedTuple):
@@ -44,19 +44,19 @@ class Attempt(Protocol):
 class Explorer(ABC):
     """A family's exact search, with what it keeps from one question to the next."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger, self.effort = ledger, 0
+    def __init__(self, front: ParetoFront) -> None:
+        self.front, self.effort = front, 0
 
     @abstractmethod
     def begin(self, task: Task, below: int) -> Attempt:
         """Raises MemoryError if the task is too large."""
 
-    def lessons(self) -> Any:
+    def nogoods(self) -> Any:
         """What it has proved since the last call that holds for every question, or None."""
         return None
 
-    def learn(self, lessons: Any) -> None:
-        """Take in another explorer's lessons."""
+    def learn(self, nogoods: Any) -> None:
+        """Take in another explorer's nogoods."""
         return
 
 # %% ../../../nbs/engines/parallel/05_branches.ipynb #4227ccf5
@@ -100,7 +100,7 @@ class _NoRoom:
     """The answer of a worker whose share of the memory is too small."""
 
 
-class _Desk:
+class _BranchSearch:
     """An explorer as a divisible search."""
 
     def __init__(self, explorer: Explorer) -> None:
@@ -115,22 +115,22 @@ class _Desk:
     def effort(self) -> int:
         return self.explorer.effort
 
-    def decide(self, question: _Question, /, allowance: int, piece: Piece = WHOLE) -> Any:
-        ledger, pause_at = self.explorer.ledger, self.effort + allowance
+    def decide(self, question: _Question, /, allowance: int, subproblem: Subproblem = WHOLE) -> Any:
+        front, pause_at = self.explorer.front, self.effort + allowance
         try:
-            while ledger.upper(question.task.size) >= question.below:
-                gaps = self._gaps(question, piece)
+            while front.upper(question.task.size) >= question.below:
+                gaps = self._gaps(question, subproblem)
                 if not gaps:
                     return Refuted(np.arange(0))
                 if not self._explore(question, gaps[0], max(1, pause_at - self.effort)):
                     break
         except MemoryError:
             return _NoRoom()
-        best = ledger.best(question.task.size)
+        best = front.best(question.task.size)
         return best if best and best.cost < question.below else None
 
-    def divide(self, question: _Question, piece: Piece, /) -> Sequence[Piece]:
-        gaps = self._gaps(question, piece)
+    def divide(self, question: _Question, subproblem: Subproblem, /) -> Sequence[Subproblem]:
+        gaps = self._gaps(question, subproblem)
         left = range(gaps[0].start, gaps[-1].stop) if gaps else range(0)
         if len(left) < 2:
             return []
@@ -140,12 +140,12 @@ class _Desk:
         cuts = range(left.start - left.start % unit + step, left.stop, step)
         return [range(*ends) for ends in pairwise([left.start, *cuts, left.stop])]
 
-    def lessons(self) -> Any:
-        untold, self.untold, own = self.untold, [], self.explorer.lessons()
+    def nogoods(self) -> Any:
+        untold, self.untold, own = self.untold, [], self.explorer.nogoods()
         return None if not untold and own is None else (untold, own)
 
-    def learn(self, lessons: Any, /) -> None:
-        refuted, own = lessons
+    def learn(self, nogoods: Any, /) -> None:
+        refuted, own = nogoods
         for question, group, branches in refuted:
             known = self.settled.get(question.task)
             if known is None or question.below <= known.below:
@@ -170,17 +170,17 @@ class _Desk:
             self.question, self.reached = question, 0
         return self.attempt
 
-    def _gaps(self, question: _Question, piece: Piece) -> list[range]:
+    def _gaps(self, question: _Question, subproblem: Subproblem) -> list[range]:
         attempt = self._attempt_at(question)
-        branches = range(attempt.count) if piece == WHOLE else piece
+        branches = range(attempt.count) if subproblem == WHOLE else subproblem
         return list(self._settled_for(question, attempt.group).gaps(branches))
 
     def _explore(self, question: _Question, branches: range, allowance: int) -> bool:
         """Whether all of the branches were refuted."""
-        attempt, ledger = self._attempt_at(question, branches.start), self.explorer.ledger
+        attempt, front = self._attempt_at(question, branches.start), self.explorer.front
         self.reached = attempt.explore(branches, question.below, allowance)
-        ledger.checkpoint()
-        if ledger.upper(question.task.size) < question.below:
+        front.checkpoint()
+        if front.upper(question.task.size) < question.below:
             return False
         if refuted := range(branches.start, self.reached):
             self._settled_for(question, attempt.group).add(refuted)
@@ -188,38 +188,38 @@ class _Desk:
         return self.reached == branches.stop
 
 # %% ../../../nbs/engines/parallel/05_branches.ipynb #3da9ba51
-MakeExplorer = Callable[[Ledger], Explorer]  # it must survive pickling
+MakeExplorer = Callable[[ParetoFront], Explorer]  # it must survive pickling
 
 
 def _recipe(
     make: MakeExplorer, costs: Costs, goal: Goal, record: Stoppable
-) -> Callable[[Positions], _Desk]:
-    ledger = Ledger(costs, goal)
-    ledger.stop_flag, ledger.memory_limit = record.stop_flag, record.memory_limit
-    return lambda rows: _Desk(make(ledger))
+) -> Callable[[Positions], _BranchSearch]:
+    front = ParetoFront(costs, goal)
+    front.stop_flag, front.memory_limit = record.stop_flag, record.memory_limit
+    return lambda rows: _BranchSearch(make(front))
 
 # %% ../../../nbs/engines/parallel/05_branches.ipynb #5b039c1f
 class Proofs:
-    """Proofs by a ledger's crew, whose workers each make an explorer, or else by our own."""
+    """Proofs by a front's pool, whose workers each make an explorer, or else by our own."""
 
     def __init__(self, own: Explorer, make: MakeExplorer) -> None:
         self.own, self.make = own, make
-        self.has_crew = own.ledger.crew is not None
+        self.has_pool = own.front.pool is not None
         self.search: Any = None
-        self.shift = ExitStack()
+        self.dispatcher = ExitStack()
 
-    def ask_crew(self, task: Task, below: int, allowance: int) -> tuple[Any, int]:
-        """The crew's answer, and its effort."""
-        ledger = self.own.ledger
+    def ask_pool(self, task: Task, below: int, allowance: int) -> tuple[Any, int]:
+        """The pool's answer, and its effort."""
+        front = self.own.front
         if self.search is None:
-            recipe = partial(_recipe, self.make, ledger.costs, ledger.goal)
-            ledger.shifts.push(self.shift)
-            self.search = self.shift.enter_context(shared(ledger, recipe))(np.arange(0))
+            recipe = partial(_recipe, self.make, front.costs, front.goal)
+            front.dispatchers.push(self.dispatcher)
+            self.search = self.dispatcher.enter_context(shared(front, recipe))(np.arange(0))
         before = self.search.effort
         answer = self.search.decide(_Question(task, below), allowance)
         if isinstance(answer, _NoRoom):
-            self.has_crew = False
-            self.shift.close()
+            self.has_pool = False
+            self.dispatcher.close()
         return answer, self.search.effort - before
 
 
@@ -236,17 +236,17 @@ class Proof:
 
     def work(self, below: int, allowance: int) -> int:
         """Go on, under a cost that is no higher than before. Gives the effort."""
-        ledger = self.proofs.own.ledger
-        self.below = min(self.below, below, ledger.upper(self.task.size))
-        effort = self._by_crew(allowance) if self.proofs.has_crew else self._alone(allowance)
-        ledger.checkpoint()
-        self.below = min(self.below, ledger.upper(self.task.size))
+        front = self.proofs.own.front
+        self.below = min(self.below, below, front.upper(self.task.size))
+        effort = self._by_pool(allowance) if self.proofs.has_pool else self._alone(allowance)
+        front.checkpoint()
+        self.below = min(self.below, front.upper(self.task.size))
         return effort
 
-    def _by_crew(self, allowance: int) -> int:
-        answer, effort = self.proofs.ask_crew(self.task, self.below, allowance)
+    def _by_pool(self, allowance: int) -> int:
+        answer, effort = self.proofs.ask_pool(self.task, self.below, allowance)
         if isinstance(answer, Entry):
-            self.proofs.own.ledger.offer(answer.model, answer.cost)
+            self.proofs.own.front.offer(answer.model, answer.cost)
         self.is_done = isinstance(answer, Refuted)
         return effort
 

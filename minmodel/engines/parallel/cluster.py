@@ -26,11 +26,11 @@ from distributed.client import ClosedClientError
 import minmodel
 from ...core.errors import InputError
 from ...core.standard_error import warn
-from .board import Board
-from .sharing import Shift
-from .threads import ThreadShift
-from ..search.pieces import Desk, Errand, Recipe, Report
-from ..search.run import Stoppable, Stopped, is_raised
+from .sharing import Dispatcher
+from .threads import ThreadDispatcher
+from .work_queue import WorkQueue
+from ..search.size_bounds import Stoppable, Stopped, is_raised
+from ..search.subproblems import Executor, Recipe, Report, WorkItem
 
 # %% auto #0
 __all__ = ['PACE', 'Cluster']
@@ -42,27 +42,27 @@ _JOBS: WeakSet[_Job] = WeakSet()
 class _Job:
     def __init__(self, token: str, recipe: bytes) -> None:
         self.token, self.recipe = token, recipe
-        self.desks: dict[int, Desk] = {}
+        self.executors: dict[int, Executor] = {}
         self.stop_flag = Stoppable().stop_flag
         _JOBS.add(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Job, (self.token, self.recipe)
 
-    def new_desk(self, memory: int) -> Desk:
+    def new_executor(self, memory: int) -> Executor:
         record = Stoppable(memory)
         record.stop_flag = self.stop_flag
-        return Desk(pickle.loads(self.recipe), record)
+        return Executor(pickle.loads(self.recipe), record)
 
 
-def _perform(job: _Job, seat: int, memory: int, errand: bytes) -> bytes:
+def _perform(job: _Job, slot: int, memory: int, item: bytes) -> bytes:
     # Taken out while in use, since Dask may start a task again while its first run goes on.
-    desk = job.desks.pop(seat, None) or job.new_desk(memory)
+    executor = job.executors.pop(slot, None) or job.new_executor(memory)
     try:
-        report = desk.perform(pickle.loads(errand))
+        report = executor.perform(pickle.loads(item))
     except Stopped:
         return pickle.dumps(Report())
-    job.desks[seat] = desk
+    job.executors[slot] = executor
     return pickle.dumps(report)
 
 
@@ -98,7 +98,7 @@ class _Task:
     seen: float = field(default_factory=time.monotonic)  # when it was sent, or last seen to run
 
 
-class _Roll:
+class _Membership:
     """The workers of a Dask client, as last heard of."""
 
     def __init__(self, client: Any) -> None:
@@ -116,7 +116,7 @@ class _Roll:
                 return self.client.sync(ask, callback_timeout=_ANSWER_AWAITED, **arguments)
         return {}
 
-    def call_the_roll(self) -> None:
+    def poll_workers(self) -> None:
         known = self.workers if self.is_connected else {}
         self.workers = self._ask_scheduler("identity", n_workers=-1).get("workers", known)
 
@@ -151,8 +151,8 @@ def _compiled(future: Any) -> bool:
     return bool(future.status == "finished")
 
 
-class Cluster(_Roll):
-    """A crew with a seat for each thread of each of a Dask client's workers."""
+class Cluster(_Membership):
+    """A pool with a slot for each thread of each of a Dask client's workers."""
 
     def __init__(self, client: Any, pace: int = PACE, head_start: int = 300_000_000) -> None:
         super().__init__(client)
@@ -184,13 +184,13 @@ class Cluster(_Roll):
             with suppress(*_LOSSES, RuntimeError):
                 tasks[0].future.exception(timeout=_LOOK_EVERY)
             if not tasks[0].future.done():
-                self.call_the_roll()
+                self.poll_workers()
                 tasks = list(set(tasks).difference(self.stalled(tasks, _LOOK_EVERY)))
 
     def prepare(self, engine: Callable[[], object]) -> None:
         """Have every worker that is free call a function that compiles an engine."""
         if not self.engines:
-            self.call_the_roll()
+            self.poll_workers()
             self.ready = set(self.workers)
         self.engines.append(engine)
         asked, self.ready = self.ready, set()
@@ -208,19 +208,19 @@ class Cluster(_Roll):
             self.has_warned = True
             warn("No worker of the Dask cluster is available, so the search goes on here.")
 
-    def shift(self, record: Stoppable, recipe: Recipe, board: Board) -> Shift:
-        return _ClusterShift(self, record, recipe, board)
+    def dispatcher(self, record: Stoppable, recipe: Recipe, queue: WorkQueue) -> Dispatcher:
+        return _ClusterDispatcher(self, record, recipe, queue)
 
 # %% ../../../nbs/engines/parallel/03_cluster.ipynb #050e01f6
-_ROLL_CALL_EVERY, _HALT_AWAITED = 1.0, 0.25  # seconds
+_POLL_EVERY, _HALT_AWAITED = 1.0, 0.25  # seconds
 
 
 class _Departed(Exception):
-    """A seat's worker has left."""
+    """A slot's worker has left."""
 
 
-class _ClusterShift(ThreadShift):
-    crew: Cluster
+class _ClusterDispatcher(ThreadDispatcher):
+    pool: Cluster
 
     def share_of(self, memory_limit: int) -> int:
         return memory_limit  # each process has the limit to itself
@@ -232,84 +232,84 @@ class _ClusterShift(ThreadShift):
         self.active: set[int] = set()
         self.reserve, self.has_failed = -1, False
         self.cores_free = 0  # the caller's heuristics take none of the workers'
-        recipe = pickle.dumps(partial(_if_same_version, self.crew.checksum, self.recipe))
+        recipe = pickle.dumps(partial(_if_same_version, self.pool.checksum, self.recipe))
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
-                self.job = self.crew.send(_Job, self.token, recipe)
+                self.job = self.pool.send(_Job, self.token, recipe)
         except _LOSSES:
             self._call_the_reserve()
         else:
-            self._seat_newcomers()
+            self._slot_newcomers()
             threading.Thread(target=self._watch_workers, daemon=True).start()
 
     def _watch_workers(self) -> None:
-        while not self.is_over.wait(_ROLL_CALL_EVERY):
-            self.crew.call_the_roll()
+        while not self.is_over.wait(_POLL_EVERY):
+            self.pool.poll_workers()
             with self.news:
-                seats = {task: seat for seat, task in self.tasks.items() if seat in self.active}
-            for task in self.crew.stalled(seats, _ROLL_CALL_EVERY):
+                slots = {task: slot for slot, task in self.tasks.items() if slot in self.active}
+            for task in self.pool.stalled(slots, _POLL_EVERY):
                 with self.news:
                     if not task.future.done():
-                        self._stand_down(task.worker, seats[task])
-            self._seat_newcomers()
+                        self._stand_down(task.worker, slots[task])
+            self._slot_newcomers()
 
-    def _seat_newcomers(self) -> None:
+    def _slot_newcomers(self) -> None:
         with self.news:
-            workers = {} if self.is_over.is_set() else self.crew.workers
+            workers = {} if self.is_over.is_set() else self.pool.workers
             self.seated &= workers.keys()
             for worker in workers.keys() - self.seated:
                 self.seated.add(worker)
                 threads, allowed = workers[worker]["nthreads"], workers[worker]["memory_limit"]
                 memory = min(self.memory_each, (allowed or 2**62) // 2) // threads
                 for _ in range(threads):
-                    if worker in self.crew.ready:
-                        self.active.add(len(self.board.seats))
-                    self.open_seat(partial(self._work_on, worker, memory))
+                    if worker in self.pool.ready:
+                        self.active.add(len(self.queue.slots))
+                    self.open_slot(partial(self._work_on, worker, memory))
             self._call_the_reserve()
 
-    def _work_on(self, worker: str, memory: int, seat: int) -> None:
+    def _work_on(self, worker: str, memory: int, slot: int) -> None:
         try:
-            if seat not in self.active:
-                for engine in self.crew.engines:
-                    self._finish(seat, task := self.crew.readying(worker, engine))
+            if slot not in self.active:
+                for engine in self.pool.engines:
+                    self._finish(slot, task := self.pool.readying(worker, engine))
                     if not _compiled(task.future):
                         raise _Departed
-                self._activate(worker, seat)
-            self.serve(seat, partial(self._send, worker, memory, seat))
+                self._activate(worker, slot)
+            self.serve(slot, partial(self._send, worker, memory, slot))
         except Exception as reason:
-            self.at_desks.checkpoint()  # closing cancels our tasks
-            if self.crew.is_connected and not isinstance(reason, (_Departed, *_LOSSES)):
+            self.worker_record.checkpoint()  # closing cancels our tasks
+            if self.pool.is_connected and not isinstance(reason, (_Departed, *_LOSSES)):
                 raise
             self.has_failed |= not isinstance(reason, _Departed)
-            self._stand_down(worker, seat)
+            self._stand_down(worker, slot)
 
-    def _finish(self, seat: int, task: _Task) -> None:
+    def _finish(self, slot: int, task: _Task) -> None:
         with self.news:
-            self.at_desks.checkpoint()
-            self.tasks[seat] = task
+            self.worker_record.checkpoint()
+            self.tasks[slot] = task
         task.future.exception()
 
-    def _send(self, worker: str, memory: int, seat: int, errand: Errand) -> Report:
-        self.at_desks.checkpoint()
-        if worker not in self.crew.workers:
+    def _send(self, worker: str, memory: int, slot: int, item: WorkItem) -> Report:
+        self.worker_record.checkpoint()
+        if worker not in self.pool.workers:
             raise _Departed
-        future = self.crew.submit(worker, _perform, self.job, seat, memory, pickle.dumps(errand))
-        self._finish(seat, _Task(worker, future))
+        future = self.pool.submit(worker, _perform, self.job, slot, memory, pickle.dumps(item))
+        self._finish(slot, _Task(worker, future))
         report: Report = pickle.loads(future.result())
-        self._activate(worker, seat)
+        self._activate(worker, slot)
         return report
 
-    def _activate(self, worker: str, seat: int) -> None:
+    def _activate(self, worker: str, slot: int) -> None:
         with self.news:
-            self.active.add(seat)
-            self.crew.ready.add(worker)
+            self.active.add(slot)
+            self.pool.ready.add(worker)
 
-    def _stand_down(self, worker: str, seat: int) -> None:
+    def _stand_down(self, worker: str, slot: int) -> None:
         with self.news:
-            self.active.discard(seat)
-            self.crew.ready.discard(worker)
-            self.board.vacate(seat)
+            self.active.discard(slot)
+            self.pool.ready.discard(worker)
+            self.queue.vacate(slot)
             self._call_the_reserve()
 
     @property
@@ -318,32 +318,36 @@ class _ClusterShift(ThreadShift):
 
     def _call_the_reserve(self) -> None:
         with self.news:
-            if self._needs_reserve and not self.threads and not is_raised(self.at_desks.stop_flag):
-                self.reserve = len(self.board.seats)
-                self.threads.append(self.open_seat(self.work_at_desk))
+            if (
+                self._needs_reserve
+                and not self.threads
+                and not is_raised(self.worker_record.stop_flag)
+            ):
+                self.reserve = len(self.queue.slots)
+                self.threads.append(self.open_slot(self.work_locally))
             self.news.notify_all()
 
-    def work_at_desk(self, seat: int) -> None:
-        self.crew.warn_once()
-        super().work_at_desk(seat)
+    def work_locally(self, slot: int) -> None:
+        self.pool.warn_once()
+        super().work_locally(slot)
 
-    def _next_errand(self, seat: int) -> Errand:
+    def _next_item(self, slot: int) -> WorkItem:
         with self.news:
-            if seat == self.reserve and not self._needs_reserve:
-                self.board.vacate(seat)
+            if slot == self.reserve and not self._needs_reserve:
+                self.queue.vacate(slot)
                 self.news.notify_all()
                 while not self._needs_reserve:
                     self._await_news()
-            return super()._next_errand(seat)
+            return super()._next_item(slot)
 
     def _stop_workers(self) -> None:
         with suppress(*_LOSSES, RuntimeError, AttributeError):
-            self.crew.client.cancel([self.job, *(task.future for task in self.tasks.values())])
-            self.crew.client.run(_halt, self.token, on_error="ignore")
+            self.pool.client.cancel([self.job, *(task.future for task in self.tasks.values())])
+            self.pool.client.run(_halt, self.token, on_error="ignore")
 
     def close(self) -> None:
         super().close()
-        if self.board.seats:
+        if self.queue.slots:
             self.is_over.set()
             stopping = threading.Thread(target=self._stop_workers, daemon=True)
             stopping.start()

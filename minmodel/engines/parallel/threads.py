@@ -12,85 +12,87 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from .board import Board
-from .sharing import Crew, SharedSearch, Shift
-from ..search.pieces import Desk, Errand, Recipe, Report
-from ..search.run import Stoppable, Stopped, is_raised
+from .sharing import Dispatcher, SharedSearch, WorkerPool
+from .work_queue import WorkQueue
+from ..search.size_bounds import Stoppable, Stopped, is_raised
+from ..search.subproblems import Executor, Recipe, Report, WorkItem
 
 # %% auto #0
-__all__ = ['ThreadShift', 'Threads']
+__all__ = ['ThreadDispatcher', 'Threads']
 
 # %% ../../../nbs/engines/parallel/02_threads.ipynb #67a4e4ec
 _LOOK_EVERY = 0.01  # seconds
 
 
-class ThreadShift(Shift):
-    """A shift whose seats are threads of this process."""
+class ThreadDispatcher(Dispatcher):
+    """A dispatcher whose slots are threads of this process."""
 
-    def __init__(self, crew: Crew, record: Stoppable, recipe: Recipe, board: Board) -> None:
-        super().__init__(crew, record, recipe, board)
+    def __init__(
+        self, pool: WorkerPool, record: Stoppable, recipe: Recipe, queue: WorkQueue
+    ) -> None:
+        super().__init__(pool, record, recipe, queue)
         self.news, self.cores_free = threading.Condition(), -1  # the caller's
-        self.queue: deque[int] = deque()
+        self.core_queue: deque[int] = deque()
         self.threads: list[threading.Thread] = []
-        self.at_desks = Stoppable(self.memory_each)  # its flag ends the shift
+        self.worker_record = Stoppable(self.memory_each)  # its flag stops the threads
         self.failure: BaseException | None = None
 
     def start(self) -> None:
         with self.news:
-            for _ in range(self.crew.size):
-                self.threads.append(self.open_seat(self.work_at_desk))
+            for _ in range(self.pool.size):
+                self.threads.append(self.open_slot(self.work_locally))
 
-    def open_seat(self, work: Callable[[int], None]) -> threading.Thread:
+    def open_slot(self, work: Callable[[int], None]) -> threading.Thread:
         self.cores_free += 1
-        thread = threading.Thread(target=self._guard, args=(work, self.board.add_seat()))
+        thread = threading.Thread(target=self._guard, args=(work, self.queue.add_slot()))
         thread.daemon = True
         thread.start()
         return thread
 
-    def _guard(self, work: Callable[[int], None], seat: int) -> None:
+    def _guard(self, work: Callable[[int], None], slot: int) -> None:
         try:
             with suppress(Stopped):
-                work(seat)
+                work(slot)
         except BaseException as error:
             self.failure = self.failure or error
 
-    def work_at_desk(self, seat: int) -> None:
-        self.serve(seat, Desk(self.recipe, self.at_desks).perform)
+    def work_locally(self, slot: int) -> None:
+        self.serve(slot, Executor(self.recipe, self.worker_record).perform)
 
-    def serve(self, seat: int, perform: Callable[[Errand], Report]) -> None:
+    def serve(self, slot: int, perform: Callable[[WorkItem], Report]) -> None:
         while True:
-            errand = self._next_errand(seat)
+            item = self._next_item(slot)
             try:
-                report = perform(errand)
+                report = perform(item)
             finally:
                 self._free_cores(1)
             with self.news:
-                self.board.collect(seat, errand, report)
+                self.queue.collect(slot, item, report)
                 self.look_ahead()
                 self.news.notify_all()
 
-    def _next_errand(self, seat: int) -> Errand:
+    def _next_item(self, slot: int) -> WorkItem:
         with self.news:
-            while (errand := self.board.deal(seat)) is None:
+            while (item := self.queue.deal(slot)) is None:
                 self._await_news()
-            self.queue.append(seat)
-            while self.queue[0] != seat or self.cores_free <= 0:
+            self.core_queue.append(slot)
+            while self.core_queue[0] != slot or self.cores_free <= 0:
                 self._await_news()
-            self.queue.popleft()
+            self.core_queue.popleft()
             self._free_cores(-1)
-            return errand
+            return item
 
     def _await_news(self) -> None:
-        self.at_desks.checkpoint()
+        self.worker_record.checkpoint()
         self.news.wait()
 
     def _free_cores(self, count: int) -> None:
         with self.news:
             self.cores_free += count
-            if self.queue:
+            if self.core_queue:
                 self.news.notify_all()
 
-    def ask_crew(self, search: SharedSearch, question: Any, allowance: int) -> Any:
+    def ask_pool(self, search: SharedSearch, question: Any, allowance: int) -> Any:
         with self.news:
             self.pose(search, question)
             self.cores_free += 1
@@ -104,8 +106,8 @@ class ThreadShift(Shift):
 
     def close(self) -> None:
         with self.news:
-            self.at_desks.stop("finished")
-            self.board.withdraw()
+            self.worker_record.stop("finished")
+            self.queue.withdraw()
             self.news.notify_all()
         for thread in self.threads:
             thread.join()
@@ -113,7 +115,7 @@ class ThreadShift(Shift):
 # %% ../../../nbs/engines/parallel/02_threads.ipynb #36f4bb28
 @dataclass(frozen=True)
 class Threads:
-    """A crew of two threads or more."""
+    """A pool of two threads or more."""
 
     size: int
     pace: int = 10_000_000
@@ -122,5 +124,5 @@ class Threads:
     def prepare(self, engine: Callable[[], object]) -> None:
         """Threads share the compiled code of their process."""
 
-    def shift(self, record: Stoppable, recipe: Recipe, board: Board) -> Shift:
-        return ThreadShift(self, record, recipe, board)
+    def dispatcher(self, record: Stoppable, recipe: Recipe, queue: WorkQueue) -> Dispatcher:
+        return ThreadDispatcher(self, record, recipe, queue)

@@ -13,20 +13,20 @@ from functools import partial
 from typing import TypeVar
 
 from .progress import Progress
-from .run import Run, Stoppable, Stopped
+from .size_bounds import SizeBounds, Stoppable, Stopped
 
 # %% ../../../nbs/engines/search/02_driver.ipynb #436a7a1a
-Engine = Callable[[Run], None]
+Engine = Callable[[SizeBounds], None]
 
 _Record = TypeVar("_Record", bound=Stoppable)
 _LOOK_EVERY = 0.1  # seconds
 
 # %% ../../../nbs/engines/search/02_driver.ipynb #b9c1f3d8
 class _Job:
-    """An engine at work on a run. Its lock is held until the work is over."""
+    """An engine at work on a record. Its lock is held until the work is over."""
 
-    def __init__(self, engine: Callable[[_Record], None], run: _Record) -> None:
-        self.work, self.run, self.lock = partial(engine, run), run, threading.Lock()
+    def __init__(self, engine: Callable[[_Record], None], record: _Record) -> None:
+        self.work, self.record, self.lock = partial(engine, record), record, threading.Lock()
         self.error: BaseException | None = None
         self.lock.acquire()
 
@@ -36,7 +36,7 @@ class _Job:
         except Stopped:
             pass
         except MemoryError:
-            self.run.stop("memory")
+            self.record.stop("memory")
         except BaseException as error:
             self.error = error
         self.lock.release()
@@ -45,44 +45,44 @@ class _Job:
 _SECONDS_PER_PART, _QUICKLY_NAMED = 1e-4, 2500
 
 
-def _seconds_to_finish(run: Stoppable) -> float:
-    size = run.ceiling if isinstance(run, Run) and run.model else 0
+def _seconds_to_finish(record: Stoppable) -> float:
+    size = record.ceiling if isinstance(record, SizeBounds) and record.model else 0
     return _SECONDS_PER_PART * max(0, size - _QUICKLY_NAMED)
 
 
 def _watch(job: _Job, started: float, time_limit: float, progress: Progress | None) -> None:
-    run = job.run
-    while (left := started + time_limit - _seconds_to_finish(run) - time.perf_counter()) > 0:
+    record = job.record
+    while (left := started + time_limit - _seconds_to_finish(record) - time.perf_counter()) > 0:
         if job.lock.acquire(timeout=min(left, _LOOK_EVERY)):
             return
         if progress is not None:
-            progress.show(run, time.perf_counter() - started)
-    run.stop("time")
+            progress.show(record, time.perf_counter() - started)
+    record.stop("time")
 
 # %% ../../../nbs/engines/search/02_driver.ipynb #1676f645
 def drive(
     engine: Callable[[_Record], None],
-    run: _Record,
+    record: _Record,
     *,
     started: float,  # when the clock started, by `time.perf_counter`
     time_limit: float | None,
     progress: Progress | None = None,
 ) -> None:
-    """Let an engine work on a run until that is decided, time is up, or the user interrupts."""
-    job = _Job(engine, run)
+    """Let an engine work on a record until that is decided, time is up, or the user interrupts."""
+    job = _Job(engine, record)
     worker = threading.Thread(target=job, daemon=True)
     try:
         worker.start()
         _watch(job, started, float("inf") if time_limit is None else time_limit, progress)
     except KeyboardInterrupt:
-        run.stop("interrupt")
+        record.stop("interrupt")
     finally:
-        run.stop_flag[0] = 1  # whatever ended the watch, leave no search running
+        record.stop_flag[0] = 1  # whatever ended the watch, leave no search running
         if progress is not None:
             progress.close()
     while worker.is_alive():
         worker.join(_LOOK_EVERY)
     if job.error is not None:
         raise job.error
-    if run.is_decided:
-        run.stop_reason = "finished"
+    if record.is_decided:
+        record.stop_reason = "finished"

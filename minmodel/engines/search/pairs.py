@@ -23,8 +23,8 @@ from minmodel.engines.kernels.bitsets import (
 from ..kernels.columns import Integers
 from ..kernels.compiling import helper, kernel
 from ..kernels.workspace import Workspace
-from .run import Run, StopFlag, is_raised
 from .sample import Sample
+from .size_bounds import SizeBounds, StopFlag, is_raised
 
 # %% ../../../nbs/engines/search/05_pairs.ipynb #2da04e81
 @dataclass(frozen=True, eq=False)
@@ -94,21 +94,27 @@ def _separating_tests(sample: Sample, ends: Integers) -> Bits:
     return np.ascontiguousarray(tests_of[ends[:, 0]] ^ tests_of[ends[:, 1]])
 
 
-def closest_pairs(run: Run, sample: Sample, count: int, groups: Integers | None = None) -> Integers:
+def closest_pairs(
+    bounds: SizeBounds, sample: Sample, count: int, groups: Integers | None = None
+) -> Integers:
     """At most so many pairs of a sample's rows, closest first, and each within one group."""
     tests_of = np.ascontiguousarray(sample.literals_of[:, : sample.test_words])
-    classes_of = pack(run.instance.accepts[:, sample.rows].T)
+    classes_of = pack(bounds.instance.accepts[:, sample.rows].T)
     groups = np.zeros(len(sample.rows), np.int64) if groups is None else groups
     tally = np.zeros(len(sample.test_columns) + 1, np.int64)
     _file_pairs(
-        _Census(tests_of, classes_of, groups, tally, np.empty((0, 2), np.int64), run.stop_flag)
+        _Census(tests_of, classes_of, groups, tally, np.empty((0, 2), np.int64), bounds.stop_flag)
     )
-    room = max(count, run.memory_limit // (128 * sample.test_words))
+    room = max(count, bounds.memory_limit // (128 * sample.test_words))
     ends = np.empty((min(int(tally.sum()), _CANDIDATES_PER_PAIR * count, room), 2), np.int64)
-    _file_pairs(_Census(tests_of, classes_of, groups, tally.cumsum() - tally, ends, run.stop_flag))
-    run.checkpoint()
+    _file_pairs(
+        _Census(tests_of, classes_of, groups, tally.cumsum() - tally, ends, bounds.stop_flag)
+    )
+    bounds.checkpoint()
     kept, is_implied = np.empty(count, np.int64), np.ones(len(ends), bool)
-    is_implied[kept[: _sift(_Sieve(_separating_tests(sample, ends), kept, run.stop_flag))]] = False
+    is_implied[kept[: _sift(_Sieve(_separating_tests(sample, ends), kept, bounds.stop_flag))]] = (
+        False
+    )
     return ends[np.sort(is_implied.argsort(kind="stable")[:count])]
 
 # %% ../../../nbs/engines/search/05_pairs.ipynb #1eccdc8c

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...core.standard_error import UNUSABLE, stderr
-from .run import Stoppable
+from .size_bounds import Stoppable
 
 # %% ../../../nbs/engines/search/01_progress.ipynb #182324c9
 def is_watched() -> bool:
@@ -22,7 +22,7 @@ def is_watched() -> bool:
 
 # %% ../../../nbs/engines/search/01_progress.ipynb #da6ed823
 class Progress:
-    """Reports on a run to standard error."""
+    """Reports on a search to standard error."""
 
     QUIET_SECONDS = 1.0
 
@@ -31,10 +31,10 @@ class Progress:
         self.bar: Any = None
         self.last_news = ""
 
-    def show(self, run: Stoppable, seconds: float) -> None:
+    def show(self, record: Stoppable, seconds: float) -> None:
         if seconds < self.QUIET_SECONDS:
             return
-        news = self.prefix + run.describe()
+        news = self.prefix + record.describe()
         if is_watched():
             self._redraw(news, seconds)
         elif news != self.last_news:

@@ -33,7 +33,7 @@ from minmodel.engines.kernels.bitsets import (
 from ..kernels.columns import Columns, Integers, SmallIntegers, sort_by_code
 from ..kernels.compiling import helper, kernel
 from ..kernels.workspace import Workspace
-from .run import Run, StopFlag, is_raised
+from .size_bounds import SizeBounds, StopFlag, is_raised
 
 # %% ../../../nbs/engines/search/04_sample.ipynb #bb9ddc72
 @dataclass(frozen=True, eq=False)
@@ -146,9 +146,9 @@ def _transpose(grids: _Transposition) -> None:
                 add(grids.target[member], line)
 
 
-def _transposed(source: Bits, lines: int, run: Run) -> Bits:
+def _transposed(source: Bits, lines: int, bounds: SizeBounds) -> Bits:
     target = np.zeros((lines, words_for(len(source))), np.uint64)
-    _transpose(_Transposition(source, target, run.stop_flag))
+    _transpose(_Transposition(source, target, bounds.stop_flag))
     return target
 
 # %% ../../../nbs/engines/search/04_sample.ipynb #67f7407a
@@ -191,10 +191,12 @@ def _all_of(count: int) -> Bits:
     return np.frombuffer(as_bytes, np.uint64)
 
 
-def _distinct_splits(run: Run, columns: Columns, rows: Integers) -> tuple[Bits, Integers, Integers]:
+def _distinct_splits(
+    bounds: SizeBounds, columns: Columns, rows: Integers
+) -> tuple[Bits, Integers, Integers]:
     everything = _all_of(len(rows))
     most = int(np.minimum(columns.levels, len(rows)).sum()) + 1
-    if most * (6 * everything.nbytes + 32) > run.memory_limit // 2:
+    if most * (6 * everything.nbytes + 32) > bounds.memory_limit // 2:
         raise MemoryError
     listing = _Listing(
         columns,
@@ -206,28 +208,28 @@ def _distinct_splits(run: Run, columns: Columns, rows: Integers) -> tuple[Bits, 
         test_columns=np.empty(most, np.int64),
         test_codes=np.empty(most, np.int64),
         slots=np.full(2 * most, NONE, np.int32),
-        stop_flag=run.stop_flag,
+        stop_flag=bounds.stop_flag,
     )
     count = _list_splits(listing)
     return listing.sides[:count], listing.test_columns[:count], listing.test_codes[:count]
 
 # %% ../../../nbs/engines/search/04_sample.ipynb #d710a0ea
 def sample_of(
-    run: Run, columns: Columns, rows: Positions, *, hard_rows_first: bool = True
+    bounds: SizeBounds, columns: Columns, rows: Positions, *, hard_rows_first: bool = True
 ) -> Sample:
-    """The sample of some rows of a run's instance."""
+    """The sample of some rows of an instance."""
     chosen = np.ascontiguousarray(rows, np.int64)
-    sides, test_columns, test_codes = _distinct_splits(run, columns, chosen)
-    tests_of = _transposed(sides, len(chosen), run)
+    sides, test_columns, test_codes = _distinct_splits(bounds, columns, chosen)
+    tests_of = _transposed(sides, len(chosen), bounds)
     if hard_rows_first:
         labels, hardness = columns.labels[chosen], np.zeros(len(chosen))
         by_label = labels.argsort(kind="stable").astype(np.int64, copy=False)
-        _measure_hardness(_Ranking(tests_of, labels, by_label, hardness, run.stop_flag))
+        _measure_hardness(_Ranking(tests_of, labels, by_label, hardness, bounds.stop_flag))
         order = (-hardness).argsort(kind="stable")
         chosen, tests_of = chosen[order], tests_of[order]
     literals_of = np.concatenate([tests_of, ~tests_of & _all_of(len(sides))], axis=1)
-    rows_of = _transposed(literals_of, 64 * literals_of.shape[1], run)
-    run.checkpoint()
+    rows_of = _transposed(literals_of, 64 * literals_of.shape[1], bounds)
+    bounds.checkpoint()
     accepts = columns.accepts.take(chosen, axis=1)
     return Sample(
         chosen,

@@ -15,21 +15,21 @@ from ...core.features import Positions
 from ...core.instance import Instance
 from ..kernels.columns import Columns, Integers
 from ..kernels.compiling import announcing
-from .climbing import spread
+from .deepening import spread
 from .hitting import NO_MORE, PAUSED, Hitter, next_hitting_set, start_listing
 from .pairs import Pairs, closest_pairs
-from .run import Run
 from .sample import Sample, sample_of
+from .size_bounds import SizeBounds
 
 # %% ../../../nbs/engines/search/07_support_bound.ipynb #f114d030
 _ROWS_SEARCHED = 192
 
 
-def _groups(run: Run, features: list[int]) -> Integers:
-    groups = np.zeros(run.instance.n_rows, np.int64)
+def _groups(bounds: SizeBounds, features: list[int]) -> Integers:
+    groups = np.zeros(bounds.instance.n_rows, np.int64)
     for feature in features:
-        run.checkpoint()
-        groups = 2 * groups + run.instance.table.holds(feature)
+        bounds.checkpoint()
+        groups = 2 * groups + bounds.instance.table.holds(feature)
         groups = (np.cumsum(np.bincount(groups) > 0) - 1)[groups]
     return groups
 
@@ -50,12 +50,12 @@ _EFFORT_PER_TURN = 5_000_000
 
 
 class SupportBound:
-    """Raises a run's lower bound to the size of a smallest support set, plus an overhead."""
+    """Raises the lower bound to the size of a smallest support set, plus an overhead."""
 
     share = 0.1
 
-    def __init__(self, run: Run, overhead: int) -> None:
-        self.run, self.overhead, self.effort = run, overhead, 0
+    def __init__(self, bounds: SizeBounds, overhead: int) -> None:
+        self.bounds, self.overhead, self.effort = bounds, overhead, 0
         self._turns = self._work()
 
     def improve(self) -> bool:
@@ -65,9 +65,9 @@ class SupportBound:
             return False
 
     def _work(self) -> Iterator[bool]:
-        run, columns = self.run, Columns.of(self.run.instance)
+        bounds, columns = self.bounds, Columns.of(self.bounds.instance)
         ends = self._open_pairs(columns, [], _FIRST_PAIRS)
-        while len(ends) and not run.is_decided:
+        while len(ends) and not bounds.is_decided:
             rows, places = np.unique(ends.ravel(), return_inverse=True)
             sample = self._sample(columns, rows)
             features: list[int] = []
@@ -79,29 +79,29 @@ class SupportBound:
             yield True
 
     def _sample(self, columns: Columns, rows: Positions) -> Sample:
-        sample = sample_of(self.run, columns, rows, hard_rows_first=False)
+        sample = sample_of(self.bounds, columns, rows, hard_rows_first=False)
         self.effort += 300_000 + 300 * sample.literals_of.size + 2 * columns.codes.size
         return sample
 
     def _open_pairs(self, columns: Columns, features: list[int], count: int) -> Integers:
         """Close pairs of the instance's rows that the features do not separate."""
-        groups = _groups(self.run, features)
-        rows = _rows_of_mixed_groups(self.run.instance, groups)
-        self.effort += 10 * len(groups) * (len(features) + self.run.instance.n_classes)
+        groups = _groups(self.bounds, features)
+        rows = _rows_of_mixed_groups(self.bounds.instance, groups)
+        self.effort += 10 * len(groups) * (len(features) + self.bounds.instance.n_classes)
         if not len(rows):
             return np.empty((0, 2), np.int64)
-        return rows[closest_pairs(self.run, self._sample(columns, rows), count, groups[rows])]
+        return rows[closest_pairs(self.bounds, self._sample(columns, rows), count, groups[rows])]
 
     def _hit(self, sample: Sample, ends: Integers, features: list[int]) -> Iterator[bool]:
         """Raise the bound until it allows enough features to hit the pairs, and list those."""
-        run, pairs = self.run, Pairs.of(sample, ends)
+        bounds, pairs = self.bounds, Pairs.of(sample, ends)
         closest_first = np.bitwise_count(pairs.tests_of).sum(axis=1).argsort(kind="stable")
         pairs = Pairs.of(sample, ends[closest_first])
-        run.raise_bound(1 + self.overhead, sample.rows[ends[0]])
+        bounds.raise_bound(1 + self.overhead, sample.rows[ends[0]])
         effort_per_step, budget, level = 20 + 10 * sample.test_words, 0, NO_MORE
-        while level < 0 and not run.is_decided:
-            if budget != run.lower_bound - self.overhead:
-                budget = run.lower_bound - self.overhead
+        while level < 0 and not bounds.is_decided:
+            if budget != bounds.lower_bound - self.overhead:
+                budget = bounds.lower_bound - self.overhead
                 hitter = Hitter.of(pairs, budget + 1)
                 hitter.open[0], hitter.allowed[0] = pairs.every_pair, pairs.every_test
                 start_listing(hitter, 0, budget)
@@ -109,11 +109,11 @@ class SupportBound:
             level = next_hitting_set(hitter, 0, budget, 1 + _EFFORT_PER_TURN // effort_per_step)
             self.effort += effort_per_step * int(hitter.steps[0])
             if level == NO_MORE:
-                run.raise_bound(budget + 1 + self.overhead, sample.rows)
+                bounds.raise_bound(budget + 1 + self.overhead, sample.rows)
             elif level == PAUSED:
                 yield True
             else:
-                tests, starts = hitter.chosen[:level], run.instance.table.starts
+                tests, starts = hitter.chosen[:level], bounds.instance.table.starts
                 features += (starts[sample.test_columns[tests]] + sample.test_codes[tests]).tolist()
 
 # %% ../../../nbs/engines/search/07_support_bound.ipynb #2e6c5901
@@ -121,4 +121,4 @@ class SupportBound:
 def warm_up() -> None:
     """Compile the bound, or load it from disk."""
     with announcing("the support bound"):
-        SupportBound(Run(Instance.parse("00:0 01:1 10:1 11:0")), overhead=1).improve()
+        SupportBound(SizeBounds(Instance.parse("00:0 01:1 10:1 11:0")), overhead=1).improve()

@@ -21,11 +21,11 @@ from ...core.models import DecisionSet
 from ..kernels.bitsets import unpack
 from ..kernels.columns import Columns
 from ..kernels.compiling import announcing
-from ..parallel.lending import lending
+from ..parallel.time_sharing import time_shared
 from ..search import support_bound
-from ..search.climbing import Aide, Answer, Refuted, SearchOn, climb
-from ..search.run import Run
+from ..search.deepening import Answer, Heuristic, Refuted, SearchOn, deepen
 from ..search.sample import sample_of
+from ..search.size_bounds import SizeBounds
 from .heuristics.greedy import GreedySets
 from .heuristics.polishing import polished
 from .perfect.covers import Cover, Setting
@@ -55,7 +55,7 @@ class _Covers:
     """Makes each cover that some plan needs, once."""
 
     def __init__(self, setting: Setting) -> None:
-        self.setting, self.accepts = setting, setting.run.instance.accepts
+        self.setting, self.accepts = setting, setting.bounds.instance.accepts
         is_flexible = self.accepts.sum(axis=0) > 1
         self.flexible = is_flexible.nonzero()[0]
         self.insisting = [np.flatnonzero(rows & ~is_flexible) for rows in self.accepts]
@@ -92,13 +92,13 @@ _BYTES_PER_PLAN, _BYTES_PER_BAN = 500, 100
 
 
 class ExactSets:
-    """Decides whether a run's instance, which no constant fits, has a set of some size."""
+    """Decides whether an instance, which no constant fits, has a set of some size."""
 
     def __init__(self, setting: Setting, defaults: list[int]) -> None:
-        self.setting, self.run, self.covers = setting, setting.run, _Covers(setting)
+        self.setting, self.bounds, self.covers = setting, setting.bounds, _Covers(setting)
         self.effort = self.nbytes = 0
-        self.in_core = np.zeros(self.run.instance.n_rows, bool)
-        self.in_core[self.run.instance.accepts.argmin(axis=1)] = True
+        self.in_core = np.zeros(self.bounds.instance.n_rows, bool)
+        self.in_core[self.bounds.instance.accepts.argmin(axis=1)] = True
         self.heap: list[tuple[int, int, _Plan]] = []
         self._ages = count(0, -1)
         for default in reversed(defaults):
@@ -107,10 +107,10 @@ class ExactSets:
 
     def decide(self, size: int, allowance: int) -> Answer:
         end = self.effort + allowance // 4
-        while self.heap[0][0] <= size < self.run.ceiling and self.effort < end:
-            self.run.checkpoint()
+        while self.heap[0][0] <= size < self.bounds.ceiling and self.effort < end:
+            self.bounds.checkpoint()
             next(self._steps)
-            if self.nbytes + self.covers.nbytes > self.run.memory_limit // 2:
+            if self.nbytes + self.covers.nbytes > self.bounds.memory_limit // 2:
                 raise MemoryError
         return Refuted(self.in_core.nonzero()[0]) if self.heap[0][0] > size else None
 
@@ -137,9 +137,9 @@ class ExactSets:
     def _take_turns(self, covers: list[Cover], total: int) -> Iterator[None]:
         for cover in covers:
             bound, best, end = cover.bound, cover.best, cover.effort + _TURN
-            while not cover.is_solved and total < self.run.ceiling:
+            while not cover.is_solved and total < self.bounds.ceiling:
                 effort, nbytes = cover.effort, cover.nbytes
-                cover.step(goal=self.run.ceiling - total + bound)
+                cover.step(goal=self.bounds.ceiling - total + bound)
                 self.effort += cover.effort - effort
                 self.nbytes += cover.nbytes - nbytes
                 if cover.bound > bound or cover.best is not best or cover.effort > end:
@@ -150,16 +150,18 @@ class ExactSets:
 
     def _try_to_offer(self, plan: _Plan, covers: list[Cover]) -> None:
         drafts = [draft for cover in covers for draft in cover.best]
-        is_better = all(cover.best for cover in covers) and 1 + cost_of(drafts) < self.run.ceiling
+        is_better = (
+            all(cover.best for cover in covers) and 1 + cost_of(drafts) < self.bounds.ceiling
+        )
         if is_better and self._conflict(drafts) is None:
-            self.run.offer(as_decision_set(drafts, plan.default, self.run.instance.table))
+            self.bounds.offer(as_decision_set(drafts, plan.default, self.bounds.instance.table))
 
     def _conflict(self, drafts: list[Draft]) -> tuple[int, int] | None:
         """A class, and a row that both it and another class cover."""
         rows, labels = self.covers.flexible, np.array([draft.label for draft in drafts])
         if not len(rows):
             return None
-        covers = covers_of(self.run, self.setting.columns, drafts, rows)
+        covers = covers_of(self.bounds, self.setting.columns, drafts, rows)
         seen = np.zeros(covers.shape[1], np.uint64)
         for label in np.unique(labels).tolist():
             covered = np.bitwise_or.reduce(covers[labels == label])
@@ -172,11 +174,11 @@ class ExactSets:
         """Offer the set of the first plan, whose covers are solved, or branch on its conflict."""
         drafts = [draft for cover in covers for draft in cover.best]
         if (conflict := self._conflict(drafts)) is None:
-            self.run.offer(as_decision_set(drafts, plan.default, self.run.instance.table))
+            self.bounds.offer(as_decision_set(drafts, plan.default, self.bounds.instance.table))
             return
         (label, row), bound = conflict, heapq.heappop(self.heap)[0]
         self.in_core[row] = True
-        accepted = self.run.instance.accepts[:, row].nonzero()[0].tolist()
+        accepted = self.bounds.instance.accepts[:, row].nonzero()[0].tolist()
         others = {(other, row) for other in accepted if other not in (label, plan.default)}
         self._push(bound, _Plan(plan.default, plan.bans | others))
         self._push(bound, _Plan(plan.default, plan.bans | {(label, row)}))
@@ -186,52 +188,59 @@ _EAGER_ROWS, _EAGER_BITS = 256, 2**15
 _ALL_SHORTCUTS = Shortcuts()
 
 
-def setting_of(run: Run, columns: Columns, shortcuts: Shortcuts) -> Setting:
-    n_rows, n_features = run.instance.n_rows, run.instance.n_features
+def setting_of(bounds: SizeBounds, columns: Columns, shortcuts: Shortcuts) -> Setting:
+    n_rows, n_features = bounds.instance.n_rows, bounds.instance.n_features
     is_small = n_rows * n_features <= _EAGER_BITS * (2 if n_rows <= _EAGER_ROWS else 1)
-    whole_sample = cache(partial(sample_of, run, columns, np.arange(n_rows), hard_rows_first=False))
+    whole_sample = cache(
+        partial(sample_of, bounds, columns, np.arange(n_rows), hard_rows_first=False)
+    )
     is_eager = is_small and not shortcuts.always_lazy
-    return Setting(run, columns, shortcuts, whole_sample if is_eager else None)
+    return Setting(bounds, columns, shortcuts, whole_sample if is_eager else None)
 
 
-def find_smallest(run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
-    """Find a smallest decision set for a run's instance, and prove it."""
-    heuristic, accepts = GreedySets(run), run.instance.accepts
-    if run.is_decided:
+def find_smallest(bounds: SizeBounds, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
+    """Find a smallest decision set for an instance, and prove it."""
+    heuristic, accepts = GreedySets(bounds), bounds.instance.accepts
+    if bounds.is_decided:
         return
     defaults = list(
         dict.fromkeys(heuristic.defaults + np.flatnonzero(accepts.any(axis=1)).tolist())
     )
-    run.raise_bound(2, np.unique(accepts.argmin(axis=1)))
-    setting = setting_of(run, heuristic.columns, shortcuts)
-    aides: list[Aide] = [heuristic, support_bound.SupportBound(run, overhead=1)]
-    with suppress(MemoryError), lending(run):
-        climb(run, lambda _: ExactSets(setting, defaults), run.core, aides * shortcuts.guesses)
-    while not run.is_decided and heuristic.improve():
-        run.checkpoint()
-    if not run.is_decided:
+    bounds.raise_bound(2, np.unique(accepts.argmin(axis=1)))
+    setting = setting_of(bounds, heuristic.columns, shortcuts)
+    heuristics: list[Heuristic] = [heuristic, support_bound.SupportBound(bounds, overhead=1)]
+    with suppress(MemoryError), time_shared(bounds):
+        deepen(
+            bounds,
+            lambda _: ExactSets(setting, defaults),
+            bounds.core,
+            heuristics * shortcuts.guesses,
+        )
+    while not bounds.is_decided and heuristic.improve():
+        bounds.checkpoint()
+    if not bounds.is_decided:
         raise MemoryError
-    if isinstance(run.model, DecisionSet):
-        run.model = polished(run, run.model)
+    if isinstance(bounds.model, DecisionSet):
+        bounds.model = polished(bounds, bounds.model)
 
 
 @cache
 def warm_up() -> None:
     """Compile the engine, or load it from disk."""
-    run = Run(Instance.parse("00:0 01:1 10:1 11:0"))
+    bounds = SizeBounds(Instance.parse("00:0 01:1 10:1 11:0"))
     with announcing("the set engine"):
-        heuristic = GreedySets(run)
+        heuristic = GreedySets(bounds)
         heuristic.improve()
-        support_bound.SupportBound(run, overhead=1).improve()
+        support_bound.SupportBound(bounds, overhead=1).improve()
         # No weights, so HiGHS does not run: it would fix its number of threads for the caller.
-        columns, is_one = heuristic.columns, run.instance.accepts[1]
-        sample = sample_of(run, columns, np.arange(4), hard_rows_first=False)
+        columns, is_one = heuristic.columns, bounds.instance.accepts[1]
+        sample = sample_of(bounds, columns, np.arange(4), hard_rows_first=False)
         shortcuts = Shortcuts(weights=False)
-        list(Generation(run, columns, sample, is_one, {1: is_one}, shortcuts).work(known=[]))
+        list(Generation(bounds, columns, sample, is_one, {1: is_one}, shortcuts).work(known=[]))
 
 # %% ../../../nbs/engines/sets/01_engine.ipynb #cb90a3ba
-def open_exact(run: Run, family: str, rows: Positions) -> tuple[SearchOn, Positions]:
-    accepting = run.instance.accepts.sum(axis=1)
+def open_exact(bounds: SizeBounds, family: str, rows: Positions) -> tuple[SearchOn, Positions]:
+    accepting = bounds.instance.accepts.sum(axis=1)
     defaults = (-accepting).argsort(kind="stable")[: np.count_nonzero(accepting)].tolist()
-    setting = setting_of(run, Columns.of(run.instance), Shortcuts())
+    setting = setting_of(bounds, Columns.of(bounds.instance), Shortcuts())
     return lambda _: ExactSets(setting, defaults), rows

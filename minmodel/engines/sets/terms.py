@@ -21,7 +21,7 @@ from ..kernels.bitsets import Bits, add_if, words_for
 from ..kernels.columns import Columns, Integers, answer
 from ..kernels.compiling import helper, kernel
 from ..kernels.workspace import Workspace
-from ..search.run import Run, StopFlag, is_raised
+from ..search.size_bounds import SizeBounds, StopFlag, is_raised
 
 # %% ../../../nbs/engines/sets/00_terms.ipynb #04393c82
 @helper
@@ -86,12 +86,14 @@ def _mark_covers(trial: _Trial) -> None:
             add_if(trial.covers[term], place, at == end)
 
 
-def covers_of(run: Run, columns: Columns, drafts: Sequence[Draft], rows: Positions) -> Bits:
+def covers_of(
+    bounds: SizeBounds, columns: Columns, drafts: Sequence[Draft], rows: Positions
+) -> Bits:
     """Per draft, the places in `rows` of the rows that it covers."""
     literals = np.array([literal for draft in drafts for literal in draft.literals], np.int64)
     starts = np.array([0, *(len(draft.literals) for draft in drafts)], np.int64).cumsum()
     covers = np.zeros((len(drafts), words_for(len(rows))), np.uint64)
     rows = np.ascontiguousarray(rows, np.int64)
-    _mark_covers(_Trial(columns, rows, literals, starts, covers, run.stop_flag))
-    run.checkpoint()
+    _mark_covers(_Trial(columns, rows, literals, starts, covers, bounds.stop_flag))
+    bounds.checkpoint()
     return covers

@@ -17,14 +17,14 @@ from ..kernels.columns import Columns
 from ..kernels.compiling import announcing
 from ..parallel.sharing import shared
 from ..search import support_bound
-from minmodel.engines.search.climbing import (
-    Aide,
+from minmodel.engines.search.deepening import (
+    Heuristic,
     SearchOn,
-    climb,
+    deepen,
     insisting_rows,
     spread,
 )
-from ..search.run import Run, is_raised
+from ..search.size_bounds import SizeBounds, is_raised
 from .heuristics.greedy import GreedyTrees
 from .heuristics.improving import ImprovedTrees, improvers
 from .heuristics.sketches import work_on_sketches
@@ -47,51 +47,51 @@ def first_rows(instance: Instance, rows: Positions, always_lazy: bool = False) -
 
 
 def search_all_rows(
-    run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS, start: DecisionTree | None = None
+    bounds: SizeBounds, shortcuts: Shortcuts = _ALL_SHORTCUTS, start: DecisionTree | None = None
 ) -> None:
     """The engine without sketches. Its heuristic may be given a tree to start from."""
-    instance = run.instance
+    instance = bounds.instance
     suits_all = instance.accepts.all(axis=1)
     if suits_all.any():
-        run.offer(DecisionTree.leaf(int(suits_all.argmax())))
+        bounds.offer(DecisionTree.leaf(int(suits_all.argmax())))
         return
     columns = Columns.of(instance)
     rows = np.flatnonzero(~instance.accepts.all(axis=0))  # the others are right in any leaf
-    heuristic = GreedyTrees(run, columns, rows, start)
+    heuristic = GreedyTrees(bounds, columns, rows, start)
     insisting = insisting_rows(instance)
-    run.raise_bound(len(insisting), insisting)
-    recipe = partial(tree_recipe, instance, run.ceiling - 1, shortcuts)
-    aides: list[Aide] = improvers(run, columns, rows, look_ahead=heuristic)
-    aides.append(support_bound.SupportBound(run, overhead=1))
-    with shared(run, recipe) as search_on:
-        climb(run, search_on, first_rows(instance, rows, shortcuts.always_lazy), aides)
+    bounds.raise_bound(len(insisting), insisting)
+    recipe = partial(tree_recipe, instance, bounds.ceiling - 1, shortcuts)
+    heuristics: list[Heuristic] = improvers(bounds, columns, rows, look_ahead=heuristic)
+    heuristics.append(support_bound.SupportBound(bounds, overhead=1))
+    with shared(bounds, recipe) as search_on:
+        deepen(bounds, search_on, first_rows(instance, rows, shortcuts.always_lazy), heuristics)
 
 # %% ../../../nbs/engines/trees/01_engine.ipynb #bd0e45e0
 _LONG, _LONG_WITH_THRESHOLDS, _MANY_LEVELS = 2**16, 2**11, 2**8
 
 
-def find_smallest(run: Run, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
-    """Find a smallest tree for a run's instance, and prove it."""
-    n_rows, levels, start = run.instance.n_rows, run.instance.table.levels, None
+def find_smallest(bounds: SizeBounds, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
+    """Find a smallest tree for an instance, and prove it."""
+    n_rows, levels, start = bounds.instance.n_rows, bounds.instance.table.levels, None
     if n_rows >= _LONG or (n_rows >= _LONG_WITH_THRESHOLDS and levels.max() >= _MANY_LEVELS):
-        start = work_on_sketches(run, partial(search_all_rows, shortcuts=shortcuts))
-        if run.is_decided or (run.model is not None and is_raised(run.stop_flag)):
+        start = work_on_sketches(bounds, partial(search_all_rows, shortcuts=shortcuts))
+        if bounds.is_decided or (bounds.model is not None and is_raised(bounds.stop_flag)):
             return
-    search_all_rows(run, shortcuts, start)
+    search_all_rows(bounds, shortcuts, start)
 
 # %% ../../../nbs/engines/trees/01_engine.ipynb #5c7016c8
 @cache
 def warm_up() -> None:
     """Compile the engine, or load it from disk."""
-    run = Run(Instance.parse("00:0 01:1 10:1 11:0"))
-    columns = Columns.of(run.instance)
+    bounds = SizeBounds(Instance.parse("00:0 01:1 10:1 11:0"))
+    columns = Columns.of(bounds.instance)
     with announcing("the tree engine"):
         support_bound.warm_up()
-        GreedyTrees(run, columns, np.arange(4)).improve()
-        ImprovedTrees(run, columns, np.arange(4)).improve()
-        ExactTrees(run, columns, np.arange(3), _ALL_SHORTCUTS).decide(3, allowance=10**6)
+        GreedyTrees(bounds, columns, np.arange(4)).improve()
+        ImprovedTrees(bounds, columns, np.arange(4)).improve()
+        ExactTrees(bounds, columns, np.arange(3), _ALL_SHORTCUTS).decide(3, allowance=10**6)
 
 # %% ../../../nbs/engines/trees/01_engine.ipynb #a5002594
-def open_exact(run: Run, family: str, rows: Positions) -> tuple[SearchOn, Positions]:
-    search_on = partial(ExactTrees, run, Columns.of(run.instance), shortcuts=Shortcuts())
-    return search_on, first_rows(run.instance, rows)
+def open_exact(bounds: SizeBounds, family: str, rows: Positions) -> tuple[SearchOn, Positions]:
+    search_on = partial(ExactTrees, bounds, Columns.of(bounds.instance), shortcuts=Shortcuts())
+    return search_on, first_rows(bounds.instance, rows)

@@ -19,7 +19,7 @@ from ...kernels.bitsets import NO_BITS, NONE, Bits, Word, assign, clear, popcoun
 from ...kernels.columns import Integers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import StopFlag, is_raised
+from ...search.size_bounds import StopFlag, is_raised
 
 # %% ../../../../nbs/engines/diagrams/errors/05_annealing.ipynb #eff2dd98
 SEED, VERTICES, GAIN, EFFORT, END = range(5)  # the cells of Walk.state

@@ -35,7 +35,7 @@ from ...kernels.bitsets import NONE, assign
 from ...kernels.columns import Integers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import is_raised
+from ...search.size_bounds import is_raised
 
 # %% ../../../../nbs/engines/diagrams/errors/03_search.ipynb #9b305140
 FOUND, FINISHED, _ONWARD, _DOWNWARD = range(4)  # outcomes, besides HALTED

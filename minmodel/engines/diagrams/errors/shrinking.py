@@ -11,8 +11,8 @@ from ....core.instance import Instance
 from ....core.models import BooleanModel, DecisionDiagram
 from ..flat import KINDS
 from ..heuristics.shrinking import Shrinker
-from ...generic.dropping import offer_if_allowed, paid_by
-from ...search.ledger import Ledger, Target
+from ...generic.implicit_hitting import offer_if_allowed, paid_by
+from ...search.pareto_front import ParetoFront, Target
 
 # %% ../../../../nbs/engines/diagrams/errors/07_shrinking.ipynb #77372f32
 def no_worse_than(model: BooleanModel, costs: Costs) -> Instance:
@@ -26,29 +26,29 @@ _LEAST_VERTICES = 32
 class ShrunkDiagrams:
     """Shrinks the smallest diagram that is cheap enough for a target."""
 
-    def __init__(self, ledger: Ledger, family: str) -> None:
-        self.ledger, self.family = ledger, family
+    def __init__(self, front: ParetoFront, family: str) -> None:
+        self.front, self.family = front, family
         self.shrinker: Shrinker | None = None
-        self.is_able, self.starts = ledger.goal.max_depth is None, 0
+        self.is_able, self.starts = front.goal.max_depth is None, 0
 
     def share(self, target: Target) -> float:
-        entry = self.ledger.smallest_within(target.below - 1)
-        least = self.ledger.costs.instance.n_classes + _LEAST_VERTICES
+        entry = self.front.smallest_within(target.below - 1)
+        least = self.front.costs.instance.n_classes + _LEAST_VERTICES
         return float(self.is_able and entry is not None and entry.size >= least)
 
     def work(self, target: Target, allowance: int) -> int:
-        entry, before = self.ledger.smallest_within(target.below - 1), 0
+        entry, before = self.front.smallest_within(target.below - 1), 0
         assert entry is not None and isinstance(entry.model, DecisionDiagram)
         if self.shrinker and self.shrinker.size == entry.size:
             before = self.shrinker.effort
         else:
-            run = self.ledger.run_on(no_worse_than(entry.model, self.ledger.costs))
-            run.memory_limit, self.starts = run.memory_limit // 2, self.starts + 1
+            bounds = self.front.bounds_on(no_worse_than(entry.model, self.front.costs))
+            bounds.memory_limit, self.starts = bounds.memory_limit // 2, self.starts + 1
             try:
-                self.shrinker = Shrinker(run, entry.model, KINDS[self.family], seed=self.starts)
+                self.shrinker = Shrinker(bounds, entry.model, KINDS[self.family], seed=self.starts)
             except MemoryError:
                 self.is_able = False
                 return 0
         if model := self.shrinker.shrink(allowance):
-            offer_if_allowed(self.ledger, self.family, model)
+            offer_if_allowed(self.front, self.family, model)
         return self.shrinker.effort - before + 20_000 * entry.size

@@ -16,7 +16,7 @@ from ...kernels.bitsets import NONE, Bits, Word, pack, popcount
 from ...kernels.columns import Integers
 from ...kernels.compiling import helper
 from ...kernels.workspace import Workspace
-from ...search.ledger import Ledger
+from ...search.pareto_front import ParetoFront
 
 # %% ../../../../nbs/engines/diagrams/errors/00_tokens.ipynb #b5b67746
 def _pay_out(amounts: Counts) -> list[tuple[int, Positions]]:
@@ -43,10 +43,10 @@ class Tokens(Workspace):
 
 
 class Mint:
-    """Makes the tokens of a ledger's costs."""
+    """Makes the tokens of a front's costs."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger, of_class = ledger, ledger.costs.of_class
+    def __init__(self, front: ParetoFront) -> None:
+        self.front, of_class = front, front.costs.of_class
         stakes = of_class.max(axis=0)
         self.stake = int(stakes.sum())
         words, values, starts = [], [], [0]
@@ -66,8 +66,8 @@ class Mint:
     def test_for(self, feature: int) -> tuple[int, bool]:
         """The test that a feature makes, and whether the feature is its opposite."""
         if feature not in self._known:
-            self.ledger.checkpoint()
-            answers = self.ledger.costs.instance.table.holds(feature)
+            self.front.checkpoint()
+            answers = self.front.costs.instance.table.holds(feature)
             split = np.packbits(answers ^ answers[0]).tobytes()
             if split not in self._splits:
                 self._splits[split] = len(self.features), answers[0]

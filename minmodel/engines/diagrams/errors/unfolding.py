@@ -26,7 +26,7 @@ from ...kernels.cache import Cache, find_entry, remember_too_small
 from ...kernels.columns import Integers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import StopFlag, is_raised
+from ...search.size_bounds import StopFlag, is_raised
 
 # %% ../../../../nbs/engines/diagrams/errors/01_unfolding.ipynb #1965c55b
 @dataclass(frozen=True, eq=False)

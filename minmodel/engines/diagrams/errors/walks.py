@@ -23,7 +23,7 @@ from minmodel.engines.diagrams.errors.annealing import (
 )
 from .tokens import Mint, Tokens
 from ..flat import KINDS
-from ...search.ledger import ANY_SIZE, Entry, Ledger, Target
+from ...search.pareto_front import ANY_SIZE, Entry, ParetoFront, Target
 
 # %% ../../../../nbs/engines/diagrams/errors/06_walks.ipynb #8d7fc1c1
 _MOST_TESTS, _MOST_BITS = 2048, 2**25
@@ -33,10 +33,10 @@ _COLDEST = 0.15  # errors
 
 
 class AnnealedDiagrams:
-    """Improves on the ledger's diagrams."""
+    """Improves on the front's diagrams."""
 
-    def __init__(self, ledger: Ledger, family: str) -> None:
-        self.ledger, self.kind, self.instance = ledger, KINDS[family], ledger.costs.instance
+    def __init__(self, front: ParetoFront, family: str) -> None:
+        self.front, self.kind, self.instance = front, KINDS[family], front.costs.instance
         self.random = np.random.default_rng(0)
         self.mint: Mint | None = None
         self.tokens: Tokens | None = None
@@ -48,14 +48,14 @@ class AnnealedDiagrams:
     def work(self, target: Target, allowance: int) -> int:
         before = self.mint.effort if self.mint else 0
         mint, effort = self.mint or self._first_mint(), 0
-        while effort < allowance // 2 and self.ledger.upper(target.size) >= target.below:
-            self.ledger.checkpoint()
+        while effort < allowance // 2 and self.front.upper(target.size) >= target.below:
+            self.front.checkpoint()
             start = self._start_for(target)
             vertices = start.size - self.instance.n_classes
             if vertices >= self.too_many:
                 break
             wanted = min(target.size - self.instance.n_classes, vertices + 4 + vertices // 4)
-            if (len(mint.features) + 2 * wanted) * len(mint.rows) > self.ledger.memory_limit // 4:
+            if (len(mint.features) + 2 * wanted) * len(mint.rows) > self.front.memory_limit // 4:
                 self.too_many = vertices
                 break
             is_fresh = not vertices or self.random.random() * vertices < min(vertices / 3, 6)
@@ -65,13 +65,13 @@ class AnnealedDiagrams:
 
     def _start_for(self, target: Target) -> Entry:
         """The best diagram so far. It may have one vertex too many, which the rent will remove."""
-        return self.ledger.best(target.size + 1) or self.ledger.entries[0]
+        return self.front.best(target.size + 1) or self.front.entries[0]
 
     def _first_mint(self) -> Mint:
-        mint = self.mint = Mint(self.ledger)
-        stakes, n_features = self.ledger.costs.of_class.max(axis=0), self.instance.n_features
+        mint = self.mint = Mint(self.front)
+        stakes, n_features = self.front.costs.of_class.max(axis=0), self.instance.n_features
         self.one_error = float(np.median(stakes[stakes > 0]))
-        most_bits = min(_MOST_BITS, self.ledger.memory_limit // 8)
+        most_bits = min(_MOST_BITS, self.front.memory_limit // 8)
         count = min(n_features, _MOST_TESTS, 1 + most_bits // len(mint.rows))
         for place in range(count):
             mint.test_for((2 * place + 1) * n_features // (2 * count))
@@ -83,8 +83,8 @@ class AnnealedDiagrams:
         tests = [mint.test_for(branch.feature) for branch in branches.values()]
         if self.tokens is None or self.tokens.n_tests < len(mint.features):
             self.tokens = mint.tokens()
-        max_depth = min(self.ledger.goal.max_depth or ANY_SIZE, ANY_SIZE)
-        walk = Walk.of(self.tokens, wanted, self.kind, max_depth, self.ledger.stop_flag)
+        max_depth = min(self.front.goal.max_depth or ANY_SIZE, ANY_SIZE)
+        walk = Walk.of(self.tokens, wanted, self.kind, max_depth, self.front.stop_flag)
         diagram, places = walk.diagram, iter(range(len(branches)))
         place_of = [
             next(places) if isinstance(node, Branch) else diagram.first_terminal + node.label
@@ -109,12 +109,12 @@ class AnnealedDiagrams:
         walk.climate[:] = coldest * math.exp(warmth), warmth / length, coldest, coldest
         self._set_gains_to_beat(mint, walk)
         while wander(walk):
-            self.ledger.offer(walk.diagram.as_model(mint.features), mint.stake - walk.state[GAIN])
+            self.front.offer(walk.diagram.as_model(mint.features), mint.stake - walk.state[GAIN])
             self._set_gains_to_beat(mint, walk)
             walk.state[EFFORT] += 30_000 + 4000 * walk.wanted
         return 200_000 + 3000 * walk.wanted + int(walk.state[EFFORT])
 
     def _set_gains_to_beat(self, mint: Mint, walk: Walk) -> None:
-        for size, cost, _ in self.ledger.entries:
+        for size, cost, _ in self.front.entries:
             if (vertices := size - self.instance.n_classes) < walk.wanted + SPARE_PLACES:
                 walk.to_beat[vertices:] = mint.stake - cost

@@ -16,8 +16,8 @@ from ....core.models import DecisionDiagram, DecisionTree
 from .from_trees import diagram_from_tree, flatten
 from .shrinking import Shrinker
 from ...kernels.columns import Columns
-from ...search.climbing import climbing_steps
-from ...search.run import Run, Stopped
+from ...search.deepening import deepening_steps
+from ...search.size_bounds import SizeBounds, Stopped
 from ...trees.engine import first_rows
 from ...trees.heuristics.greedy import GreedyTrees
 from ...trees.heuristics.tries import trie
@@ -32,18 +32,18 @@ _SHRINKING_WEIGHT = 3
 
 
 class Drafts:
-    """Offers a run its first diagram when made, and smaller ones as an aide."""
+    """Offers a first diagram when made, and then smaller ones."""
 
     share = _SHARE_PER_SIZE
 
-    def __init__(self, run: Run, columns: Columns, kind: int) -> None:
-        self.run, self.columns, self.kind, self.effort = run, columns, kind, 0
-        self.trees = run.aside()
-        self.trees.memory_limit = run.memory_limit // 8
-        rows = np.flatnonzero(~run.instance.accepts.all(axis=0))
+    def __init__(self, bounds: SizeBounds, columns: Columns, kind: int) -> None:
+        self.bounds, self.columns, self.kind, self.effort = bounds, columns, kind, 0
+        self.trees = bounds.aside()
+        self.trees.memory_limit = bounds.memory_limit // 8
+        rows = np.flatnonzero(~bounds.instance.accepts.all(axis=0))
         greedy = GreedyTrees(self.trees, columns, rows)
         self.best = self._first_diagram()
-        run.offer(self.best)
+        bounds.offer(self.best)
         self._shrinking = self._shrink()
         self._spent = {
             self._shrinking: 0,
@@ -60,26 +60,26 @@ class Drafts:
         else:
             self._spent[source] += effort * (1 if source is self._shrinking else _SHRINKING_WEIGHT)
             self.effort += effort
-        self.share = min(1.0, _SHARE_PER_SIZE * (self.run.ceiling - self.run.lower_bound))
+        self.share = min(1.0, _SHARE_PER_SIZE * (self.bounds.ceiling - self.bounds.lower_bound))
         return bool(self._spent)
 
     def _offer(self, model: DecisionDiagram) -> None:
         if model.size < self.best.size:
             self.best = model
-            self.run.offer(model)
+            self.bounds.offer(model)
 
     def _convert_tree(self) -> DecisionDiagram:
         tree = self.trees.model
         assert isinstance(tree, DecisionTree)
         return diagram_from_tree(
-            tree, self.kind, self.run.instance.table, self.columns, self.run.stop_flag
+            tree, self.kind, self.bounds.instance.table, self.columns, self.bounds.stop_flag
         )
 
     def _first_diagram(self) -> DecisionDiagram:
         try:
             return self._convert_tree()
         except Stopped:  # while putting the tree in order; a trie is in order as it stands
-            table, n_classes = self.run.instance.table, self.run.instance.n_classes
+            table, n_classes = self.bounds.instance.table, self.bounds.instance.n_classes
             diagram, features = flatten(trie(self.columns).as_model(table), table, n_classes)
             return diagram.as_model(features)
 
@@ -88,7 +88,7 @@ class Drafts:
         while has_more and not self.trees.is_decided:
             before, leaves = greedy.effort, self.trees.ceiling
             has_more = greedy.improve()
-            self.run.checkpoint()
+            self.bounds.checkpoint()
             if self.trees.ceiling < leaves:
                 self._offer(self._convert_tree())
             yield greedy.effort - before
@@ -96,7 +96,7 @@ class Drafts:
     def _grow_exactly(self, rows: Positions) -> Iterator[int]:
         trees, total, leaves = self.trees, 0, self.trees.ceiling
         search_on = partial(ExactTrees, trees, self.columns, shortcuts=TreeShortcuts())
-        for effort in climbing_steps(trees, search_on, first_rows(trees.instance, rows)):
+        for effort in deepening_steps(trees, search_on, first_rows(trees.instance, rows)):
             if trees.is_decided and trees.ceiling < leaves:
                 self._offer(self._convert_tree())
             total += effort
@@ -107,7 +107,7 @@ class Drafts:
     def _shrink(self) -> Iterator[int]:
         while True:
             start, before = self.best, 0
-            shrinker = Shrinker(self.run, start, self.kind, seed=1 + self.effort % 1000)
+            shrinker = Shrinker(self.bounds, start, self.kind, seed=1 + self.effort % 1000)
             # A fresh walk has fewer empty places to step over.
             while shrinker.size == self.best.size and 2 * shrinker.size > start.size:
                 if model := shrinker.shrink(_EFFORT_PER_TURN):

@@ -18,7 +18,7 @@ from ...kernels.bitsets import NONE
 from ...kernels.columns import Columns, Integers, answer
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import StopFlag, Stopped, is_raised
+from ...search.size_bounds import StopFlag, Stopped, is_raised
 from ...trees.heuristics.tries import grace_for
 
 # %% ../../../../nbs/engines/diagrams/heuristics/00_from_trees.ipynb #fcf35615

@@ -33,8 +33,8 @@ from minmodel.engines.diagrams.heuristics.sweeps import (
 from ...kernels.bitsets import NONE, Bits, bits_of, contains, is_subset, pack
 from ...kernels.columns import Integers
 from ...kernels.compiling import helper, kernel
-from ...search.climbing import spread
-from ...search.run import Run, is_raised
+from ...search.deepening import spread
+from ...search.size_bounds import SizeBounds, is_raised
 
 # %% ../../../../nbs/engines/diagrams/heuristics/02_shrinking.ipynb #aee9ea02
 @helper
@@ -219,13 +219,13 @@ _MOST_FEATURES = 8192
 _MOST_BITS = 2**26
 
 
-def _pool(run: Run, own: Integers) -> tuple[Integers, Bits]:
-    table = run.instance.table
-    most_bits = min(_MOST_BITS, run.memory_limit // 8)
+def _pool(bounds: SizeBounds, own: Integers) -> tuple[Integers, Bits]:
+    table = bounds.instance.table
+    most_bits = min(_MOST_BITS, bounds.memory_limit // 8)
     others = spread(np.arange(table.n_features), min(_MOST_FEATURES, most_bits // table.n_rows))
     by_split: dict[bytes, tuple[int, Bits]] = {}
     for feature in [*own.tolist(), *others.tolist()]:
-        run.checkpoint()
+        bounds.checkpoint()
         answers = table.holds(feature)
         by_split.setdefault(pack(answers != answers[0]).tobytes(), (feature, pack(answers)))
     features, holds = zip(*sorted(by_split.values(), key=lambda entry: entry[0]), strict=True)
@@ -233,17 +233,17 @@ def _pool(run: Run, own: Integers) -> tuple[Integers, Bits]:
 
 
 class Shrinker:
-    """Looks for smaller diagrams than one that fits a run's instance and has several vertices."""
+    """Looks for smaller diagrams than one that fits an instance and has several vertices."""
 
-    def __init__(self, run: Run, model: DecisionDiagram, kind: int, seed: int) -> None:
-        instance, self.size = run.instance, model.size
+    def __init__(self, bounds: SizeBounds, model: DecisionDiagram, kind: int, seed: int) -> None:
+        instance, self.size = bounds.instance, model.size
         start, own = flatten(model, instance.table, instance.n_classes)
         count = start.first_terminal
         bytes_per_place = instance.n_rows // 4 + count // 4
-        if (2 * count + instance.n_classes) * bytes_per_place > run.memory_limit // 10:
+        if (2 * count + instance.n_classes) * bytes_per_place > bounds.memory_limit // 10:
             raise MemoryError
-        self.features, holds = _pool(run, own)
-        self._walk = Walk.of(holds, pack(instance.accepts), kind, count, seed, run.stop_flag)
+        self.features, holds = _pool(bounds, own)
+        self._walk = Walk.of(holds, pack(instance.accepts), kind, count, seed, bounds.stop_flag)
         self._walk.state[WORK] = len(holds) * (15_000 + instance.n_rows)
         kept = self._walk.kept
         kept.tests[:count] = self.features.searchsorted(own[start.tests[:count]])

@@ -26,7 +26,7 @@ from minmodel.engines.kernels.bitsets import (
 from ...kernels.columns import Integers
 from ...kernels.compiling import helper, inlined
 from ...kernels.workspace import Workspace
-from ...search.run import StopFlag, is_raised
+from ...search.size_bounds import StopFlag, is_raised
 
 # %% ../../../../nbs/engines/diagrams/heuristics/01_sweeps.ipynb #bf841e98
 COUNT, FEWEST, ROUNDS, NEW_TEST, WORK, _N_WORDS, _SEED = range(7)  # the cells of Walk.state

@@ -14,26 +14,26 @@ import numpy as np
 from .gains import as_flags, gains_of
 from .game import Game, Undecided
 from ..voting import as_integer
-from ...search.ledger import ANY_SIZE, Ledger, Target
+from ...search.pareto_front import ANY_SIZE, ParetoFront, Target
 
 # %% ../../../../nbs/engines/ensembles/errors/09_any_size.ipynb #33cfcd24
 _MOST_ITEMS, _BYTES_PER_WISH = 20_000, 200
 
 
-def _bound_any_size(ledger: Ledger, family: str) -> Iterator[int]:
-    gains = gains_of(ledger.costs)
+def _bound_any_size(front: ParetoFront, family: str) -> Iterator[int]:
+    gains = gains_of(front.costs)
     labels, rows = gains.nonzero()
     if len(rows) > _MOST_ITEMS:
         raise Undecided
     order = np.lexsort((-gains[labels, rows], rows))
     labels, rows = labels[order], rows[order]
-    game, worth = Game(ledger, family, labels, rows), [*gains[labels, rows].tolist(), 0]
+    game, worth = Game(front, family, labels, rows), [*gains[labels, rows].tolist(), 0]
     has_next = (np.diff(rows, append=-1) == 0).tolist()
     first = as_integer(np.diff(rows, prepend=-1) != 0)
     wishes, seen, cores = [(0, first)], {first}, dict[int, list[int]]()
-    while wishes[0][0] < ledger.upper(ANY_SIZE):
+    while wishes[0][0] < front.upper(ANY_SIZE):
         cost, wish = wishes[0]
-        ledger.raise_bound(ANY_SIZE, cost)
+        front.raise_bound(ANY_SIZE, cost)
         known = [items for core, items in cores.items() if core & wish == core]
         if not known:
             if (core := (yield from game.play(as_flags([wish], len(rows))[0]))) is not None:
@@ -44,10 +44,10 @@ def _bound_any_size(ledger: Ledger, family: str) -> Iterator[int]:
             if (lesser := wish ^ 1 << item | has_next[item] << item + 1) not in seen:
                 seen.add(lesser)
                 heappush(wishes, (cost + worth[item] - has_next[item] * worth[item + 1], lesser))
-        if len(seen) * (_BYTES_PER_WISH + len(rows) // 7) > ledger.memory_limit // 16:
+        if len(seen) * (_BYTES_PER_WISH + len(rows) // 7) > front.memory_limit // 16:
             raise Undecided
         yield 5000 + 100 * len(cores) + 1000 * len(items)
-    ledger.raise_bound(ANY_SIZE, ledger.upper(ANY_SIZE))
+    front.raise_bound(ANY_SIZE, front.upper(ANY_SIZE))
 
 # %% ../../../../nbs/engines/ensembles/errors/09_any_size.ipynb #b0d05f0d
 _ROOMY = 64
@@ -56,19 +56,19 @@ _ROOMY = 64
 class AnySize:
     """Proves bounds that hold for every size, for goals with a limit on depth or length."""
 
-    def __init__(self, ledger: Ledger, family: str) -> None:
-        self.ledger, self.is_over, self._steps = ledger, False, _bound_any_size(ledger, family)
+    def __init__(self, front: ParetoFront, family: str) -> None:
+        self.front, self.is_over, self._steps = front, False, _bound_any_size(front, family)
 
     def share(self, target: Target) -> float:
-        if self.is_over or self.ledger.upper(ANY_SIZE) < target.below:
+        if self.is_over or self.front.upper(ANY_SIZE) < target.below:
             return 0
         return 1 if target.size > _ROOMY else 0.1
 
     def work(self, target: Target, allowance: int) -> int:
         spent = 0
         try:
-            while spent < allowance and self.ledger.lower(target.size) < target.below:
-                self.ledger.checkpoint()
+            while spent < allowance and self.front.lower(target.size) < target.below:
+                self.front.checkpoint()
                 spent += next(self._steps)
         except (StopIteration, Undecided, MemoryError):
             self.is_over = True

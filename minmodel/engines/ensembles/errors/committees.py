@@ -26,7 +26,7 @@ from .shapes import Profile, Shapes, Shortcuts
 from .supports import Supports, cube, gains_on_cube
 from ...kernels.columns import Columns
 from ...parallel.branches import Explorer, Proof, Proofs, Task
-from ...search.ledger import ANY_SIZE, NEVER, Ledger, Staircases, Target
+from ...search.pareto_front import ANY_SIZE, NEVER, ParetoFront, Staircases, Target
 from ...search.sample import sample_of
 
 # %% ../../../../nbs/engines/ensembles/errors/07_committees.ipynb #8f2d9590
@@ -51,7 +51,7 @@ class _Bar:
 class _BoardSearch:
     """Offers the committees on one board that beat the bar, and lowers the bar as it goes."""
 
-    ledger: Ledger
+    front: ParetoFront
     pools: Pools
     shapes: Shapes
     shortcuts: Shortcuts
@@ -98,7 +98,7 @@ class _BoardSearch:
         tally = (self.pools.votes[chosen][:, None] == np.arange(len(gains))[:, None]).sum(axis=0)
         at_stake = gains * (2 * tally == len(chosen))
         hope = int(gains[2 * tally > len(chosen)].sum()) + most_of(at_stake)
-        question = Question(self.ledger, self.shapes.family, self.pools.board.table, at_stake, size)
+        question = Question(self.front, self.shapes.family, self.pools.board.table, at_stake, size)
         below = hope - self.bar.floor()
         yield from question.settle(below)
         self.credit += question.effort
@@ -108,7 +108,7 @@ class _BoardSearch:
 
     def _offer(self, chosen: Positions, last: list[BooleanModel], features: Sequence[int]) -> int:
         members = [self.pools.members[place].build() for place in chosen] + last
-        cost = offer_members(self.ledger, [renamed(member, features) for member in members])
+        cost = offer_members(self.front, [renamed(member, features) for member in members])
         self.bar.below = min(self.bar.below, cost)
         return _EFFORT_PER_OFFER
 
@@ -119,32 +119,32 @@ _BYTES_PER_ANSWER, _BYTES_PER_BOARD_ANSWER = 32, 256  # generous, so that no ste
 
 
 class CommitteeExplorer(Explorer):
-    """The search for committees, on one ledger."""
+    """The search for committees, on one front."""
 
-    def __init__(self, ledger: Ledger, shapes: Shapes, shortcuts: Shortcuts) -> None:
-        super().__init__(ledger)
+    def __init__(self, front: ParetoFront, shapes: Shapes, shortcuts: Shortcuts) -> None:
+        super().__init__(front)
         self.shapes, self.shortcuts = shapes, shortcuts
-        self.instance, self.gains = ledger.costs.instance, gains_of(ledger.costs)
+        self.instance, self.gains = front.costs.instance, gains_of(front.costs)
         self.bar = _Bar(most_of(self.gains))
         self.search: _BoardSearch | None = None
 
     def begin(self, task: Task, below: int) -> "_Attempt":
         profiles = []
         for profile in self.shapes.profiles(task.size, self.shortcuts):
-            self.ledger.checkpoint()
+            self.front.checkpoint()
             profiles.append(profile)
         self.effort += _EFFORT_PER_PROFILE * len(profiles)
         self.bar.below = below
         return _Attempt(self, profiles if profiles and len(self.tests[0]) else [])
 
     def search_on(self, tests: Flags, items: Flags | None) -> _BoardSearch:
-        ledger, shapes = self.ledger, self.shapes
+        front, shapes = self.front, self.shapes
         if self.search is None or self.search.pools.board.table.codes.shape != tests.shape:
-            if _BYTES_PER_BOARD_ANSWER * tests.size > ledger.memory_limit:
+            if _BYTES_PER_BOARD_ANSWER * tests.size > front.memory_limit:
                 raise MemoryError
-            board = Board(tests, shapes.n_classes, ledger.checkpoint)
-            pools = Pools(board, shapes.family, ledger.goal, ledger.memory_limit // 8, items)
-            self.search = _BoardSearch(ledger, pools, shapes, self.shortcuts, self.bar)
+            board = Board(tests, shapes.n_classes, front.checkpoint)
+            pools = Pools(board, shapes.family, front.goal, front.memory_limit // 8, items)
+            self.search = _BoardSearch(front, pools, shapes, self.shortcuts, self.bar)
         return self.search
 
     @cached_property
@@ -152,10 +152,10 @@ class CommitteeExplorer(Explorer):
         """One feature for each way to split the rows, and its answers."""
         instance, table = self.instance, self.instance.table
         n_answers = max(instance.n_rows, int(np.count_nonzero(self.gains))) * instance.n_features
-        if _BYTES_PER_ANSWER * n_answers > self.ledger.memory_limit:
+        if _BYTES_PER_ANSWER * n_answers > self.front.memory_limit:
             raise MemoryError
-        run, rows = self.ledger.run_on(instance), np.arange(instance.n_rows)
-        sample = sample_of(run, Columns.of(instance), rows, hard_rows_first=False)
+        bounds, rows = self.front.bounds_on(instance), np.arange(instance.n_rows)
+        sample = sample_of(bounds, Columns.of(instance), rows, hard_rows_first=False)
         features = table.starts[sample.test_columns] + sample.test_codes
         return features, table.matrix().T[features]
 
@@ -187,7 +187,7 @@ class _Attempt:
             if branch != self.paused_in:
                 self.paused_in, self.steps = branch, self._go_through(branch)
             for effort in self.steps:
-                explorer.ledger.checkpoint()
+                explorer.front.checkpoint()
                 explorer.effort += effort
                 if explorer.effort >= pause_at:
                     return branch
@@ -215,28 +215,28 @@ _MOST_SUPPORTS, _FEW_FEATURES, _HOPELESS_SHARE = 10**10, 16, 0.05
 
 
 class Committees:
-    """The prover for ensembles of three members or more. `singles` bounds those of one."""
+    """The exact search for ensembles of three members or more. `singles` bounds those of one."""
 
     def __init__(
-        self, ledger: Ledger, singles: Staircases, shapes: Shapes, shortcuts: Shortcuts
+        self, front: ParetoFront, singles: Staircases, shapes: Shapes, shortcuts: Shortcuts
     ) -> None:
-        self.ledger, self.singles, self.shapes, self.shortcuts = ledger, singles, shapes, shortcuts
+        self.front, self.singles, self.shapes, self.shortcuts = front, singles, shapes, shortcuts
         self.proved, self.out_of_reach = Staircases(), ANY_SIZE
         make = partial(CommitteeExplorer, shapes=shapes, shortcuts=shortcuts)
-        self._explorer = make(ledger)
+        self._explorer = make(front)
         self._proofs = Proofs(self._explorer, make)
         self._proof: Proof | None = None
         first = next(size for size in count(1) if any(shapes.profiles(size, shortcuts)))
         self.proved.raise_bound(first - 1, NEVER)
 
     def publish(self) -> None:
-        """Raise the ledger's bounds to what holds for committees and single models alike."""
+        """Raise the front's bounds to what holds for committees and single models alike."""
         for size in range(1, self.proved.least_size_within(0)):
-            self.ledger.raise_bound(size, min(self.proved.lower(size), self.singles.lower(size)))
+            self.front.raise_bound(size, min(self.proved.lower(size), self.singles.lower(size)))
 
     def _first_open(self, target: Target) -> Target:
-        below = min(target.below, self.ledger.upper(target.size))
-        sizes = (known.least_size_within(below - 1) for known in (self.proved, self.ledger))
+        below = min(target.below, self.front.upper(target.size))
+        sizes = (known.least_size_within(below - 1) for known in (self.proved, self.front))
         return Target(max(sizes), below)
 
     def share(self, target: Target) -> float:
@@ -244,7 +244,7 @@ class Committees:
         if below == 0 or size > min(target.size, self.out_of_reach - 1):
             return 0
         tests = self.shapes.tests_in(target.size - 2 * self.shapes.stump) + 2
-        features = self.ledger.costs.instance.n_features
+        features = self.front.costs.instance.n_features
         is_near = tests <= _LONGEST_SUPPORT and math.comb(features, tests) < _MOST_SUPPORTS
         return 1 if is_near or features <= _FEW_FEATURES else _HOPELESS_SHARE
 

@@ -37,8 +37,8 @@ from ...kernels.bitsets import NONE
 from ...kernels.columns import Columns, Integers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.climbing import spread
-from ...search.ledger import ANY_SIZE, Ledger
+from ...search.deepening import spread
+from ...search.pareto_front import ANY_SIZE, ParetoFront
 from ...search.sample import Sample, sample_of
 
 # %% ../../../../nbs/engines/ensembles/errors/10_cooling.ipynb #e8387ddd
@@ -114,20 +114,20 @@ def _coarse(table: FeatureTable) -> FeatureTable:
     return FeatureTable(codes, table.levels, table.ordered)
 
 
-def _sample_for(ledger: Ledger, n_rows: int) -> tuple[Instance, Sample]:
+def _sample_for(front: ParetoFront, n_rows: int) -> tuple[Instance, Sample]:
     """An instance of some of the rows that matter, weighted by their gains, and its sample."""
-    whole, gains = ledger.costs.instance, gains_of(ledger.costs).max(axis=0)
+    whole, gains = front.costs.instance, gains_of(front.costs).max(axis=0)
     rows = spread(np.flatnonzero(gains), n_rows)
     table, weights = _coarse(whole.table.take(rows)), gains[rows] / gains[rows].mean()
     instance = Instance(table, whole.accepts.take(rows, axis=1), weights=weights)
-    run, everything = ledger.run_on(instance), np.arange(len(rows))
-    run.memory_limit //= 2
+    bounds, everything = front.bounds_on(instance), np.arange(len(rows))
+    bounds.memory_limit //= 2
     try:
-        return instance, sample_of(run, Columns.of(instance), everything, hard_rows_first=False)
+        return instance, sample_of(bounds, Columns.of(instance), everything, hard_rows_first=False)
     except MemoryError:
         if len(rows) == 1:
             raise
-        return _sample_for(ledger, len(rows) // 2)
+        return _sample_for(front, len(rows) // 2)
 
 # %% ../../../../nbs/engines/ensembles/errors/10_cooling.ipynb #b790a7bd
 _HEAT_PER_ROOT, _LAST_HEAT = 0.04, 0.25
@@ -135,11 +135,11 @@ _STEPS_PER_SLICE, _EFFORT_PER_STEP, _EFFORT_PER_CHUNK = 2048, 200, 130
 
 
 class Sketcher:
-    """Anneals committees for a ledger's table."""
+    """Anneals committees for a front's table."""
 
-    def __init__(self, ledger: Ledger, family: str) -> None:
-        self.ledger, self.family = ledger, family
-        self.instance, self.sample = _sample_for(ledger, _MOST_ROWS)
+    def __init__(self, front: ParetoFront, family: str) -> None:
+        self.front, self.family = front, family
+        self.instance, self.sample = _sample_for(front, _MOST_ROWS)
 
     def sketch(
         self, size: int, voters: int, steps: int, seed: int
@@ -148,7 +148,7 @@ class Sketcher:
         cooling, n_slices = self._start(size, voters, seed), 2 + steps // _STEPS_PER_SLICE
         state, first = cooling.walk.state, _LAST_HEAT + _HEAT_PER_ROOT * self.instance.n_rows**0.5
         for heat in np.geomspace(first, _LAST_HEAT, n_slices * bool(cooling.walk.n_tests)).tolist():
-            self.ledger.checkpoint()
+            self.front.checkpoint()
             state[CHUNKS_SEEN] = 0
             _take_steps(cooling, _STEPS_PER_SLICE, heat)
             per_chunk = _EFFORT_PER_CHUNK + voters**2 // 2
@@ -158,10 +158,10 @@ class Sketcher:
 
     def _start(self, size: int, voters: int, seed: int) -> _Cooling:
         """A committee of constants that all give class 0."""
-        n_classes, weights, goal = self.instance.n_classes, self.instance.weights, self.ledger.goal
+        n_classes, weights, goal = self.instance.n_classes, self.instance.weights, self.front.goal
         shape = {"list": LIST, "set": SET}.get(self.family, TREE)
         overhead = 0 if self.family in ("list", "set", "tree") else n_classes - 1
-        walk = Walk.of(self.sample, n_classes, shape, overhead, voters, self.ledger.stop_flag)
+        walk = Walk.of(self.sample, n_classes, shape, overhead, voters, self.front.stop_flag)
         walk.weights[: len(weights)], walk.seed[0], walk.state[CAP] = weights, seed, size + 1
         return _Cooling(
             walk,

@@ -16,7 +16,7 @@ from ....core.costs import Costs, Counts
 from ....core.features import FeatureTable, Flags
 from ....core.models import BooleanModel, Ensemble
 from ..voting import as_integer, ballot_of
-from ...search.ledger import Ledger
+from ...search.pareto_front import ParetoFront
 
 # %% ../../../../nbs/engines/ensembles/errors/00_gains.ipynb #ab60243a
 def gains_of(costs: Costs) -> Counts:
@@ -71,10 +71,10 @@ def without_rival_constants(members: Sequence[BooleanModel]) -> list[BooleanMode
     return constants + [member for member in members if member.features]
 
 
-def offer_members(ledger: Ledger, members: Sequence[BooleanModel]) -> int:
+def offer_members(front: ParetoFront, members: Sequence[BooleanModel]) -> int:
     """Offer the ensemble of these members, and give its cost."""
-    instance = ledger.costs.instance
+    instance = front.costs.instance
     tally = tally_of(members, instance.table, instance.n_classes)
-    cost = cost_of(tally, len(members), ledger.costs)
-    ledger.offer(Ensemble(tuple(members)), cost)
+    cost = cost_of(tally, len(members), front.costs)
+    front.offer(Ensemble(tuple(members)), cost)
     return cost

@@ -23,8 +23,8 @@ from minmodel.engines.ensembles.errors.gains import (
     without_rival_constants,
 )
 from .questions import Question
-from ...search.ledger import ANY_SIZE, Ledger
-from ...search.team import constant_model
+from ...search.pareto_front import ANY_SIZE, ParetoFront
+from ...search.portfolio import constant_model
 
 # %% ../../../../nbs/engines/ensembles/errors/08_game.ipynb #ee3c19b5
 Floats = NDArray[np.float64]
@@ -118,9 +118,9 @@ _MEMBER_SIZE, _MOST_VOTERS, _MOST_VOTES = 16, 4001, 10**6
 class Game:
     """Decides about sets of items, given by their classes and their rows."""
 
-    def __init__(self, ledger: Ledger, family: str, labels: Positions, rows: Positions) -> None:
-        self.ledger, self.family, self.labels, self.rows = ledger, family, labels, rows
-        self.instance, self.program = ledger.costs.instance, _Program(len(rows))
+    def __init__(self, front: ParetoFront, family: str, labels: Positions, rows: Positions) -> None:
+        self.front, self.family, self.labels, self.rows = front, family, labels, rows
+        self.instance, self.program = front.costs.instance, _Program(len(rows))
         self.members: list[BooleanModel] = []
         self.votes: dict[bytes, Flags] = {}
         for label in range(n_classes := self.instance.n_classes):
@@ -152,9 +152,9 @@ class Game:
         self, weights: Counts, must_prove: bool
     ) -> Generator[int, None, Fraction]:
         """Returns the best share found. If it must prove, that is over half if any member's is."""
-        gains, total = np.zeros_like(self.ledger.costs.of_class), int(weights.sum())
+        gains, total = np.zeros_like(self.front.costs.of_class), int(weights.sum())
         gains[self.labels, self.rows] = weights
-        question = Question(self.ledger, self.family, self.instance.table, gains, ANY_SIZE)
+        question = Question(self.front, self.family, self.instance.table, gains, ANY_SIZE)
         question.guess(self.instance.n_classes + _MEMBER_SIZE)
         if must_prove:
             yield from question.settle(below=(total + 1) // 2, any_will_do=True)
@@ -178,5 +178,5 @@ class Game:
         votes = np.array(list(self.votes.values()))[:, wanted]
         if chosen := rounded_mix(mix, votes, most_voters):
             members = [self.members[place] for place in sorted(chosen)]
-            offer_members(self.ledger, without_rival_constants(members))
+            offer_members(self.front, without_rival_constants(members))
         return bool(chosen)

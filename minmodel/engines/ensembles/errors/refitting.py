@@ -24,8 +24,8 @@ from minmodel.engines.ensembles.errors.gains import (
 )
 from .questions import Question
 from .shapes import Shapes
-from ...search.climbing import spread
-from ...search.ledger import NEVER, Ledger, Target
+from ...search.deepening import spread
+from ...search.pareto_front import NEVER, ParetoFront, Target
 
 # %% ../../../../nbs/engines/ensembles/errors/11_refitting.ipynb #753030b5
 _MOST_ROWS, _MOST_VOTERS, _FIRST_REACH, _MOST_REACH = 8192, 101, 64, 4096
@@ -34,20 +34,20 @@ _LEAST_SHARE, _EFFORT_PER_TEST = 0.05, 10_000
 
 
 class Refitting:
-    """A finder of committees."""
+    """A heuristic for committees."""
 
-    def __init__(self, ledger: Ledger, shapes: Shapes) -> None:
-        self.ledger, self.shapes, self.random = ledger, shapes, np.random.default_rng(0)
-        rows = spread(np.arange(ledger.costs.instance.n_rows), _MOST_ROWS)
-        self.table = ledger.costs.instance.table.take(rows)
-        self.gains = gains_of(ledger.costs).take(rows, axis=1)
+    def __init__(self, front: ParetoFront, shapes: Shapes) -> None:
+        self.front, self.shapes, self.random = front, shapes, np.random.default_rng(0)
+        rows = spread(np.arange(front.costs.instance.n_rows), _MOST_ROWS)
+        self.table = front.costs.instance.table.take(rows)
+        self.gains = gains_of(front.costs).take(rows, axis=1)
         self.best: dict[int, tuple[int, int]] = {}  # per size, a cost and its number of members
         self.attempts = self.failures = 0
         self._steps: Iterator[int] = iter(())
 
     @cached_property
     def sketcher(self) -> Sketcher:
-        return Sketcher(self.ledger, self.shapes.family)
+        return Sketcher(self.front, self.shapes.family)
 
     def share(self, target: Target) -> float:
         if target.size < self.shapes.smallest_committee:
@@ -73,14 +73,14 @@ class Refitting:
         steps = size * min(_FIRST_STEPS * self.attempts, _MOST_STEPS)
         voters, seed = self._draw_voters(size), int(self.random.integers(2**62))
         members = yield from self.sketcher.sketch(size, voters, steps, seed)
-        to_beat, costs = self.ledger.upper(size), [NEVER]
+        to_beat, costs = self.front.upper(size), [NEVER]
         if all(map(FAMILIES[self.shapes.family], members)):
-            offer_members(self.ledger, members)
+            offer_members(self.front, members)
         while len(costs) < 2 or costs[-1] < costs[-2]:
             yield from self._refit_each(members, size)
             members = without_rival_constants(members)
-            costs.append(offer_members(self.ledger, members))
-            yield size * (_EFFORT_PER_TEST + self.ledger.costs.instance.n_rows)
+            costs.append(offer_members(self.front, members))
+            yield size * (_EFFORT_PER_TEST + self.front.costs.instance.n_rows)
         self.best[size] = min(self.best.get(size, (NEVER, 0)), (min(costs), len(members)))
         self.failures = 0 if min(costs) < to_beat else self.failures + 1
 
@@ -104,7 +104,7 @@ class Refitting:
                 size - sum(m.size for m in members) + old.size,
             )
             gains = self.gains * (tally - votes == len(members) // 2)
-            question = Question(self.ledger, family, table, gains, room)
+            question = Question(self.front, family, table, gains, room)
             if FAMILIES[family](old):
                 question.offer(old, most_of(gains) - int(gains[votes].sum()))
             members[seat] = question.guess(room)

@@ -23,7 +23,7 @@ class Shortcuts:
     supports: bool = True
     listing_last: bool = True  # take the last member from a pool, once that is cheaper than asking
     refitting: bool = True
-    dropping: bool = True
+    hitting_sets: bool = True
 
 # %% ../../../../nbs/engines/ensembles/errors/06_shapes.ipynb #849e183b
 Profile = tuple[int, ...]

@@ -30,8 +30,8 @@ from ...kernels.bitsets import NONE, Bits, Word, members, pack
 from ...kernels.columns import Integers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import StopFlag, is_raised
 from ...search.sample import Sample
+from ...search.size_bounds import StopFlag, is_raised
 
 # %% ../../../../nbs/engines/ensembles/heuristics/00_annealing.ipynb #54720226
 TREE, LIST, SET = range(3)

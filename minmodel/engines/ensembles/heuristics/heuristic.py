@@ -37,9 +37,9 @@ from minmodel.engines.ensembles.heuristics.annealing import (
 from ..perfect.parts import feature_literal
 from ..voting import outvoted_rows
 from ...kernels.columns import Columns
-from ...search.climbing import spread
-from ...search.run import Run
+from ...search.deepening import spread
 from ...search.sample import Sample, sample_of
+from ...search.size_bounds import SizeBounds
 
 # %% ../../../../nbs/engines/ensembles/heuristics/01_heuristic.ipynb #000f1b8f
 _Word = Literal | int  # a literal or a class
@@ -85,14 +85,14 @@ _STEPS_PER_TURN, _EFFORT_PER_CHUNK = 2**15, 150
 
 
 class AnnealedEnsembles:
-    """Offers a run ensembles of three members or more."""
+    """Offers ensembles of three members or more."""
 
-    def __init__(self, run: Run, family: str) -> None:
-        self.run, self.family, self.effort = run, family, 0
+    def __init__(self, bounds: SizeBounds, family: str) -> None:
+        self.bounds, self.family, self.effort = bounds, family, 0
         self.share, self._turns = _SHARE, self._work()
 
     def improve(self) -> bool:
-        is_near = self.run.ceiling - self.run.lower_bound <= _NEAR
+        is_near = self.bounds.ceiling - self.bounds.lower_bound <= _NEAR
         self.share = _SHARE / 4 if is_near else _SHARE
         try:
             return next(self._turns, False)
@@ -100,7 +100,7 @@ class AnnealedEnsembles:
             return False
 
     def _work(self) -> Iterator[bool]:
-        instance, side = self.run.instance, self.run.aside()
+        instance, side = self.bounds.instance, self.bounds.aside()
         side.memory_limit //= 16
         columns, rows = Columns.of(instance), np.arange(instance.n_rows)
         if instance.n_classes == 2:  # then any vote suits a row that accepts both
@@ -119,23 +119,23 @@ class AnnealedEnsembles:
 
     def _walk(self, sample: Sample) -> Iterator[Positions]:
         """Take turns for as long as a walk can win, giving the rows that each turn missed."""
-        run, n_classes = self.run, self.run.instance.n_classes
+        bounds, n_classes = self.bounds, self.bounds.instance.n_classes
         shape = _SHAPES.get(self.family, TREE)
         overhead = 0 if self.family in ("tree", *_SHAPES) else n_classes - 1
-        walks = [Walk.of(sample, n_classes, shape, overhead, n, run.stop_flag) for n in _VOTERS]
+        walks = [Walk.of(sample, n_classes, shape, overhead, n, bounds.stop_flag) for n in _VOTERS]
         best = None
         for turn in count():
-            walks = [walk for walk in walks if walk.voters * (1 + overhead) < run.ceiling - 1]
+            walks = [walk for walk in walks if walk.voters * (1 + overhead) < bounds.ceiling - 1]
             if not walks:
                 return
             walk = best if best and best in walks and turn % 2 else walks[turn // 2 % len(walks)]
-            ceiling = run.ceiling
+            ceiling = bounds.ceiling
             yield self._take_turn(walk, sample)
-            best = walk if run.ceiling < ceiling else best
+            best = walk if bounds.ceiling < ceiling else best
 
     def _take_turn(self, walk: Walk, sample: Sample) -> Positions:
-        run, instance = self.run, self.run.instance
-        walk.state[CAP], walk.state[CHUNKS_SEEN] = run.ceiling, 0
+        bounds, instance = self.bounds, self.bounds.instance
+        walk.state[CAP], walk.state[CHUNKS_SEEN] = bounds.ceiling, 0
         is_fitting = wander(walk, _STEPS_PER_TURN)
         self.effort += 50_000 + _EFFORT_PER_CHUNK * int(walk.state[CHUNKS_SEEN])
         if not is_fitting:
@@ -145,5 +145,5 @@ class AnnealedEnsembles:
         missed = outvoted_rows(found, instance)
         self.effort += 500_000 + 20 * int(walk.state[SIZE]) * instance.n_rows
         if not len(missed) and all(map(FAMILIES[self.family], found.members)):
-            run.offer(found)
+            bounds.offer(found)
         return missed

@@ -23,7 +23,7 @@ from ...kernels.bitsets import NONE, Bits, pack
 from ...kernels.columns import Integers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import Run
+from ...search.size_bounds import SizeBounds
 
 # %% ../../../../nbs/engines/ensembles/perfect/06_diagrams.ipynb #998fff20
 def chained_size(sizes: Sequence[int]) -> int:
@@ -51,13 +51,15 @@ class DiagramSupplier(Workspace):
     request: Bits  # one line: the rows to build a diagram for
 
     @classmethod
-    def of(cls, run: Run, stock: Stock, features: Positions, restriction: int) -> DiagramSupplier:
-        answers = run.instance.table.take(stock.sample.rows)
+    def of(
+        cls, bounds: SizeBounds, stock: Stock, features: Positions, restriction: int
+    ) -> DiagramSupplier:
+        answers = bounds.instance.table.take(stock.sample.rows)
         tests = np.zeros((len(features) + 1, answers.n_rows), bool)
         for place, feature in enumerate(features.tolist()):
-            run.checkpoint()
+            bounds.checkpoint()
             tests[place] = answers.holds(feature)
-        most = run.ceiling
+        most = bounds.ceiling
         return cls(
             stock,
             restriction,

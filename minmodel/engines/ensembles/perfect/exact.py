@@ -18,8 +18,8 @@ from .store import Shortcuts
 from ...kernels.columns import Columns, Integers
 from ...kernels.compiling import kernel
 from ...kernels.workspace import Workspace
-from ...search.climbing import ExactSearch, Found, Missed, Refuted, SearchOn, spread
-from ...search.run import Run
+from ...search.deepening import ExactSearch, Found, Missed, Refuted, SearchOn, spread
+from ...search.size_bounds import SizeBounds
 
 # %% ../../../../nbs/engines/ensembles/perfect/12_exact.ipynb #5bf7dd45
 _ROWS_RANKED = 1024
@@ -66,41 +66,45 @@ _EFFORT_PER_STEP = 30_000  # of Python
 
 
 class ExactEnsembles:
-    """Raises the bound of a run that stands for the ensembles of three members or more."""
+    """Raises the lower bound for the ensembles of three members or more."""
 
     def __init__(
-        self, run: Run, family: str, shortcuts: Shortcuts, search_on: SearchOn | None = None
+        self,
+        bounds: SizeBounds,
+        family: str,
+        shortcuts: Shortcuts,
+        search_on: SearchOn | None = None,
     ) -> None:
-        self.run, self.columns, self.effort = run, Columns.of(run.instance), 0
-        self.search_on = search_on or searches_of(run.instance, family, shortcuts, run)
+        self.bounds, self.columns, self.effort = bounds, Columns.of(bounds.instance), 0
+        self.search_on = search_on or searches_of(bounds.instance, family, shortcuts, bounds)
         self.search: ExactSearch | None = None
-        everything = np.arange(run.instance.n_rows)
+        everything = np.arange(bounds.instance.n_rows)
         self.rows = spread(everything, _FIRST_ROWS if shortcuts.lazy_rows else WIDTH)
         self.rows_ever, self.times_forgotten, self.may_fill = self.rows, 0, family == "tree"
 
     def improve(self) -> bool:
-        run = self.run
-        if run.is_decided:
+        bounds = self.bounds
+        if bounds.is_decided:
             return False
         if self.effort > _COSTLY and self.may_fill:
             self._fill_up()
         search = self.search = self.search or self.search_on(self.rows)
-        before, size = search.effort, run.lower_bound
+        before, size = search.effort, bounds.lower_bound
         answer = search.decide(size, _LEAST_ALLOWANCE + self.effort // 16)
         self.effort += _EFFORT_PER_STEP + search.effort - before
-        run.checkpoint()
+        bounds.checkpoint()
         match answer:
             case Refuted():
-                run.raise_bound(size + 1, np.union1d(run.core, self.rows_ever))
+                bounds.raise_bound(size + 1, np.union1d(bounds.core, self.rows_ever))
             case Found(model):
-                run.offer(model)
+                bounds.offer(model)
             case Missed(wrong):
                 self._add_rows(wrong, 1 + int(_ROW_GROWTH * len(self.rows)))
         return True
 
     def _fill_up(self) -> None:
         self.may_fill = False
-        others = np.setdiff1d(np.arange(self.run.instance.n_rows), self.rows, assume_unique=True)
+        others = np.setdiff1d(np.arange(self.bounds.instance.n_rows), self.rows, assume_unique=True)
         if len(others) and len(self.rows) < _AMPLE_ROWS:
             self._add_rows(others, _AMPLE_ROWS - len(self.rows))
 

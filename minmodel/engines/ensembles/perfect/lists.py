@@ -36,7 +36,7 @@ from minmodel.engines.ensembles.perfect.store import (
 )
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import Run
+from ...search.size_bounds import SizeBounds
 
 # %% ../../../../nbs/engines/ensembles/perfect/04_lists.ipynb #6d9d5ca2
 @dataclass(frozen=True, eq=False)
@@ -47,8 +47,8 @@ class ListSupplier(Workspace):
     plan: Plan
 
     @classmethod
-    def of(cls, run: Run, stock: Stock) -> ListSupplier:
-        return cls(stock, Plan.up_to(run.ceiling))
+    def of(cls, bounds: SizeBounds, stock: Stock) -> ListSupplier:
+        return cls(stock, Plan.up_to(bounds.ceiling))
 
     def build(self, table: FeatureTable, rows: Rows, size: int) -> DecisionList | None:
         """A list for rows that fit. None means that the search was stopped."""

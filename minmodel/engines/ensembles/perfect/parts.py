@@ -46,8 +46,8 @@ from ...kernels.bitsets import NONE, Bits, Word, bits_of, first, members, unpack
 from ...kernels.columns import Columns, Integers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import Run
 from ...search.sample import Sample, sample_of, test_of
+from ...search.size_bounds import SizeBounds
 
 # %% ../../../../nbs/engines/ensembles/perfect/02_parts.ipynb #0bc24969
 @dataclass(frozen=True, eq=False)
@@ -303,8 +303,8 @@ def planned_rule(stock: Stock, table: FeatureTable, plan: Plan, size: int) -> tu
     return Rule(term, int(plan.labels[size])), cover
 
 # %% ../../../../nbs/engines/ensembles/perfect/02_parts.ipynb #cfc383e9
-def stock_of(run: Run, shortcuts: Shortcuts) -> Stock:
-    """A new stock of all the rows of a run's instance, of which there are at most 256."""
-    sample = sample_of(run, Columns.of(run.instance), np.arange(run.instance.n_rows))
-    store = Store.within(run.memory_limit // 2, shortcuts, run.stop_flag)
-    return Stock.of(sample, store, Memo.within(run.memory_limit // 4))
+def stock_of(bounds: SizeBounds, shortcuts: Shortcuts) -> Stock:
+    """A new stock of all the rows of an instance, of which there are at most 256."""
+    sample = sample_of(bounds, Columns.of(bounds.instance), np.arange(bounds.instance.n_rows))
+    store = Store.within(bounds.memory_limit // 2, shortcuts, bounds.stop_flag)
+    return Stock.of(sample, store, Memo.within(bounds.memory_limit // 4))

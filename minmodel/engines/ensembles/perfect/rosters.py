@@ -33,7 +33,7 @@ from ...kernels.workspace import Workspace
 
 # %% ../../../../nbs/engines/ensembles/perfect/09_rosters.ipynb #fcdef59c
 FOUND, REFUTED, HALTED = range(3)
-_ROW, _TEAM, _NEXT_TEAM, _ASKED, _ABLE = range(5)  # the cells of a node
+_ROW, _COALITION, _NEXT_COALITION, _ASKED, _ABLE = range(5)  # the cells of a node
 
 Activity = NDArray[np.float64]  # per row; and last, what the next failure adds
 Duties = tuple[Rows, ...]  # per member
@@ -108,30 +108,30 @@ def _outvoted(roster: Roster, depth: int) -> Rows:
 
 @helper
 def _open_node(roster: Roster, depth: int) -> None:
-    """Choose a row, or NONE, and start from the team of the smallest members."""
+    """Choose a row, or NONE, and start from the coalition of the smallest members."""
     node, chosen, most, needed = roster.nodes[depth], NONE, -1.0, len(roster.sizes)
     for row in members(as_bits(_outvoted(roster, depth))):
         if roster.activity[row] > most:
             chosen, most = row, roster.activity[row]
     for votes in range(1, len(roster.tallies)):
         needed -= chosen != NONE and not contains(roster.tallies[votes], chosen)
-    node[_ROW], node[_NEXT_TEAM], node[_ASKED], node[_ABLE] = chosen, (1 << needed) - 1, 0, 0
+    node[_ROW], node[_NEXT_COALITION], node[_ASKED], node[_ABLE] = chosen, (1 << needed) - 1, 0, 0
     write(roster.cores[depth], no_rows())
     roster.agent.store.state[EFFORT] += 150
 
 # %% ../../../../nbs/engines/ensembles/perfect/09_rosters.ipynb #0712a7f8
 @helper
-def _following(team: int) -> int:
+def _following(coalition: int) -> int:
     """The next larger number with as many bits."""
-    carried = team + (team & -team)
-    return carried | (team ^ carried) >> 2 + lowest(Word(team))
+    carried = coalition + (coalition & -coalition)
+    return carried | (coalition ^ carried) >> 2 + lowest(Word(coalition))
 
 
 @helper
-def _is_mirror(roster: Roster, depth: int, team: int) -> bool:
+def _is_mirror(roster: Roster, depth: int, coalition: int) -> bool:
     sizes, duties, base = roster.sizes, roster.duties, depth * len(roster.sizes)
     for member in range(1, len(sizes)):
-        is_skipping = team >> member - 1 & 3 == 2 and sizes[member] == sizes[member - 1]
+        is_skipping = coalition >> member - 1 & 3 == 2 and sizes[member] == sizes[member - 1]
         if is_skipping and read(duties[base + member]) == read(duties[base + member - 1]):
             return roster.agent.store.shortcuts.twins
     return False
@@ -155,16 +155,16 @@ def _is_able(roster: Roster, depth: int, member: int, duties: Rows) -> bool:
 
 
 @helper
-def _enlist(roster: Roster, depth: int, team: int) -> bool:
-    """Write the duties and witnesses of the node below, if the team can take on the row."""
+def _enlist(roster: Roster, depth: int, coalition: int) -> bool:
+    """Write the duties and witnesses of the node below, if the coalition can take on the row."""
     node, width = roster.nodes[depth], len(roster.sizes)
     roster.agent.store.state[EFFORT] += 30
-    if team & node[_ASKED] & ~node[_ABLE] or _is_mirror(roster, depth, team):
+    if coalition & node[_ASKED] & ~node[_ABLE] or _is_mirror(roster, depth, coalition):
         return False
     for member in range(width):
         place = depth * width + member
         duties, witness = read(roster.duties[place]), read(roster.witnesses[place])
-        if team >> member & 1:
+        if coalition >> member & 1:
             duties |= just(roster.agent.store, node[_ROW])
             if not _is_able(roster, depth, member, duties):
                 return False
@@ -210,15 +210,15 @@ def fill_roster(roster: Roster) -> int:
         depth = roster.depth[0] = 0
     while roster.nodes[depth][_ROW] != NONE:
         node = roster.nodes[depth]
-        team = node[_NEXT_TEAM]
-        if team >> len(roster.sizes):
+        coalition = node[_NEXT_COALITION]
+        if coalition >> len(roster.sizes):
             depth = _jump_back(roster, depth)
-        elif _enlist(roster, depth, team):
-            node[_TEAM], node[_NEXT_TEAM] = team, _following(team)
+        elif _enlist(roster, depth, coalition):
+            node[_COALITION], node[_NEXT_COALITION] = coalition, _following(coalition)
             depth += 1
             _open_node(roster, depth)
         elif not is_halted(store):
-            node[_NEXT_TEAM] = _following(team)
+            node[_NEXT_COALITION] = _following(coalition)
         roster.depth[0] = depth
         if depth == NONE:
             return REFUTED
@@ -235,10 +235,16 @@ def give_away(roster: Roster) -> list[Duties]:
     parts, depth, width = list[Duties](), 0, len(roster.sizes)
     while depth < roster.depth[0] and len(parts) < _ENOUGH_PARTS:
         node, duties = roster.nodes[depth], roster.lines_at(roster.duties, depth)
-        row, team, unable = int(node[_ROW]), int(node[_NEXT_TEAM]), node[_ASKED] & ~node[_ABLE]
-        while not team >> width:
-            if not (team & unable or _is_mirror(roster, depth, team)):
-                parts.append(tuple(rows | (team >> i & 1) << row for i, rows in enumerate(duties)))
-            team = _following(team)
-        node[_NEXT_TEAM], depth = team, depth + 1
+        row, coalition, unable = (
+            int(node[_ROW]),
+            int(node[_NEXT_COALITION]),
+            node[_ASKED] & ~node[_ABLE],
+        )
+        while not coalition >> width:
+            if not (coalition & unable or _is_mirror(roster, depth, coalition)):
+                parts.append(
+                    tuple(rows | (coalition >> i & 1) << row for i, rows in enumerate(duties))
+                )
+            coalition = _following(coalition)
+        node[_NEXT_COALITION], depth = coalition, depth + 1
     return [roster.lines_at(roster.duties, depth), *parts] if parts else []

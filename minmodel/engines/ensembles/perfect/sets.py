@@ -38,7 +38,7 @@ from minmodel.engines.ensembles.perfect.store import (
 from ...kernels.bitsets import first
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import Run
+from ...search.size_bounds import SizeBounds
 
 # %% ../../../../nbs/engines/ensembles/perfect/05_sets.ipynb #ec0bf006
 @dataclass(frozen=True, eq=False)
@@ -49,8 +49,8 @@ class SetSupplier(Workspace):
     plan: Plan  # by the literals left, with the default under the whole size
 
     @classmethod
-    def of(cls, run: Run, stock: Stock) -> SetSupplier:
-        return cls(stock, Plan.up_to(run.ceiling))
+    def of(cls, bounds: SizeBounds, stock: Stock) -> SetSupplier:
+        return cls(stock, Plan.up_to(bounds.ceiling))
 
     def build(self, table: FeatureTable, rows: Rows, size: int) -> DecisionSet | None:
         """A set for rows that fit. None means that the search was stopped."""

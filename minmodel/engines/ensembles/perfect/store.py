@@ -30,7 +30,7 @@ from ...kernels.bitsets import NONE, Bits, add, digest, members, pack
 from ...kernels.columns import Integers, SmallIntegers
 from ...kernels.compiling import helper
 from ...kernels.workspace import Workspace
-from ...search.run import StopFlag, is_raised
+from ...search.size_bounds import StopFlag, is_raised
 
 # %% ../../../../nbs/engines/ensembles/perfect/01_store.ipynb #5822ebd1
 @dataclass(frozen=True, eq=False)

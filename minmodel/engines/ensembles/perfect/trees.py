@@ -38,7 +38,7 @@ from minmodel.engines.ensembles.perfect.store import (
 from ...kernels.bitsets import NONE, Bits, assign
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import Run
+from ...search.size_bounds import SizeBounds
 from ...trees.perfect import search as single
 from ...trees.perfect.search import TreeSearch, common_class, solve
 from ...trees.perfect.shelves import find_hull
@@ -56,8 +56,8 @@ class TreeSupplier(Workspace):
     effort_per_question: int
 
     @classmethod
-    def of(cls, run: Run, stock: Stock) -> TreeSupplier:
-        search = TreeSearch.of(run, stock.sample, _FOR_SMALL_TREES)
+    def of(cls, bounds: SizeBounds, stock: Stock) -> TreeSupplier:
+        search = TreeSearch.of(bounds, stock.sample, _FOR_SMALL_TREES)
         return cls(stock, search, 200 + 60 * stock.sample.test_words * len(stock.sample.everything))
 
     def build(self, table: FeatureTable, rows: Rows, size: int) -> DecisionTree | None:

@@ -17,7 +17,7 @@ from ....core.costs import Counts
 from ....core.features import Flags
 from ...kernels.bitsets import NONE
 from .blocks import BlockTable, model_of
-from .proving import Prover
+from .exact import OptimalRules
 from .sets import is_plain
 from minmodel.engines.lists.errors.terms import (
     BAD,
@@ -39,7 +39,7 @@ from minmodel.engines.lists.errors.terms import (
     next_term,
     start_walk,
 )
-from ...search.ledger import ANY_SIZE, Ledger, Target
+from ...search.pareto_front import ANY_SIZE, ParetoFront, Target
 
 # %% ../../../../nbs/engines/lists/errors/07_any_size.ipynb #4e0e6a7c
 class _Step(NamedTuple):
@@ -61,13 +61,13 @@ _EFFORT_PER_CALL, _BYTES_PER_PLAN = 10_000, 500
 
 
 class _Search:
-    def __init__(self, ledger: Ledger, table: BlockTable, shortcuts: Shortcuts) -> None:
-        self.ledger, self.table, self.profiles = ledger, table, table.profiles
+    def __init__(self, front: ParetoFront, table: BlockTable, shortcuts: Shortcuts) -> None:
+        self.front, self.table, self.profiles = front, table, table.profiles
         self.n_rows, self.n_classes = len(table.rows), table.blocks.n_classes
-        self.longest = min(ledger.goal.max_rule_length or ANY_SIZE, len(table.features))
-        self.room = ledger.memory_limit // 16
+        self.longest = min(front.goal.max_rule_length or ANY_SIZE, len(table.features))
+        self.room = front.memory_limit // 16
         self.walk = Walk.of(
-            table.blocks, shortcuts, self.longest, self.n_rows, self.room, ledger.stop_flag
+            table.blocks, shortcuts, self.longest, self.n_rows, self.room, front.stop_flag
         )
         self.seen: dict[bytes, int] = {}
 
@@ -80,7 +80,7 @@ class _Search:
 
     @property
     def cutoff(self) -> int:
-        return min(self.ledger.max_cost + 1, self.ledger.upper(ANY_SIZE))
+        return min(self.front.max_cost + 1, self.front.upper(ANY_SIZE))
 
     def run(self) -> Iterator[None]:
         ages = count(0, -1)  # among equals, the newest plan goes first
@@ -88,14 +88,14 @@ class _Search:
         heapq.heapify(heap)
         while heap and heap[0][0] < self.cutoff:
             price, _, plan = heapq.heappop(heap)
-            self.ledger.raise_bound(ANY_SIZE, price)
+            self.front.raise_bound(ANY_SIZE, price)
             for longer in self.extensions(plan, price):
                 if longer is not None:
                     heapq.heappush(heap, (price + longer.steps[-1].harm, next(ages), longer))
                     self.use_room(_BYTES_PER_PLAN + 8 * len(longer.steps))
                 yield
             yield
-        self.ledger.raise_bound(ANY_SIZE, self.cutoff)
+        self.front.raise_bound(ANY_SIZE, self.cutoff)
 
     def use_room(self, nbytes: int) -> None:
         self.room -= nbytes
@@ -115,9 +115,9 @@ class _Search:
         return np.unpackbits(bits.view(np.uint8), count=self.n_rows, bitorder="little").view(bool)
 
     def offer(self, steps: list[_Step], default: int, cost: int) -> None:
-        if cost <= self.ledger.max_cost and cost < self.ledger.upper(ANY_SIZE):
+        if cost <= self.front.max_cost and cost < self.front.upper(ANY_SIZE):
             rules = [self.table.rule(step.literals, step.label) for step in steps]
-            self.ledger.offer(model_of(self.table.family, rules, default), cost)
+            self.front.offer(model_of(self.table.family, rules, default), cost)
 
     def rules(
         self,
@@ -257,22 +257,22 @@ _SMALL_SIZE, _SHARE, _SHARE_IF_SMALL = 30, 4, 0.05
 class AnySize:
     """Bounds the cost of all lists or sets within a limit on the length of rules."""
 
-    def __init__(self, prover: Prover) -> None:
-        self.prover, self.ledger = prover, prover.ledger
+    def __init__(self, exact: OptimalRules) -> None:
+        self.exact, self.front = exact, exact.front
         self.search: _Search | None = None
         self.steps: Iterator[None] = iter(())
-        self.is_over = self.ledger.goal.max_rule_length is None
+        self.is_over = self.front.goal.max_rule_length is None
 
     def share(self, target: Target) -> float:
-        if self.is_over or self.ledger.upper(ANY_SIZE) < target.below:
+        if self.is_over or self.front.upper(ANY_SIZE) < target.below:
             return 0
-        return _SHARE if self.ledger.max_size > _SMALL_SIZE else _SHARE_IF_SMALL
+        return _SHARE if self.front.max_size > _SMALL_SIZE else _SHARE_IF_SMALL
 
     def work(self, target: Target, allowance: int) -> int:
         try:
             if self.search is None:
-                kind = _Sets if self.prover.family == "set" else _Lists
-                self.search = kind(self.ledger, self.prover.table, self.prover.shortcuts)
+                kind = _Sets if self.exact.family == "set" else _Lists
+                self.search = kind(self.front, self.exact.table, self.exact.shortcuts)
                 self.steps = self.search.run()
             walk = self.search.walk
             walk.clock[[EFFORT, PAUSE_AT]] = 0, allowance

@@ -21,7 +21,7 @@ from ...kernels.bitsets import Bits, contains, pack, popcount
 from ...kernels.columns import Columns, Integers
 from ...kernels.compiling import helper
 from ...kernels.workspace import Workspace
-from ...search.ledger import Ledger
+from ...search.pareto_front import ParetoFront
 from ...search.sample import sample_of
 
 # %% ../../../../nbs/engines/lists/errors/00_blocks.ipynb #ae9b2fcf
@@ -87,19 +87,19 @@ _MOST_COUNTS = 50_000_000  # tests times blocks
 
 
 class BlockTable:
-    """The blocks of a ledger's rows, and the way back from their literals to features."""
+    """The blocks of a front's rows, and the way back from their literals to features."""
 
-    def __init__(self, ledger: Ledger, family: str) -> None:
-        instance = ledger.costs.instance
-        if instance.n_features * (instance.n_rows + 64) > ledger.memory_limit // 3:
+    def __init__(self, front: ParetoFront, family: str) -> None:
+        instance = front.costs.instance
+        if instance.n_features * (instance.n_rows + 64) > front.memory_limit // 3:
             raise MemoryError
         self.family, self.table = family, instance.table
-        self.rows, self.profiles = _laid_out(profiles_of(ledger.costs, family))
+        self.rows, self.profiles = _laid_out(profiles_of(front.costs, family))
         starts, masks = stretches(self.profiles)
         if instance.n_features * len(starts) > _MOST_COUNTS:
             raise MemoryError
-        run, columns = ledger.run_on(instance), Columns.of(instance)
-        sample = sample_of(run, columns, self.rows, hard_rows_first=False)
+        bounds, columns = front.bounds_on(instance), Columns.of(instance)
+        sample = sample_of(bounds, columns, self.rows, hard_rows_first=False)
         self.features = self.table.starts[sample.test_columns] + sample.test_codes
         tests = sample.rows_of[: len(self.features)]
         everything, costs = pack(np.ones(len(self.rows), bool)), self.profiles.take(starts, axis=1)

@@ -21,7 +21,7 @@ from ...kernels.columns import Columns, Integers, answer
 from ...kernels.compiling import helper
 from ...kernels.workspace import Workspace
 from ..flat import literal_symbol
-from ...search.run import StopFlag, is_raised
+from ...search.size_bounds import StopFlag, is_raised
 
 # %% ../../../../nbs/engines/lists/errors/08_choosing.ipynb #16d67f5e
 EFFORT, IGNORE_STOP_UNTIL, _DICE = range(3)  # the counters

@@ -16,8 +16,8 @@ from ....core.costs import Counts
 from ....core.features import Flags
 from ....core.models import DecisionList, DecisionSet, Rule, Term
 from .blocks import model_of
-from ...search.ledger import Ledger
-from ...search.run import is_raised
+from ...search.pareto_front import ParetoFront
+from ...search.size_bounds import is_raised
 
 # %% ../../../../nbs/engines/lists/errors/12_cutting.ipynb #ee73b9c8
 Rules = tuple[Rule, ...]  # without the default
@@ -35,13 +35,15 @@ def _cuts(rules: Rules) -> Iterator[Rules]:
 _STEP_EFFORT, _LATE_STEP_EFFORT, _LATE_STEPS = 20_000_000, 3_000_000, 40
 
 
-def cut_back(ledger: Ledger, profiles: Counts, model: DecisionList | DecisionSet, cost: int) -> int:
+def cut_back(
+    front: ParetoFront, profiles: Counts, model: DecisionList | DecisionSet, cost: int
+) -> int:
     """Offer ever smaller parts of a model. Gives the effort."""
-    table, is_set = ledger.costs.instance.table, isinstance(model, DecisionSet)
+    table, is_set = front.costs.instance.table, isinstance(model, DecisionSet)
     default = model.default if isinstance(model, DecisionSet) else model.rules[-1].label
     rules, size, effort = model.rules if is_set else model.rules[:-1], model.size, 0
 
-    @lru_cache(ledger.memory_limit // 8 // table.n_rows)
+    @lru_cache(front.memory_limit // 8 // table.n_rows)
     def cover(term: Term) -> Flags:
         return np.asarray(np.all([table.holds(feature) == value for feature, value in term], 0))
 
@@ -54,16 +56,16 @@ def cut_back(ledger: Ledger, profiles: Counts, model: DecisionList | DecisionSet
 
     overtime = 0
     while rules and overtime < _LATE_STEPS * _LATE_STEP_EFFORT:
-        is_late = is_raised(ledger.stop_flag)
-        each, known, tried = (2 + len(rules)) * (5000 + 4 * table.n_rows), ledger.entries, []
+        is_late = is_raised(front.stop_flag)
+        each, known, tried = (2 + len(rules)) * (5000 + 4 * table.n_rows), front.entries, []
         allowance = _LATE_STEP_EFFORT if is_late else _STEP_EFFORT
         for cut in islice(_cuts(rules), 1 + allowance // each):
             part, price = model_of("set" if is_set else "list", cut, default), cost_of(cut)
-            ledger.offer(part, price)
+            front.offer(part, price)
             tried.append(((price - cost) / (size - part.size), part.size, price, cut))
         effort += each * len(tried)
         overtime += each * len(tried) * is_late
-        if ledger.entries == known:
+        if front.entries == known:
             break
         _, size, cost, rules = min(tried, key=lambda outcome: outcome[:2])
     return effort

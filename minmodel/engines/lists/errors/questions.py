@@ -36,7 +36,7 @@ from minmodel.engines.lists.errors.terms import (
     Shortcuts,
     Walk,
 )
-from ...search.ledger import Ledger
+from ...search.pareto_front import ParetoFront
 
 # %% ../../../../nbs/engines/lists/errors/03_questions.ipynb #cc2b05c2
 BELOW, LEVEL, DEFAULT, FROM, TO = range(5)  # the state
@@ -58,17 +58,17 @@ class Question(Workspace):
     @classmethod
     def of(
         cls,
-        ledger: Ledger,
+        front: ParetoFront,
         table: BlockTable,
         shortcuts: Shortcuts,
         bounds: Sequence[int],
         below: int,
     ) -> Question:
         """The question for the first size that has no bound."""
-        blocks, memory, size = table.blocks, ledger.memory_limit // 8, len(bounds)
+        blocks, memory, size = table.blocks, front.memory_limit // 8, len(bounds)
         pieces = len(blocks.words) * (blocks.n_classes if table.family == "set" else 1)
-        walk = Walk.of(blocks, shortcuts, size, pieces, memory, ledger.stop_flag)
-        longest = min(size, ledger.goal.max_rule_length or size, len(table.features))
+        walk = Walk.of(blocks, shortcuts, size, pieces, memory, front.stop_flag)
+        longest = min(size, front.goal.max_rule_length or size, len(table.features))
         state = np.array([below, 0, 0, 0, PLENTY], np.int64)
         nodes = np.zeros((size, OWN_FIELDS + 2), np.int64)
         gains = np.zeros((size, blocks.n_classes), np.int64)

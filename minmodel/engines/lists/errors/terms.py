@@ -22,7 +22,7 @@ from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
 from .blocks import Blocks
 from .pieces import Pieces, is_inside, narrow, weigh
-from ...search.run import StopFlag, is_raised
+from ...search.size_bounds import StopFlag, is_raised
 
 # %% ../../../../nbs/engines/lists/errors/02_terms.ipynb #21788179
 @dataclass(frozen=True, eq=False)

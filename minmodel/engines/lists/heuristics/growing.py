@@ -19,7 +19,7 @@ from ...kernels.columns import Columns, Integers, answer
 from ...kernels.compiling import helper
 from ...kernels.workspace import Workspace
 from ..flat import holds, literal_symbol
-from ...search.run import StopFlag, is_raised
+from ...search.size_bounds import StopFlag, is_raised
 
 # %% ../../../../nbs/engines/lists/heuristics/01_growing.ipynb #2023485a
 Reals = NDArray[np.float64]

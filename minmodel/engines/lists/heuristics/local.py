@@ -31,7 +31,7 @@ from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
 from ..flat import centre_thresholds, flattened, holds, list_of_symbols
 from .growing import CELLS_READ, Grower, Reals, grow_term, roll
-from ...search.run import Run, is_raised
+from ...search.size_bounds import SizeBounds, is_raised
 
 # %% ../../../../nbs/engines/lists/heuristics/02_local.ipynb #29e7fdcc
 _RULES, _SIZE, _DEFAULT, _RECORD, _STEPS = range(5)  # the cells of _Draft.state
@@ -231,24 +231,24 @@ _SPARE_LITERALS = _SPARE_SLOTS = 16
 
 
 class LocalLists:
-    """Keeps the best list that it has been shown, and offers a run smaller ones."""
+    """Keeps the best list that it has been shown, and offers smaller ones."""
 
     share = 0.5
 
-    def __init__(self, run: Run, columns: Columns, start: DecisionList) -> None:
-        self.run, self.columns, self.best = run, columns, start
+    def __init__(self, bounds: SizeBounds, columns: Columns, start: DecisionList) -> None:
+        self.bounds, self.columns, self.best = bounds, columns, start
         self.draft: _Draft | None = None
         self.episodes = self.effort = 0
-        run.offer(start)
+        bounds.offer(start)
 
     def consider(self, model: DecisionList) -> None:
         """Take note of a list that fits the instance."""
         if model.size < self.best.size:
             self.best = model
-            self.run.offer(model)
+            self.bounds.offer(model)
 
     def improve(self) -> bool:
-        run, resumes = self.run, self.draft is None and self.episodes % 2 == 0
+        bounds, resumes = self.bounds, self.draft is None and self.episodes % 2 == 0
         draft = self.draft = self.draft or self._new_draft(resumes)
         if draft is None:
             return False
@@ -257,22 +257,22 @@ class LocalLists:
         self.effort += int(draft.grower.counters[CELLS_READ]) - before
         if draft.state[_RECORD] < self.best.size:
             symbols = draft.best[: draft.state[_RECORD]]
-            centre_thresholds(run, symbols, self.columns, np.arange(run.instance.n_rows))
-            self.consider(list_of_symbols(symbols, run.instance.table))
+            centre_thresholds(bounds, symbols, self.columns, np.arange(bounds.instance.n_rows))
+            self.consider(list_of_symbols(symbols, bounds.instance.table))
         if draft.state[_STEPS] > _STEPS_PER_SYMBOL * self.best.size * (1 + self.episodes):
             self.draft, self.episodes = None, self.episodes + 1
-        self.share = min(max((self.best.size - run.lower_bound) ** 2 / 100, 0.04), 4)
+        self.share = min(max((self.best.size - bounds.lower_bound) ** 2 / 100, 0.04), 4)
         return True
 
     def _new_draft(self, resumes: bool) -> _Draft | None:
         """None means that there is not enough memory."""
-        instance, rules, size = self.run.instance, self.best.rules, self.best.size
+        instance, rules, size = self.bounds.instance, self.best.rules, self.best.size
         everything = pack(np.ones(instance.n_rows, bool))
         slots = 2 * len(rules) + _SPARE_SLOTS
         longest = max(len(term) for term, _ in rules) + _SPARE_LITERALS
-        if 8 * slots * (len(everything) + longest) > self.run.memory_limit // 16:
+        if 8 * slots * (len(everything) + longest) > self.bounds.memory_limit // 16:
             return None
-        grower = Grower.of(self.columns, longest, 1 + 7919 * self.episodes, self.run.stop_flag)
+        grower = Grower.of(self.columns, longest, 1 + 7919 * self.episodes, self.bounds.stop_flag)
         best = np.resize(flattened(self.best, instance.table), 2 * size)
         default = rules[-1].label if resumes else self.columns.labels[roll(grower, instance.n_rows)]
         return _Draft(

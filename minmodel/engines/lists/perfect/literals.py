@@ -27,8 +27,8 @@ from minmodel.engines.lists.perfect.lanes import (
     write_common,
     write_rest,
 )
-from ...search.run import StopFlag, is_raised
 from ...search.sample import Sample
+from ...search.size_bounds import StopFlag, is_raised
 
 # %% ../../../../nbs/engines/lists/perfect/02_literals.ipynb #fbb94ae7
 def views_for(sample: Sample) -> int:

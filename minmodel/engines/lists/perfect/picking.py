@@ -16,9 +16,9 @@ from ...kernels.columns import Columns, Integers
 from ...kernels.compiling import kernel
 from ...kernels.workspace import Workspace
 from ..heuristics.growing import Reals
-from ...search.climbing import spread
-from ...search.run import Run, StopFlag, is_raised
+from ...search.deepening import spread
 from ...search.sample import Sample, sample_of
+from ...search.size_bounds import SizeBounds, StopFlag, is_raised
 
 # %% ../../../../nbs/engines/lists/perfect/06_picking.ipynb #528648b6
 @dataclass(frozen=True, eq=False)
@@ -51,11 +51,11 @@ _LIKENESS = 0.3  # what the pull of a row's own class counts against it
 
 
 class RowPicker:
-    """Chooses the rows of a run's instance that its exact search is to use."""
+    """Chooses the rows of an instance that its exact search is to use."""
 
-    def __init__(self, run: Run, columns: Columns) -> None:
-        n_rows, n_features = run.instance.n_rows, run.instance.n_features
-        self.run, self.columns, self.effort = run, columns, 0
+    def __init__(self, bounds: SizeBounds, columns: Columns) -> None:
+        n_rows, n_features = bounds.instance.n_rows, bounds.instance.n_features
+        self.bounds, self.columns, self.effort = bounds, columns, 0
         self.is_small = n_rows <= _MOST_ROWS and n_rows * n_features <= _MOST_ANSWERS
         self.whole: Sample | None = None
 
@@ -89,20 +89,20 @@ class RowPicker:
     def _sample_with(self, rows: Positions) -> tuple[Sample, Positions]:
         """A sample to compare some rows in, and their places there."""
         if not self.is_small:
-            sample = sample_of(self.run, self.columns, rows, hard_rows_first=False)
+            sample = sample_of(self.bounds, self.columns, rows, hard_rows_first=False)
             return sample, np.arange(len(rows))
         if self.whole is None:
-            every_row = np.arange(self.run.instance.n_rows)
-            self.whole = sample_of(self.run, self.columns, every_row, hard_rows_first=False)
+            every_row = np.arange(self.bounds.instance.n_rows)
+            self.whole = sample_of(self.bounds, self.columns, every_row, hard_rows_first=False)
         return self.whole, rows
 
     def _pulls(self, sample: Sample, rows: Positions, others: Positions) -> Reals:
         tests_of = np.ascontiguousarray(sample.literals_of[:, : sample.test_words])
         places = rows.astype(np.int64), others.astype(np.int64)
         pulls = _Pulls(
-            tests_of, sample.labels, *places, np.zeros((2, len(rows))), self.run.stop_flag
+            tests_of, sample.labels, *places, np.zeros((2, len(rows))), self.bounds.stop_flag
         )
         _add_up(pulls)
-        self.run.checkpoint()
+        self.bounds.checkpoint()
         self.effort += 50_000 + len(rows) * len(others) * (3 + sample.test_words)
         return pulls.sums

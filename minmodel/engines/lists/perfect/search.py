@@ -51,8 +51,8 @@ from minmodel.engines.lists.perfect.terms import (
     end_terms,
     start_terms,
 )
-from ...search.run import StopFlag
 from ...search.sample import Sample
+from ...search.size_bounds import StopFlag
 
 # %% ../../../../nbs/engines/lists/perfect/04_search.ipynb #1832d815
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Shortcuts(Workspace):
     two_rules: bool = True
     count_classes: bool = True
     lazy_rows: bool = True  # at the root
-    aides: bool = True  # heuristics beyond the first list, and the support bound
+    heuristics: bool = True  # heuristics beyond the first list, and the support bound
 
 # %% ../../../../nbs/engines/lists/perfect/04_search.ipynb #206cdbca
 @dataclass(frozen=True, eq=False)

@@ -42,7 +42,7 @@ from minmodel.engines.lists.perfect.lanes import (
     write_rest,
 )
 from .literals import Literals, line_of
-from ...search.run import is_raised
+from ...search.size_bounds import is_raised
 
 # %% ../../../../nbs/engines/lists/perfect/03_terms.ipynb #bfe7abac
 LABEL, LOWEST_SHELF, IS_CUT_SHORT, _LINE, _COUNT, _PLACE, _LAST_PLACE, _TURN = range(

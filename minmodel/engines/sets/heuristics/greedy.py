@@ -26,7 +26,7 @@ from ...kernels.bitsets import NONE
 from ...kernels.columns import Columns, Integers
 from ...kernels.compiling import announcing, helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import Run, is_raised
+from ...search.size_bounds import SizeBounds, is_raised
 from minmodel.engines.sets.heuristics.growing import (
     FORBIDDEN,
     PER_WEIGHT,
@@ -267,11 +267,13 @@ def _walk_on(walk: _Walk, cells: int) -> None:
 _SPARE_LITERALS, _SPARE_SLOTS = 8, 16
 
 
-def _start_walk(run: Run, columns: Columns, paths: list[Draft], default: int) -> _Walk | None:
+def _start_walk(
+    bounds: SizeBounds, columns: Columns, paths: list[Draft], default: int
+) -> _Walk | None:
     """A walk from the paths of the other classes, if there is memory for it."""
     paths = sorted((path for path in paths if path.label != default), key=lambda p: len(p.literals))
     n_slots, longest = 2 * len(paths) + _SPARE_SLOTS, len(paths[-1].literals) + _SPARE_LITERALS
-    if 16 * n_slots * longest > run.memory_limit // 8:
+    if 16 * n_slots * longest > bounds.memory_limit // 8:
         return None
     slots, best = (
         _Slots(np.zeros((n_slots, longest), np.int64), *np.zeros((2, n_slots), np.int64))
@@ -281,11 +283,11 @@ def _start_walk(run: Run, columns: Columns, paths: list[Draft], default: int) ->
         slots.literals[slot, : len(literals)] = literals
         slots.lengths[slot], slots.labels[slot] = len(literals), label
     losses, births = np.zeros((2, n_slots), np.int64)
-    weights, counts, slot_sums, owners = np.zeros((4, run.instance.n_rows), np.int64)
+    weights, counts, slot_sums, owners = np.zeros((4, bounds.instance.n_rows), np.int64)
     weights[:] = ~columns.accepts[default]
     state = np.array([0, cost_of(paths), weights.sum(), 0, 0], np.int64)
     books = losses, births, weights, counts, slot_sums, owners, state
-    return _Walk(Grower.of(run, columns, longest), default, len(paths), slots, best, *books)
+    return _Walk(Grower.of(bounds, columns, longest), default, len(paths), slots, best, *books)
 
 
 def _best_drafts(walk: _Walk) -> list[Draft]:
@@ -308,18 +310,18 @@ def _turn(walk: _Walk) -> float:
 
 
 class GreedySets:
-    """Offers a run its first set when made, and better ones as it finds them."""
+    """Offers a first set when made, and better ones as it finds them."""
 
-    def __init__(self, run: Run) -> None:
-        self.run, self.columns, self.effort = run, Columns.of(run.instance), 0
+    def __init__(self, bounds: SizeBounds) -> None:
+        self.bounds, self.columns, self.effort = bounds, Columns.of(bounds.instance), 0
         self.share = _SHARE
         self.walks: list[_Walk] = []
         self.defaults: list[int] = []  # those that have no walk yet, most promising first
-        accepts = run.instance.accepts
+        accepts = bounds.instance.accepts
         if (suits_all := accepts.all(axis=1)).any():
-            run.offer(DecisionSet((), int(suits_all.argmax())))
+            bounds.offer(DecisionSet((), int(suits_all.argmax())))
             return
-        trees = GreedyTrees(run.aside(), self.columns, np.flatnonzero(~accepts.all(axis=0)))
+        trees = GreedyTrees(bounds.aside(), self.columns, np.flatnonzero(~accepts.all(axis=0)))
         self.paths = _first_terms(trees.tree, self.columns)
         savings: Counter[int] = Counter()
         for literals, label in self.paths:
@@ -330,11 +332,13 @@ class GreedySets:
 
     def improve(self) -> bool:
         if self.defaults:
-            started = _start_walk(self.run, self.columns, self.paths, self.defaults.pop(0))
+            started = _start_walk(self.bounds, self.columns, self.paths, self.defaults.pop(0))
             self.walks += [started] if started else []
         if self.walks:
             self._advance(min(self.walks, key=_turn))
-        is_hopeless = self.effort > _EFFORT_TO_TELL and self.run.ceiling > 2 * self.run.lower_bound
+        is_hopeless = (
+            self.effort > _EFFORT_TO_TELL and self.bounds.ceiling > 2 * self.bounds.lower_bound
+        )
         self.share = _SHARE_WITHOUT_HOPE if is_hopeless else _SHARE
         return bool(self.walks or self.defaults)
 
@@ -343,17 +347,17 @@ class GreedySets:
         best_before = state[_BEST_COST]
         _walk_on(walk, before + _FIRST_CELLS + before // 8)
         self.effort += _EFFORT_PER_CELL * (int(walk.grower.cells_read[0]) - before)
-        if state[_BEST_COST] < min(best_before, self.run.ceiling - 1):
+        if state[_BEST_COST] < min(best_before, self.bounds.ceiling - 1):
             self._offer(_best_drafts(walk), walk.default)
         if state[_MOVES] > 4 * state[_LAST_SUCCESS] + _MOVES_PER_LITERAL * state[_BEST_COST]:
             self.walks.remove(walk)
 
     def _offer(self, drafts: list[Draft], default: int) -> None:
-        self.run.offer(as_decision_set(drafts, default, self.run.instance.table))
+        self.bounds.offer(as_decision_set(drafts, default, self.bounds.instance.table))
 
 
 @cache
 def warm_up() -> None:
     """Compile the heuristic, or load it from disk."""
     with announcing("the heuristic for sets"):
-        GreedySets(Run(Instance.parse("00:0 01:1 10:1 11:0"))).improve()
+        GreedySets(SizeBounds(Instance.parse("00:0 01:1 10:1 11:0"))).improve()

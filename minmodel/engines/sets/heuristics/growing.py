@@ -19,7 +19,7 @@ from ...kernels.bitsets import NONE
 from ...kernels.columns import Columns, Integers
 from ...kernels.compiling import helper
 from ...kernels.workspace import Workspace
-from ...search.run import Run, StopFlag, is_raised
+from ...search.size_bounds import SizeBounds, StopFlag, is_raised
 from ..terms import holds_on, packed
 
 # %% ../../../../nbs/engines/sets/heuristics/00_growing.ipynb #a6641e84
@@ -43,12 +43,12 @@ class Grower(Workspace):
     stop_flag: StopFlag
 
     @classmethod
-    def of(cls, run: Run, columns: Columns, longest: int) -> Grower:
-        worths, rows, rejections = np.zeros((3, run.instance.n_rows), np.int64)
+    def of(cls, bounds: SizeBounds, columns: Columns, longest: int) -> Grower:
+        worths, rows, rejections = np.zeros((3, bounds.instance.n_rows), np.int64)
         by_code, term = np.zeros_like(columns.tally), np.zeros(longest, np.int64)
         best_literal, dice, cells_read = np.ones((3, 1), np.int64)
         scratch = worths, rows, rejections, by_code, term, np.zeros(1), best_literal
-        return cls(columns, *scratch, dice, cells_read, run.stop_flag)
+        return cls(columns, *scratch, dice, cells_read, bounds.stop_flag)
 
 
 @helper

@@ -10,7 +10,7 @@ import numpy as np
 
 from ....core.features import FeatureTable, Flags
 from ....core.models import DecisionSet, Literal, Rule
-from ...search.run import Run
+from ...search.size_bounds import SizeBounds
 
 # %% ../../../../nbs/engines/sets/heuristics/02_polishing.ipynb #fc254672
 def _covered(table: FeatureTable, literals: list[Literal]) -> Flags:
@@ -34,19 +34,19 @@ def _plainer(table: FeatureTable, literal: Literal, others: list[Literal], needy
     return Literal(start + int(needed[0]), 1) if len(needed) == 1 else literal
 
 
-def polished(run: Run, model: DecisionSet) -> DecisionSet:
-    """A smallest set for a run's instance, in plainer words."""
-    table, rules = run.instance.table, []
-    is_wanted, counts = ~run.instance.accepts[model.default], np.zeros(table.n_rows, np.int64)
+def polished(bounds: SizeBounds, model: DecisionSet) -> DecisionSet:
+    """A smallest set for an instance, in plainer words."""
+    table, rules = bounds.instance.table, []
+    is_wanted, counts = ~bounds.instance.accepts[model.default], np.zeros(table.n_rows, np.int64)
     for term, _ in model.rules:
-        run.checkpoint()
+        bounds.checkpoint()
         counts += _covered(table, list(term))
     for term, label in model.rules:
         literals = sorted(term)
         covered = _covered(table, literals)
         needy = covered & is_wanted & (counts == 1)
         for place, literal in enumerate(literals):
-            run.checkpoint()
+            bounds.checkpoint()
             others = literals[:place] + literals[place + 1 :]
             literals[place] = _plainer(table, literal, others, needy)
         counts -= covered & ~_covered(table, literals)

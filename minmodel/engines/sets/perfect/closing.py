@@ -28,7 +28,7 @@ from minmodel.engines.kernels.bitsets import (
 from ...kernels.columns import Integers, SmallIntegers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import StopFlag, Stoppable, is_raised
+from ...search.size_bounds import StopFlag, Stoppable, is_raised
 from minmodel.engines.sets.perfect.weights import (
     UNIT,
     Shortcuts,
@@ -61,11 +61,11 @@ def _sift(sieve: _Sieve) -> None:
             slots[slot] = term
 
 
-def _distinct_terms(run: Stoppable, covers: Bits, lengths: Integers) -> SmallIntegers:
+def _distinct_terms(record: Stoppable, covers: Bits, lengths: Integers) -> SmallIntegers:
     """The first shortest term for each set of rows."""
     slots = np.full(2 * len(covers) + 1, NONE, np.int32)
-    _sift(_Sieve(covers, lengths, slots, run.stop_flag))
-    run.checkpoint()
+    _sift(_Sieve(covers, lengths, slots, record.stop_flag))
+    record.checkpoint()
     return np.sort(slots[slots != NONE])
 
 # %% ../../../../nbs/engines/sets/perfect/03_closing.ipynb #c8d0997f
@@ -93,7 +93,7 @@ class CoverSearch(Workspace):
     @classmethod
     def of(
         cls,
-        run: Stoppable,
+        record: Stoppable,
         covers: Bits,
         lengths: Integers,
         weights: Integers,  # per row; they leave none of these terms a negative slack
@@ -103,12 +103,12 @@ class CoverSearch(Workspace):
     ) -> CoverSearch:
         uncovered = np.tile(pack(np.ones(len(weights), bool)), (len(weights) + 1, 1))
         gaps, n_usable, branch_rows, chosen = np.full((4, len(uncovered)), NONE, np.int64)
-        terms = _distinct_terms(run, covers, lengths)
+        terms = _distinct_terms(record, covers, lengths)
         gaps[0], n_usable[0] = budget * UNIT - weights.sum(), len(terms)
         stack = terms, uncovered, gaps, n_usable, branch_rows, chosen
         planes, state = np.empty((uncovered.shape[1], 64), np.uint64), np.zeros(2, np.int64)
         tables = byte_tables(weights)
-        return cls(covers, lengths, tables, *stack, planes, state, shortcuts, run.stop_flag)
+        return cls(covers, lengths, tables, *stack, planes, state, shortcuts, record.stop_flag)
 
     @property
     def effort(self) -> int:

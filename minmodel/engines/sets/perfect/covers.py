@@ -14,18 +14,18 @@ import numpy as np
 from ....core.features import Flags, Positions
 from ...kernels.bitsets import pack, unpack
 from ...kernels.columns import Columns
-from ...search.climbing import spread
-from ...search.run import Run
+from ...search.deepening import spread
 from ...search.sample import Sample, sample_of
+from ...search.size_bounds import SizeBounds
 from .generation import Generation
 from .weights import Shortcuts
 from ..terms import Draft, cost_of, covers_of
 
 # %% ../../../../nbs/engines/sets/perfect/07_covers.ipynb #50ea3171
 class Setting(NamedTuple):
-    """What all covers of one run share."""
+    """What all covers of one search share."""
 
-    run: Run
+    bounds: SizeBounds
     columns: Columns
     shortcuts: Shortcuts
     whole_sample: Callable[[], Sample] | None  # None if the rows are lazy
@@ -57,13 +57,13 @@ class Cover:
             self._steps, self.nbytes = iter(()), 0
 
     def _work(self) -> Iterator[None]:
-        run, columns, shortcuts, whole_sample = self.setting
-        is_wanted = np.zeros(run.instance.n_rows, bool)
+        bounds, columns, shortcuts, whole_sample = self.setting
+        is_wanted = np.zeros(bounds.instance.n_rows, bool)
         is_wanted[self.wanted] = True
         known: list[Draft] = []
         sample = whole_sample() if whole_sample else self._sample(self._first_rows())
         while True:
-            generation = Generation(run, columns, sample, is_wanted, self.allowed, shortcuts)
+            generation = Generation(bounds, columns, sample, is_wanted, self.allowed, shortcuts)
             missed = yield from self._follow(generation, known, is_wanted)
             growth = 1 if generation.effort < _CHEAP_STAGE else 0.25
             added = spread(missed, 1 + int(growth * len(sample.rows)))
@@ -76,7 +76,7 @@ class Cover:
         return np.unique(np.concatenate([spread(rows, count) for rows in kinds]))
 
     def _sample(self, rows: Positions) -> Sample:
-        return sample_of(self.setting.run, self.setting.columns, rows, hard_rows_first=False)
+        return sample_of(self.setting.bounds, self.setting.columns, rows, hard_rows_first=False)
 
     def _follow(
         self, generation: Generation, known: list[Draft], is_wanted: Flags
@@ -105,10 +105,10 @@ class Cover:
 
     def _try(self, drafts: list[Draft], is_wanted: Flags) -> Positions:
         """The rows of the whole table that these terms miss. If there are none, keep the terms."""
-        run, columns = self.setting.run, self.setting.columns
+        bounds, columns = self.setting.bounds, self.setting.columns
         wrong = pack(is_wanted[:0])
         if not self._is_eager:
-            covers = covers_of(run, columns, drafts, np.arange(len(is_wanted)))
+            covers = covers_of(bounds, columns, drafts, np.arange(len(is_wanted)))
             labels = np.array([draft.label for draft in drafts])
             wrong = pack(is_wanted) & ~np.bitwise_or.reduce(covers)
             for label, allowed in self.allowed.items():

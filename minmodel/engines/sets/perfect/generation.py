@@ -14,17 +14,17 @@ from ....core.features import Flags, Positions
 from ...kernels.bitsets import Bits
 from ...kernels.columns import Columns, Integers
 from ...parallel.sharing import shared
-from ...search.run import Run
 from ...search.sample import Sample
+from ...search.size_bounds import SizeBounds
 from .dividing import Gap
-from .finding import Finder, Listing
+from .pricer import Listing, Pricer
 from .pricing import EFFORT, FOUND, TermSearch, search_terms
 from .program import Program
 from .weights import UNIT, Shortcuts, bound_of, just_enough
 from ..terms import Draft, cost_of, covers_of
 
 # %% ../../../../nbs/engines/sets/perfect/06_generation.ipynb #57b231d9
-_SLICE, _SLICE_WITH_CREW = 4_000_000, 50_000_000  # effort
+_SLICE, _SLICE_WITH_WORKERS = 4_000_000, 50_000_000  # effort
 _PATIENCE = 1_500_000  # the least effort that pricing spends on finding more terms than one
 _PRICING_ROOM, _NEW_TERMS = 200, 100
 _LISTING_ROOM = 4096
@@ -37,16 +37,16 @@ class Generation:
 
     def __init__(
         self,
-        run: Run,
+        bounds: SizeBounds,
         columns: Columns,
         sample: Sample,
         is_wanted: Flags,  # per row of the instance
         allowed: Mapping[int, Flags],  # per class, the rows of the instance that it may cover
         shortcuts: Shortcuts,
     ) -> None:
-        self.run, self.columns, self.sample, self.shortcuts = run, columns, sample, shortcuts
+        self.bounds, self.columns, self.sample, self.shortcuts = bounds, columns, sample, shortcuts
         self.wanted = np.flatnonzero(is_wanted[sample.rows])
-        self.finders = [Finder(run, columns, sample, *item) for item in allowed.items()]
+        self.heuristics = [Pricer(bounds, columns, sample, *item) for item in allowed.items()]
         self.program = Program(len(self.wanted))
         self.best: list[Draft] = []
         self.bound = self.goal = 1
@@ -57,7 +57,7 @@ class Generation:
 
     @property
     def nbytes(self) -> int:
-        grids = (2 + 2 * len(self.finders)) * self.sample.rows_of.nbytes
+        grids = (2 + 2 * len(self.heuristics)) * self.sample.rows_of.nbytes
         return grids + self.program.nbytes + self.listed_bytes
 
     def work(self, known: Sequence[Draft]) -> Iterator[None]:
@@ -73,17 +73,17 @@ class Generation:
 
     def _covers(self, drafts: Sequence[Draft], places: Positions) -> Bits:
         self.effort += _EFFORT_PER_CALL + 5 * len(drafts) * len(places)
-        return covers_of(self.run, self.columns, drafts, self.sample.rows[places])
+        return covers_of(self.bounds, self.columns, drafts, self.sample.rows[places])
 
     def _fill_pool(self, known: Sequence[Draft]) -> None:
         is_open = np.ones(len(self.wanted), bool)
         pool: list[Draft] = []
-        for finder in self.finders:
-            self.best += finder.greedy_terms(self.wanted[is_open])
-            is_open &= ~finder.allowed[self.wanted]
-            own = [draft for draft in known if draft.label == finder.label]
+        for pricer in self.heuristics:
+            self.best += pricer.greedy_terms(self.wanted[is_open])
+            is_open &= ~pricer.allowed[self.wanted]
+            own = [draft for draft in known if draft.label == pricer.label]
             if own:
-                mistakes = self._covers(own, finder.forbidden).max(axis=1).tolist()
+                mistakes = self._covers(own, pricer.forbidden).max(axis=1).tolist()
                 pool += [draft for draft, wrong in zip(own, mistakes, strict=True) if not wrong]
         self.effort += cost_of(self.best) * (3000 + 10 * self.sample.rows_of.size)
         self._add_to_pool(self.best + pool)
@@ -138,8 +138,8 @@ class Generation:
     ) -> Generator[None, None, list[Draft] | None]:
         """Some terms of negative slack, if there are any. None if a hurried search gave up."""
         heavy, found, is_complete = weights.nonzero()[0], [], True
-        for finder in self.finders:
-            search = finder.search(
+        for pricer in self.heuristics:
+            search = pricer.search(
                 self.wanted[heavy],
                 weights[heavy],
                 limit=0,
@@ -153,14 +153,14 @@ class Generation:
                 self._advance(search, min(_SLICE, int(search.state[EFFORT])))
                 yield
             is_complete &= search.is_complete
-            listing = finder.harvest(search)
+            listing = pricer.harvest(search)
             found += listing.drafts(range(len(listing.lengths))[-_NEW_TERMS:])
         return found if found or is_complete else None
 
     def _advance(self, search: TermSearch, effort: int) -> None:
         before = int(search.state[EFFORT])
         search_terms(search, before + effort)
-        self.run.checkpoint()
+        self.bounds.checkpoint()
         self.effort += _EFFORT_PER_CALL + int(search.state[EFFORT]) - before
 
     def _close_gap(self, wanted: Positions, weights: Integers) -> Iterator[None]:
@@ -192,13 +192,13 @@ class Generation:
     ) -> Generator[None, None, Listing]:
         """The pool, and a stand-in for each term that a cover which meets the bound could use."""
         gap, parts, self.listed_bytes = self.bound * UNIT - int(weights.sum()), [pool], 0
-        for finder in self.finders:
-            search = finder.search(
+        for pricer in self.heuristics:
+            search = pricer.search(
                 wanted, weights, limit=gap + 1, room=_LISTING_ROOM, shortcuts=self.shortcuts
             )
             while not search.is_complete:
                 self._advance(search, _SLICE)
-                parts.append(finder.harvest(search))
+                parts.append(pricer.harvest(search))
                 self.listed_bytes += 2 * sum(array.nbytes for array in parts[-1])  # joining copies
                 yield
         return Listing.joined(parts)
@@ -208,8 +208,8 @@ class Generation:
     ) -> Generator[None, None, list[Draft]]:
         """A cover within the budget; or none, if there is none or the effort reaches its end."""
         gap = Gap(listing.covers, listing.lengths, weights, budget, self.shortcuts)
-        most, answer = _SLICE_WITH_CREW if self.run.crew else _SLICE, None
-        with shared(self.run, gap.searches) as search_on:
+        most, answer = _SLICE_WITH_WORKERS if self.bounds.pool else _SLICE, None
+        with shared(self.bounds, gap.searches) as search_on:
             search = search_on(self.wanted)
             while self.effort < end and answer is None:
                 before = search.effort

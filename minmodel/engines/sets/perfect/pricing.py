@@ -30,7 +30,7 @@ from minmodel.engines.kernels.bitsets import (
 from ...kernels.columns import Integers, SmallIntegers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import Run, StopFlag, is_raised
+from ...search.size_bounds import SizeBounds, StopFlag, is_raised
 from minmodel.engines.sets.perfect.weights import (
     UNIT,
     Shortcuts,
@@ -69,7 +69,7 @@ class TermSearch(Workspace):
     @classmethod
     def of(
         cls,
-        run: Run,
+        bounds: SizeBounds,
         keeps: Bits,
         rejects: Bits,
         weights: Integers,  # per wanted row
@@ -81,7 +81,7 @@ class TermSearch(Workspace):
         wanted, forbidden = np.bitwise_or.reduce(keeps), np.bitwise_or.reduce(rejects)
         longest = min((int(weights.sum()) + limit) // UNIT, int(np.bitwise_count(forbidden).sum()))
         depths = longest + 2
-        if 8 * depths * len(keeps) > run.memory_limit // 2:
+        if 8 * depths * len(keeps) > bounds.memory_limit // 2:
             raise MemoryError
         covered = np.empty((depths, len(wanted)), np.uint64)
         unrejected, rejected_once = np.zeros((2, depths, len(forbidden)), np.uint64)
@@ -94,7 +94,9 @@ class TermSearch(Workspace):
         found = np.empty((room, depths), np.int32), np.empty((room, len(wanted)), np.uint64)
         state = np.array([0, limit, 0, 0], np.int64)
         tables = byte_tables(weights)
-        return cls(keeps, rejects, tables, *stack, planes, *found, state, shortcuts, run.stop_flag)
+        return cls(
+            keeps, rejects, tables, *stack, planes, *found, state, shortcuts, bounds.stop_flag
+        )
 
     @property
     def is_complete(self) -> bool:

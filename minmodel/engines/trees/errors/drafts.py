@@ -19,7 +19,7 @@ from ...kernels.bitsets import NONE
 from ...kernels.columns import Integers, answer
 from ...kernels.compiling import helper, inlined, kernel
 from ...kernels.workspace import Workspace
-from ...search.ledger import NEVER
+from ...search.pareto_front import NEVER
 from minmodel.engines.trees.errors.sweeps import (
     CLASSES,
     CODE,

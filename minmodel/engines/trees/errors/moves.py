@@ -17,8 +17,8 @@ from ....core.costs import Costs
 from ....core.models import Branch, DecisionTree, Leaf
 from ...kernels.bitsets import NONE
 from ...kernels.columns import Integers
-from ...search.ledger import NEVER
-from ...search.run import StopFlag
+from ...search.pareto_front import NEVER
+from ...search.size_bounds import StopFlag
 from minmodel.engines.trees.errors.drafts import (
     COST,
     DEPTH,

@@ -18,7 +18,7 @@ from ...kernels.bitsets import Bits
 from ...kernels.columns import Integers
 from ...kernels.compiling import helper
 from ...kernels.workspace import Workspace
-from ...search.run import StopFlag
+from ...search.size_bounds import StopFlag
 from minmodel.engines.trees.errors.blocks import (
     Numbers,
     aligned_zeros,

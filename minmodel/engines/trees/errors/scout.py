@@ -16,9 +16,9 @@ from ....core.features import FeatureTable
 from ....core.goals import Goal
 from ....core.instance import Instance
 from ....core.models import Branch, DecisionTree, Node
-from ...search.ledger import Ledger, Target
-from ...search.team import enter_constant
-from .finder import SMALL, TreeFinder
+from ...search.pareto_front import ParetoFront, Target
+from ...search.portfolio import enter_constant
+from .heuristic import SMALL, TreeHeuristic
 
 # %% ../../../../nbs/engines/trees/errors/12_scout.ipynb #d193c3dc
 _ROWS, _LEVELS = 4000, 48
@@ -53,35 +53,35 @@ _PATIENCE = 100_000_000  # a polish on the whole table is too dear to follow a s
 
 
 class Scout:
-    """Hands a finder the trees that are best on a sketch."""
+    """Hands a heuristic the trees that are best on a sketch."""
 
-    def __init__(self, ledger: Ledger, finder: TreeFinder) -> None:
-        self.ledger, self.finder = ledger, finder
+    def __init__(self, front: ParetoFront, heuristic: TreeHeuristic) -> None:
+        self.front, self.heuristic = front, heuristic
 
     def share(self, target: Target) -> float:
-        is_of_use = self.ledger.costs.instance.n_rows > _LONG_TABLE and target.size <= SMALL
-        return self.finder.share(target) if is_of_use else 0
+        is_of_use = self.front.costs.instance.n_rows > _LONG_TABLE and target.size <= SMALL
+        return self.heuristic.share(target) if is_of_use else 0
 
     @cached_property
     def sketch(self) -> Sketch:
-        return Sketch(self.ledger.costs)
+        return Sketch(self.front.costs)
 
     @cached_property
-    def sketcher(self) -> TreeFinder:
-        goal = Goal("errors", max_size=SMALL, max_depth=self.ledger.goal.max_depth)
-        ledger = Ledger(self.sketch.costs, goal)
-        ledger.stop_flag = self.ledger.stop_flag
-        enter_constant(ledger, "tree", ensemble=False)
-        return TreeFinder(ledger, self.share)
+    def sketcher(self) -> TreeHeuristic:
+        goal = Goal("errors", max_size=SMALL, max_depth=self.front.goal.max_depth)
+        front = ParetoFront(self.sketch.costs, goal)
+        front.stop_flag = self.front.stop_flag
+        enter_constant(front, "tree", ensemble=False)
+        return TreeHeuristic(front, self.share)
 
     def work(self, target: Target, allowance: int) -> int:
-        ledger = self.sketcher.ledger
-        before = ledger.best(target.size)
-        if ledger.upper(target.size) == 0:
+        front = self.sketcher.front
+        before = front.best(target.size)
+        if front.upper(target.size) == 0:
             return allowance  # nothing is left to learn from the sketch, so let others go first
         effort = self.sketcher.work(target, _PATIENCE + allowance)
-        self.ledger.checkpoint()
-        best = ledger.best(target.size)
+        self.front.checkpoint()
+        best = front.best(target.size)
         if best is not None and best is not before and isinstance(best.model, DecisionTree):
-            effort += self.finder.adopt(self.sketch.enlarged(best.model))
+            effort += self.heuristic.adopt(self.sketch.enlarged(best.model))
         return effort

@@ -18,8 +18,8 @@ from ...kernels.bitsets import ALL_BITS, NO_BITS, NONE, Bits
 from ...kernels.columns import Integers
 from ...kernels.compiling import helper, inlined, kernel
 from ...kernels.workspace import Workspace
-from ...search.ledger import NEVER
-from ...search.run import StopFlag, is_raised
+from ...search.pareto_front import NEVER
+from ...search.size_bounds import StopFlag, is_raised
 from .blocks import aligned_zeros, padded
 from minmodel.engines.trees.errors.facts import (
     BOUND,
@@ -59,7 +59,7 @@ class Shortcuts(Workspace):
 
 # %% ../../../../nbs/engines/trees/errors/05_search.ipynb #b0b71db7
 SPENT, PAUSE_AT, ROOT, SHARE, REST, SIDE_COST, ROOT_COST = range(7)  # the state
-FLOOR, FROM, TO, INNER_FROM, INNER_TO, _INNER_LEAVES = range(7, 13)  # its part for pieces
+FLOOR, FROM, TO, INNER_FROM, INNER_TO, _INNER_LEAVES = range(7, 13)  # its part for subproblems
 UNFINISHED = -2
 
 

@@ -22,7 +22,7 @@ from ...kernels.bitsets import NONE, Bits, add, clear, members, words_for
 from ...kernels.columns import Columns, Integers, SmallIntegers
 from ...kernels.compiling import helper, inlined, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import StopFlag, is_raised
+from ...search.size_bounds import StopFlag, is_raised
 from minmodel.engines.trees.errors.blocks import (
     Numbers,
     aligned_zeros,

@@ -25,7 +25,7 @@ from minmodel.engines.kernels.bitsets import (
 )
 from ...kernels.compiling import helper, inlined
 from ...kernels.workspace import Workspace
-from ...search.run import StopFlag, is_raised
+from ...search.size_bounds import StopFlag, is_raised
 from minmodel.engines.trees.errors.blocks import (
     Numbers,
     aligned_zeros,

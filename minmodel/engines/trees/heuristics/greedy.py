@@ -17,7 +17,7 @@ from ...kernels.bitsets import NONE
 from ...kernels.columns import Columns, Integers, SmallIntegers, sort_by_code
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import Run, StopFlag, is_raised
+from ...search.size_bounds import SizeBounds, StopFlag, is_raised
 from ..flat import LEAF, FlatTree, find_ends
 from .splitting import Shortlist, Splitter, rank_splits, split_node
 from .tries import finish_tree, grace_for
@@ -133,7 +133,7 @@ _LONGEST_SHORTLIST = 1024
 
 
 class GreedyTrees:
-    """Offers a run its first tree when made, and a better one after each pass.
+    """Offers a first tree when made, and a better one after each pass.
 
     It can also start from a tree that fits the rows, and in which every branch is needed.
     """
@@ -141,13 +141,17 @@ class GreedyTrees:
     share = 0.4
 
     def __init__(
-        self, run: Run, columns: Columns, rows: Positions, start: DecisionTree | None = None
+        self,
+        bounds: SizeBounds,
+        columns: Columns,
+        rows: Positions,
+        start: DecisionTree | None = None,
     ) -> None:
         self.rows = np.ascontiguousarray(rows, np.int64)
-        self.run, self.splitter, self.width = run, Splitter.of(columns), 1
+        self.bounds, self.splitter, self.width = bounds, Splitter.of(columns), 1
         self.orders = np.empty((len(columns.codes), len(rows)), np.int32)
         if start is not None:
-            self.tree = FlatTree.of(start, run.instance.table)
+            self.tree = FlatTree.of(start, bounds.instance.table)
             return
         self.tree = FlatTree.with_room_for(len(rows))
         garden = self._garden(self.orders, self.tree, 1, grace_for(columns))
@@ -169,13 +173,13 @@ class GreedyTrees:
         _sort_rows(garden)
         _look_ahead(garden, self._garden(np.empty_like(self.orders), spare_tree, 1))
         self._offer()
-        return self.width < min(2 * self.run.instance.n_features, _LONGEST_SHORTLIST)
+        return self.width < min(2 * self.bounds.instance.n_features, _LONGEST_SHORTLIST)
 
     def _offer(self) -> None:
-        if (self.tree.ends[0] + 1) // 2 < self.run.ceiling:
-            self.run.offer(self.tree.as_model(self.run.instance.table))
+        if (self.tree.ends[0] + 1) // 2 < self.bounds.ceiling:
+            self.bounds.offer(self.tree.as_model(self.bounds.instance.table))
 
     def _garden(self, orders: SmallIntegers, tree: FlatTree, width: int, grace: int = 0) -> _Garden:
         stops, progress = np.empty(len(self.rows), np.int64), np.zeros(3, np.int64)
-        best, flag = Shortlist.of_length(width), self.run.stop_flag
+        best, flag = Shortlist.of_length(width), self.bounds.stop_flag
         return _Garden(self.splitter, self.rows, orders, tree, stops, best, flag, grace, progress)

@@ -19,8 +19,8 @@ from ...kernels.bitsets import NONE
 from ...kernels.columns import Columns
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.climbing import Aide
-from ...search.run import Run, is_raised
+from ...search.deepening import Heuristic
+from ...search.size_bounds import SizeBounds, is_raised
 from .greedy import GreedyTrees
 from minmodel.engines.trees.heuristics.outlines import (
     Outline,
@@ -189,45 +189,45 @@ _SHORTEST_TURN, _LONGEST_TURN = 1_000_000, 15_000_000
 
 
 class ImprovedTrees:
-    """Offers a run smaller trees for these rows, starting from the one that it has."""
+    """Offers smaller trees for these rows, starting from the best so far."""
 
-    def __init__(self, run: Run, columns: Columns, rows: Positions) -> None:
-        self.run, self.columns, self.rows = run, columns, rows
+    def __init__(self, bounds: SizeBounds, columns: Columns, rows: Positions) -> None:
+        self.bounds, self.columns, self.rows = bounds, columns, rows
         self.effort = self.offer_at = 0
 
     @property
     def share(self) -> float:
-        gap = min(self.run.ceiling - self.run.lower_bound, 4 * _EVEN_GAP)
+        gap = min(self.bounds.ceiling - self.bounds.lower_bound, 4 * _EVEN_GAP)
         by_gap = max(_LEAST_SHARE, math.pow(2, gap - _EVEN_GAP))
         return min(by_gap, _FIRST_SHARE + self.effort / _RAMP, _MOST_SHARE)
 
     def improve(self) -> bool:
-        self._follow(self.run.model or self.first_model)
+        self._follow(self.bounds.model or self.first_model)
         state = self.shop.bench.state
         state[EFFORT], turn = 0, min(_SHORTEST_TURN + self.effort // 4, _LONGEST_TURN)
         goes_on = _visit_subtrees(self.shop, turn)
         self.effort += int(state[EFFORT])
         is_due = self.effort >= self.offer_at or not goes_on
-        if is_due and self.shop.best.spans[0] < 2 * self.run.ceiling - 1:
+        if is_due and self.shop.best.spans[0] < 2 * self.bounds.ceiling - 1:
             self._offer()
         return goes_on
 
     @cached_property
     def first_model(self) -> BooleanModel:
-        """The run's tree. If it has none, a greedy one, which may be above its cap on the size."""
-        run = self.run
-        if run.model is None:
-            run = run.aside()
-            GreedyTrees(run, self.columns, self.rows)
-        assert run.model is not None
-        self.run.offer(run.model)  # `best` is unwritten, so it must not pass for news
-        return run.model
+        """The best tree. If there is none, a greedy one, which may be above the cap on the size."""
+        bounds = self.bounds
+        if bounds.model is None:
+            bounds = bounds.aside()
+            GreedyTrees(bounds, self.columns, self.rows)
+        assert bounds.model is not None
+        self.bounds.offer(bounds.model)  # `best` is unwritten, so it must not pass for news
+        return bounds.model
 
     @cached_property
     def shop(self) -> _Workshop:
-        nodes, starts = 3 * self.first_model.size + 64, self.run.instance.table.starts
+        nodes, starts = 3 * self.first_model.size + 64, self.bounds.instance.table.starts
         tree, order = Outline.with_room_for(nodes), self.rows.astype(np.int32)
-        planted = Planted(self.columns, starts, tree, order, self.run.stop_flag)
+        planted = Planted(self.columns, starts, tree, order, self.bounds.stop_flag)
         kept, best = Outline.with_room_for(MOST_NODES), Outline.with_room_for(nodes)
         best.spans[0] = nodes
         return _Workshop(planted, Workbench.of(planted), kept, best)
@@ -238,21 +238,23 @@ class ImprovedTrees:
         if isinstance(model, DecisionTree) and len(model.nodes) < shop.best.spans[0]:
             shop.planted.tree.copy_model(model)
             plant(shop.planted, len(model.nodes), False)
-            self.run.checkpoint()
+            self.bounds.checkpoint()
             shop.best.spans[0] = len(model.nodes)
 
     def _offer(self) -> None:
         """Writing out a large tree is dear, so it gets at most a tenth of the effort."""
         shop, nodes = self.shop, int(self.shop.best.spans[0])
         plant(replace(shop.planted, tree=shop.best, order=shop.planted.order.copy()), nodes, True)
-        self.run.offer(shop.best.as_model())
+        self.bounds.offer(shop.best.as_model())
         effort = 3000 * nodes + 100 * len(self.rows)
         self.effort += effort
         self.offer_at = self.effort + 9 * effort
 
 # %% ../../../../nbs/engines/trees/heuristics/09_improving.ipynb #02b0f604
-def improvers(run: Run, columns: Columns, rows: Positions, look_ahead: Aide) -> list[Aide]:
-    """The aides that look for smaller trees."""
-    aides = [cast(Aide, ImprovedTrees(run, columns, rows))]  # its share is read-only
-    sees_all = len(rows) <= MOST_ROWS and run.instance.n_features <= MOST_SPARE
-    return aides if sees_all else [*aides, look_ahead]
+def improvers(
+    bounds: SizeBounds, columns: Columns, rows: Positions, look_ahead: Heuristic
+) -> list[Heuristic]:
+    """The heuristics that look for smaller trees."""
+    heuristics = [cast(Heuristic, ImprovedTrees(bounds, columns, rows))]  # its share is read-only
+    sees_all = len(rows) <= MOST_ROWS and bounds.instance.n_features <= MOST_SPARE
+    return heuristics if sees_all else [*heuristics, look_ahead]

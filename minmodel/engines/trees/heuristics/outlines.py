@@ -17,7 +17,7 @@ from ....core.models import Branch, DecisionTree, Leaf
 from ...kernels.columns import Columns, Integers, SmallIntegers, answer
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import StopFlag, is_raised
+from ...search.size_bounds import StopFlag, is_raised
 
 # %% ../../../../nbs/engines/trees/heuristics/06_outlines.ipynb #b1394461
 @dataclass(frozen=True, eq=False)

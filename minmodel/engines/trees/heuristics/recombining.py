@@ -17,8 +17,8 @@ from ....core.features import FeatureTable, Positions
 from ....core.instance import Instance
 from ....core.models import Branch, DecisionTree, Leaf
 from ...kernels.columns import Columns
-from ...search.climbing import climbing_steps, insisting_rows, spread
-from ...search.run import Run
+from ...search.deepening import deepening_steps, insisting_rows, spread
+from ...search.size_bounds import SizeBounds
 from ..flat import LEAF, FlatTree, child, find_ends, wrong_rows
 from .greedy import GreedyTrees
 from .tuning import tune_thresholds
@@ -38,9 +38,9 @@ def renumbered(tree: DecisionTree, features: Positions | dict[int, int]) -> Deci
     )
 
 
-def best_tree(run: Run) -> DecisionTree:
-    assert isinstance(run.model, DecisionTree)
-    return run.model
+def best_tree(bounds: SizeBounds) -> DecisionTree:
+    assert isinstance(bounds.model, DecisionTree)
+    return bounds.model
 
 
 class View(NamedTuple):
@@ -91,31 +91,31 @@ _EFFORT = 100_000_000
 _FIRST_ROWS = 32
 
 
-def recombine(run: Run) -> None:
-    """Offer a run the smallest tree over the tests of its best one, if that is quick to find."""
-    instance, features = _view_of_tests(best_tree(run), run.instance)
-    side, effort = run.aside(instance, max_size=run.ceiling - 1), 0
-    side.lower_bound = run.lower_bound
+def recombine(bounds: SizeBounds) -> None:
+    """Offer the smallest tree over the tests of the best one, if that is quick to find."""
+    instance, features = _view_of_tests(best_tree(bounds), bounds.instance)
+    side, effort = bounds.aside(instance, max_size=bounds.ceiling - 1), 0
+    side.lower_bound = bounds.lower_bound
     search_on = partial(ExactTrees, side, Columns.of(instance), shortcuts=Shortcuts())
     rows = np.union1d(insisting_rows(instance), spread(np.arange(instance.n_rows), _FIRST_ROWS))
-    for step in climbing_steps(side, search_on, rows):
-        run.checkpoint()
+    for step in deepening_steps(side, search_on, rows):
+        bounds.checkpoint()
         if (effort := effort + step) > _EFFORT:
             break
     if side.model is not None:
-        run.offer(renumbered(best_tree(side), features))
+        bounds.offer(renumbered(best_tree(side), features))
 
 # %% ../../../../nbs/engines/trees/heuristics/04_recombining.ipynb #5ce14af4
-def mended(tree: DecisionTree, run: Run) -> DecisionTree:
-    """A tree like this one that fits a run's instance."""
-    instance = run.instance
+def mended(tree: DecisionTree, bounds: SizeBounds) -> DecisionTree:
+    """A tree like this one that fits an instance."""
+    instance = bounds.instance
 
     def mend(position: int, rows: Positions) -> DecisionTree:
         node, suits_all = tree.nodes[position], instance.accepts[:, rows].all(axis=1)
         if suits_all.any():
             return DecisionTree.leaf(int(suits_all.argmax()))
         if isinstance(node, Leaf):
-            side = run.aside(instance.take(rows))
+            side = bounds.aside(instance.take(rows))
             GreedyTrees(side, Columns.of(side.instance), np.arange(len(rows)))
             return best_tree(side)
         is_one = instance.table.holds(node.feature, rows)
@@ -151,12 +151,12 @@ def _telling_tests(tree: DecisionTree, instance: Instance) -> list[int]:
     return list(best_of_column.values())[:_MOST_TELLING]
 
 
-def regrow(tree: DecisionTree, run: Run) -> DecisionTree:
-    """A tree that fits a run's instance, and begins with the most telling tests of another."""
+def regrow(tree: DecisionTree, bounds: SizeBounds) -> DecisionTree:
+    """A tree that fits an instance, and begins with the most telling tests of another."""
     top = DecisionTree.leaf(0)
-    for feature in reversed(_telling_tests(tree, run.instance)):
+    for feature in reversed(_telling_tests(tree, bounds.instance)):
         top = DecisionTree.split(feature, top, top)
-    return mended(top, run) if top.size > 1 else tree
+    return mended(top, bounds) if top.size > 1 else tree
 
 # %% ../../../../nbs/engines/trees/heuristics/04_recombining.ipynb #f1d5fc7a
 def _without(tree: FlatTree, branch: int, leaf: int) -> FlatTree:
@@ -168,10 +168,10 @@ def _without(tree: FlatTree, branch: int, leaf: int) -> FlatTree:
     return smaller
 
 
-def drop_patches(run: Run, columns: Columns) -> None:
-    """Offer a run its best tree, less the leaves that moving a threshold makes needless."""
-    table = run.instance.table
-    flat = FlatTree.of(best_tree(run), table)
+def drop_patches(bounds: SizeBounds, columns: Columns) -> None:
+    """Offer the best tree, less the leaves that moving a threshold makes needless."""
+    table = bounds.instance.table
+    flat = FlatTree.of(best_tree(bounds), table)
     tree = flat.as_model(table)
     counts = {at: len(rows) for at, rows in _rows_at_nodes(tree, table).items()}
     for branch, node in reversed(list(enumerate(tree.nodes))):
@@ -181,27 +181,29 @@ def drop_patches(run: Run, columns: Columns) -> None:
         side = child(flat, branch, is_one)
         if flat.columns[side] == LEAF and 4 * fewer <= counts[branch]:
             trial = _without(flat, branch, side)
-            if not tune_thresholds(trial, columns, len(wrong_rows(trial, columns)), run.stop_flag):
+            if not tune_thresholds(
+                trial, columns, len(wrong_rows(trial, columns)), bounds.stop_flag
+            ):
                 flat = trial
-    run.offer(mended(flat.as_model(table), run))
+    bounds.offer(mended(flat.as_model(table), bounds))
 
 # %% ../../../../nbs/engines/trees/heuristics/04_recombining.ipynb #93014e4b
 _REGROWTHS, _SMALL, _MOST_LEAVES = 3, 32, 96
 
 
-def shrink(run: Run, recombining: bool = True) -> None:
-    """Make a run's best tree smaller, with little effort."""
-    tree = best_tree(run)
+def shrink(bounds: SizeBounds, recombining: bool = True) -> None:
+    """Make the best tree smaller, with little effort."""
+    tree = best_tree(bounds)
     for _ in range(_REGROWTHS):
-        if run.ceiling > _SMALL:
-            run.checkpoint()
-            run.offer(tree := regrow(tree, run))
-    columns, rows = Columns.of(run.instance), np.arange(run.instance.n_rows)
+        if bounds.ceiling > _SMALL:
+            bounds.checkpoint()
+            bounds.offer(tree := regrow(tree, bounds))
+    columns, rows = Columns.of(bounds.instance), np.arange(bounds.instance.n_rows)
     recombined = _MOST_LEAVES + 1
-    while run.ceiling <= _MOST_LEAVES and not run.is_decided:
-        drop_patches(run, columns)
-        GreedyTrees(run, columns, rows, start=best_tree(run)).improve()
-        if run.ceiling == recombined or not recombining:
+    while bounds.ceiling <= _MOST_LEAVES and not bounds.is_decided:
+        drop_patches(bounds, columns)
+        GreedyTrees(bounds, columns, rows, start=best_tree(bounds)).improve()
+        if bounds.ceiling == recombined or not recombining:
             return
-        recombined = run.ceiling
-        recombine(run)
+        recombined = bounds.ceiling
+        recombine(bounds)

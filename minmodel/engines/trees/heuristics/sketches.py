@@ -16,8 +16,8 @@ from ....core.features import FeatureTable, Positions
 from ....core.instance import Instance
 from ....core.models import DecisionTree
 from ...kernels.columns import Columns
-from ...search.climbing import insisting_rows, spread
-from ...search.run import Run, Stopped
+from ...search.deepening import insisting_rows, spread
+from ...search.size_bounds import SizeBounds, Stopped
 from ..flat import FlatTree, wrong_rows
 from .recombining import best_tree, mended, renumbered, shrink
 from .tuning import tune_thresholds
@@ -55,19 +55,19 @@ class Sketch:
 _WITHIN_REACH = 20  # leaves; beyond that, the exact search would spend its effort in vain
 
 
-def _small_tree(run: Run, sketch: Sketch, last: DecisionTree) -> DecisionTree:
-    side = run.aside(sketch.instance)
-    side.lower_bound = run.lower_bound
+def _small_tree(bounds: SizeBounds, sketch: Sketch, last: DecisionTree) -> DecisionTree:
+    side = bounds.aside(sketch.instance)
+    side.lower_bound = bounds.lower_bound
     side.offer(mended(sketch.from_table(last), side))
     shrink(side, recombining=last.size <= _WITHIN_REACH)
     return best_tree(side)
 
 # %% ../../../../nbs/engines/trees/heuristics/05_sketches.ipynb #06546eaf
-class _SketchRun(Run):
-    def __init__(self, whole: Run, sketch: Sketch) -> None:
+class _SubsampleBounds(SizeBounds):
+    def __init__(self, whole: SizeBounds, sketch: Sketch) -> None:
         super().__init__(sketch.instance, whole.ceiling - 1, whole.memory_limit)
         self.whole, self.rows = whole, sketch.rows
-        self.stop_flag, self.crew = whole.stop_flag, whole.crew
+        self.stop_flag, self.pool = whole.stop_flag, whole.pool
         self.lower_bound, self.core = whole.lower_bound, sketch.rows.searchsorted(whole.core)
 
     @property
@@ -83,17 +83,17 @@ _ROWS_ADDED = 64
 
 
 def _tried_on_all_rows(
-    run: Run, columns: Columns, tree: DecisionTree, known: Positions
+    bounds: SizeBounds, columns: Columns, tree: DecisionTree, known: Positions
 ) -> tuple[DecisionTree, Positions]:
     """Tune a tree that fits the known rows, and offer it if it fits. Gives it, and rows to add."""
-    table, flat = run.instance.table, FlatTree.of(tree, run.instance.table)
+    table, flat = bounds.instance.table, FlatTree.of(tree, bounds.instance.table)
     wrong = wrong_rows(flat, columns)
-    errors = tune_thresholds(flat, columns, len(wrong), run.stop_flag)
+    errors = tune_thresholds(flat, columns, len(wrong), bounds.stop_flag)
     tuned = flat.as_model(table)
     if errors:
         unknown = np.setdiff1d(wrong_rows(flat, columns), known, assume_unique=True)
         return tuned, spread(unknown if len(unknown) else wrong, _ROWS_ADDED)
-    run.offer(tuned)
+    bounds.offer(tuned)
     leaves = rows_at_leaves(tuned, table)
     return tuned, np.concatenate([spread(rows, _ROWS_ADDED) for _, _, rows in leaves if len(rows)])
 
@@ -102,43 +102,45 @@ _FIRST_ROWS, _MOST_ROWS = 1024, 16_384
 _ROWS_PER_LEAF, _MOST_LEAVES, _ROUNDS = 16, 128, 32
 
 
-def _rounds(run: Run, search: Callable[[Run], None]) -> Iterator[DecisionTree]:
+def _rounds(bounds: SizeBounds, search: Callable[[SizeBounds], None]) -> Iterator[DecisionTree]:
     """Yields each tree that was tuned on all rows."""
-    instance, columns = run.instance, Columns.of(run.instance)
+    instance, columns = bounds.instance, Columns.of(bounds.instance)
     everything, n_spread = np.arange(instance.n_rows), _FIRST_ROWS
-    rows, added = np.union1d(run.core, insisting_rows(instance)), spread(everything, n_spread)
+    rows, added = np.union1d(bounds.core, insisting_rows(instance)), spread(everything, n_spread)
     last, rounds = DecisionTree.leaf(0), 0
-    while not run.is_decided and (rounds < _ROUNDS or run.ceiling <= _MOST_LEAVES):
-        run.checkpoint()
+    while not bounds.is_decided and (rounds < _ROUNDS or bounds.ceiling <= _MOST_LEAVES):
+        bounds.checkpoint()
         rows, rounds = np.union1d(rows, added), rounds + 1
         sketch = Sketch(instance, rows)
-        tree = _small_tree(run, sketch, last)
-        if min(tree.size, run.ceiling) > min(len(rows) // _ROWS_PER_LEAF, _MOST_LEAVES):
+        tree = _small_tree(bounds, sketch, last)
+        if min(tree.size, bounds.ceiling) > min(len(rows) // _ROWS_PER_LEAF, _MOST_LEAVES):
             if n_spread >= min(_MOST_ROWS, instance.n_rows):
                 return
             n_spread *= 4
             last, added = DecisionTree.leaf(0), spread(everything, n_spread)
             continue
-        if tree.size >= run.ceiling:
-            search(exact := _SketchRun(run, sketch))
+        if tree.size >= bounds.ceiling:
+            search(exact := _SubsampleBounds(bounds, sketch))
             if exact.model is None:
                 return
             tree = best_tree(exact)
-        last, added = _tried_on_all_rows(run, columns, sketch.for_table(tree), rows)
+        last, added = _tried_on_all_rows(bounds, columns, sketch.for_table(tree), rows)
         yield last
 
 # %% ../../../../nbs/engines/trees/heuristics/05_sketches.ipynb #9b94d3f5
-def work_on_sketches(run: Run, search: Callable[[Run], None]) -> DecisionTree | None:
-    """Work on a run with an engine that sees only sketches, for as long as they are of use.
+def work_on_sketches(
+    bounds: SizeBounds, search: Callable[[SizeBounds], None]
+) -> DecisionTree | None:
+    """Work on the bounds with an engine that sees only sketches, for as long as they are of use.
 
     Gives the mended tree, if it came to that.
     """
-    insisting, nearly_right = insisting_rows(run.instance), None
-    run.raise_bound(len(insisting), insisting)
+    insisting, nearly_right = insisting_rows(bounds.instance), None
+    bounds.raise_bound(len(insisting), insisting)
     with suppress(Stopped):
-        for tree in _rounds(run, search):
+        for tree in _rounds(bounds, search):
             nearly_right = tree
-    if nearly_right is None or run.model is not None or run.is_decided:
+    if nearly_right is None or bounds.model is not None or bounds.is_decided:
         return None
-    run.offer(tree := mended(nearly_right, run))
+    bounds.offer(tree := mended(nearly_right, bounds))
     return tree

@@ -13,7 +13,7 @@ import numpy as np
 from ...kernels.columns import Columns, Integers, answer
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import StopFlag, is_raised
+from ...search.size_bounds import StopFlag, is_raised
 from ..flat import LEAF, FlatTree, child, is_right_from
 
 # %% ../../../../nbs/engines/trees/heuristics/03_tuning.ipynb #b7c76416

@@ -30,18 +30,17 @@ from ...kernels.cache import Cache
 from ...kernels.columns import Columns, Integers, answer
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from minmodel.engines.search.climbing import (
+from minmodel.engines.search.deepening import (
     Answer,
     Found,
     Missed,
     Refuted,
 )
-from ...search.pieces import WHOLE, Piece
-from ...search.run import Run, Stoppable, is_raised
 from ...search.sample import sample_of, test_of
+from ...search.size_bounds import SizeBounds, Stoppable, is_raised
+from ...search.subproblems import WHOLE, Subproblem
 from ..flat import LEAF, FlatTree, find_ends, wrong_rows
 from ..heuristics.tuning import tune_thresholds
-from .lessons import Lessons, take_in
 from .nodes import negation
 from .parts import Part, favours, rests_of, set_out, shares_of
 from minmodel.engines.trees.perfect.search import (
@@ -63,6 +62,7 @@ from minmodel.engines.trees.perfect.search import (
     common_class,
     solve,
 )
+from .sharing import SharedBounds, take_in
 from .shelves import Shelves
 
 # %% ../../../../nbs/engines/trees/perfect/07_exact.ipynb #d1811a18
@@ -140,17 +140,19 @@ def _write_tree(writer: _Writer, depth: int) -> bool:
 # %% ../../../../nbs/engines/trees/perfect/07_exact.ipynb #c3bd72a6
 _GROWTH, _MOST_BLOCKS = 16, 1024  # of a shelf
 _QUESTIONS_PER_BLOCK = 4096  # after which the shelves grow
-_QUESTIONS_PER_LESSON, _LESSONS_PER_BUDGET = 8, 16_384
+_QUESTIONS_PER_NOGOOD, _NOGOODS_PER_BUDGET = 8, 16_384
 _FIRST_CACHE = 2**20  # bytes
 
 
 class ExactTrees:
-    """Decides whether some rows of a run's instance fit in so many leaves."""
+    """Decides whether some rows of an instance fit in so many leaves."""
 
-    def __init__(self, run: Run, columns: Columns, rows: Positions, shortcuts: Shortcuts) -> None:
-        self.run, self.columns = run, columns
-        sample = sample_of(run, columns, rows, hard_rows_first=shortcuts.hard_rows_first)
-        self.search = TreeSearch.of(run, sample, shortcuts, _FIRST_CACHE)
+    def __init__(
+        self, bounds: SizeBounds, columns: Columns, rows: Positions, shortcuts: Shortcuts
+    ) -> None:
+        self.bounds, self.columns = bounds, columns
+        sample = sample_of(bounds, columns, rows, hard_rows_first=shortcuts.hard_rows_first)
+        self.search = TreeSearch.of(bounds, sample, shortcuts, _FIRST_CACHE)
         self.blocks, self.learnt = FIRST_BLOCKS, 0
         self.paused: Part | None = None
         self.asked: set[Part] = set()  # the nodes that have given out favours
@@ -171,20 +173,26 @@ class ExactTrees:
             state[PAUSE_AT] = min(pause_at, self._grow_stores())
             verdict = solve(self.search, 0, part.leaves)
             self.paused = part if verdict == HALTED else None
-            if verdict != HALTED or state[QUESTIONS] >= pause_at or is_raised(self.run.stop_flag):
+            if (
+                verdict != HALTED
+                or state[QUESTIONS] >= pause_at
+                or is_raised(self.bounds.stop_flag)
+            ):
                 return verdict
 
-    def decide(self, size: int, allowance: int, piece: Piece = WHOLE) -> Answer:
-        part, sample = piece or Part(size), self.search.sample
+    def decide(self, size: int, allowance: int, subproblem: Subproblem = WHOLE) -> Answer:
+        part, sample = subproblem or Part(size), self.search.sample
         verdict = self._solve(part, allowance)
         if verdict == HALTED:
             return None
         if verdict == FITS and not part.is_favour:
             return self._try_on_all_rows(size, part)
-        return Refuted(sample.rows if piece else sample.rows[unpack(self.search.nodes.cores[0])])
+        return Refuted(
+            sample.rows if subproblem else sample.rows[unpack(self.search.nodes.cores[0])]
+        )
 
-    def divide(self, size: int, piece: Piece) -> list[Part]:
-        part, search = piece or Part(size), self.search
+    def divide(self, size: int, subproblem: Subproblem) -> list[Part]:
+        part, search = subproblem or Part(size), self.search
         is_paused, plan = self.paused == part, search.plans[0]
         is_peeling = is_paused and plan[KIND] == PEELED
         if not part.share:
@@ -197,14 +205,14 @@ class ExactTrees:
             return parts + favours(search, search.state[HALTED_AT], self.asked)
         return (self.divide(size, parts[0]) or parts) if len(parts) == 1 else parts
 
-    def lessons(self) -> Lessons | None:
+    def nogoods(self) -> SharedBounds | None:
         return self.search.outbox.empty()
 
-    def learn(self, lessons: Lessons) -> None:
-        search, (rows, budgets) = self.search, lessons
-        surplus = self.learnt - search.state[QUESTIONS] // _QUESTIONS_PER_LESSON
+    def learn(self, nogoods: SharedBounds) -> None:
+        search, (rows, budgets) = self.search, nogoods
+        surplus = self.learnt - search.state[QUESTIONS] // _QUESTIONS_PER_NOGOOD
         if surplus > 0:
-            is_taken = abs(budgets) > surplus // _LESSONS_PER_BUDGET
+            is_taken = abs(budgets) > surplus // _NOGOODS_PER_BUDGET
             rows, budgets = rows[is_taken], budgets[is_taken]
         self.learnt += len(budgets)
         take_in(search.sample, search.shelves, search.cache, (rows, budgets))
@@ -216,7 +224,7 @@ class ExactTrees:
             return sys.maxsize
         if search.state[QUESTIONS] >= self.blocks * _QUESTIONS_PER_BLOCK:
             self.blocks *= _GROWTH
-            memory, sample = self.run.memory_limit, search.sample
+            memory, sample = self.bounds.memory_limit, search.sample
             self.search = replace(
                 search,
                 shelves=Shelves.within(memory // 8, sample, len(search.plans), self.blocks),
@@ -240,16 +248,19 @@ class ExactTrees:
             given=np.array(given, np.int64),
         )
         if not _write_tree(writer, 0):
-            self.run.checkpoint()
+            self.bounds.checkpoint()
             raise AssertionError("the search found a tree, and then could not find its parts")
         wrong = wrong_rows(tree, self.columns)
-        if len(wrong) and tune_thresholds(tree, self.columns, len(wrong), self.run.stop_flag) > 0:
+        if (
+            len(wrong)
+            and tune_thresholds(tree, self.columns, len(wrong), self.bounds.stop_flag) > 0
+        ):
             return Missed(wrong)
-        return Found(tree.as_model(self.run.instance.table))
+        return Found(tree.as_model(self.bounds.instance.table))
 
 
 def tree_recipe(
     instance: Instance, max_size: int, shortcuts: Shortcuts, record: Stoppable
 ) -> Callable[[Positions], ExactTrees]:
-    run = record.run_on(instance, max_size)
-    return partial(ExactTrees, run, Columns.of(instance), shortcuts=shortcuts)
+    bounds = record.bounds_on(instance, max_size)
+    return partial(ExactTrees, bounds, Columns.of(instance), shortcuts=shortcuts)

@@ -43,10 +43,9 @@ from minmodel.engines.kernels.cache import (
 from ...kernels.columns import Integers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
-from ...search.run import Run, StopFlag, is_raised
 from ...search.sample import Sample
+from ...search.size_bounds import SizeBounds, StopFlag, is_raised
 from .cliques import Rivalry, enrol_rows, has_clique
-from .lessons import Outbox, post
 from minmodel.engines.trees.perfect.nodes import (
     Nodes,
     complete_core,
@@ -60,6 +59,7 @@ from minmodel.engines.trees.perfect.nodes import (
     rule_out,
     use_shelf,
 )
+from .sharing import Outbox, post
 from .shelves import Shelves, find_hull, shelve
 from .small import Bench, put_on_bench, three_leaves, two_leaves
 
@@ -108,11 +108,15 @@ class TreeSearch(Workspace):
 
     @classmethod
     def of(
-        cls, run: Run, sample: Sample, shortcuts: Shortcuts, most_cached: int = sys.maxsize
+        cls,
+        bounds: SizeBounds,
+        sample: Sample,
+        shortcuts: Shortcuts,
+        most_cached: int = sys.maxsize,
     ) -> TreeSearch:
-        words, memory = len(sample.everything), run.memory_limit
+        words, memory = len(sample.everything), bounds.memory_limit
         # Each level has fewer rows and fewer leaves than the one above.
-        depth = min(len(sample.rows), run.ceiling) + 1
+        depth = min(len(sample.rows), bounds.ceiling) + 1
         return cls(
             sample,
             Nodes.of(sample, depth),
@@ -125,7 +129,7 @@ class TreeSearch(Workspace):
             shortcuts,
             state=np.zeros(8, np.int64),
             listed=np.empty((0, 2), np.int64),
-            stop_flag=run.stop_flag,
+            stop_flag=bounds.stop_flag,
         )
 
 # %% ../../../../nbs/engines/trees/perfect/05_search.ipynb #9bf7c0d8
