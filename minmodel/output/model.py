@@ -28,7 +28,7 @@ from minmodel.core.models import (
 )
 from .applying import Rows
 from .contents import Contents, Member, members_of, plain_number, renumber
-from .counting import Teller, count_paths, count_rows, count_votes
+from .counting import RowCounter, count_paths, count_rows, count_votes
 from .explaining import explanations, rule_table
 from .files import as_path
 from .probabilities import probabilities
@@ -137,22 +137,22 @@ def named_model(
     renumbered = tuple(renumber(member, literals) for member in members)
 
     tests = [Literal(features[at], int(each.answer)) for at, each in enumerate(conditions)]
-    is_ensemble, teller = isinstance(boolean_model, Ensemble), Teller(encoded.instance, tests)
+    is_ensemble, counter = isinstance(boolean_model, Ensemble), RowCounter(encoded.instance, tests)
     total_weight = plain_number(encoded.instance.weights.sum())
     return Model(
         logic=Ensemble(renumbered) if is_ensemble else renumbered[0],
         tests=tuple(condition.test for condition in conditions),
         classes=encoded.classes,
-        tallies=tuple(count_rows(member, teller) for member in renumbered),
-        paths=tuple(count_paths(member, teller) for member in renumbered),
-        votes=count_votes(Ensemble(renumbered), teller) if is_ensemble else (),
+        tallies=tuple(count_rows(member, counter) for member in renumbered),
+        paths=tuple(count_paths(member, counter) for member in renumbered),
+        votes=count_votes(Ensemble(renumbered), counter) if is_ensemble else (),
         family=family,
         status=status,
         goal=_plain_goal(goal, total_weight),
         lower_bound=plain_number(lower_bound),
         errors=plain_number(errors),
         n_rows=encoded.instance.n_rows,
-        total_weight=total_weight if teller.is_weighted else None,
+        total_weight=total_weight if counter.is_weighted else None,
         n_columns=encoded.n_columns,
         names=encoded.names,
         target=encoded.target,

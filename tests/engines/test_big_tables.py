@@ -17,7 +17,7 @@ from minmodel.engines.kernels.columns import Columns, sort_by_code
 from minmodel.engines.search import driver
 from minmodel.engines.search.size_bounds import SizeBounds, Stopped
 from minmodel.engines.trees.engine import find_smallest, search_all_rows
-from minmodel.engines.trees.heuristics import recombining, sketches
+from minmodel.engines.trees.heuristics import recombining, subsamples
 from minmodel.engines.trees.heuristics.greedy import GreedyTrees
 from minmodel.tables.encoding import encode
 from minmodel.tables.ranks import rank_matrix
@@ -35,14 +35,14 @@ def without_a_proof(bounds):
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("seed", SEEDS)
-def test_sketches_find_a_planted_tree_without_the_exact_engine(shape, seed):
+def test_subsamples_find_a_planted_tree_without_the_exact_engine(shape, seed):
     bounds = bounds_for(*planted(8000, 10, shape=shape, seed=seed, n_classes=2 + seed % 2))
-    sketches.work_on_sketches(bounds, without_a_proof)
+    subsamples.work_on_subsamples(bounds, without_a_proof)
     check(bounds.model, bounds.instance, max_size=9 if shape == "slivers" else 8)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_sketches_agree_with_the_search_on_all_rows_of_a_messy_table(seed):
+def test_subsamples_agree_with_the_search_on_all_rows_of_a_messy_table(seed):
     X, y = planted(2500, 3, seed=seed, leaves=4, n_classes=3)
     frame = pd.DataFrame(
         {
@@ -63,9 +63,9 @@ def test_sketches_agree_with_the_search_on_all_rows_of_a_messy_table(seed):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_tiny_sketches_agree_with_brute_force(seed, monkeypatch):
+def test_tiny_subsamples_agree_with_brute_force(seed, monkeypatch):
     for name, value in {"_FIRST_ROWS": 2, "_ROWS_ADDED": 1, "_ROWS_PER_LEAF": 1}.items():
-        monkeypatch.setattr(sketches, name, value)
+        monkeypatch.setattr(subsamples, name, value)
     monkeypatch.setattr(recombining, "_SMALL", 1)
     monkeypatch.setattr(recombining, "_BY_CHANCE", 0)
     rng, levels = np.random.default_rng(seed), np.array([2, 4, 9, 12])
@@ -76,7 +76,7 @@ def test_tiny_sketches_agree_with_brute_force(seed, monkeypatch):
     splits = {frozenset(np.flatnonzero(holds).tolist()) for holds in instance.table.matrix().T}
     allowed = [np.flatnonzero(classes).tolist() for classes in instance.accepts.T]
     bounds = SizeBounds(instance)
-    sketches.work_on_sketches(bounds, search_all_rows)
+    subsamples.work_on_subsamples(bounds, search_all_rows)
     check(bounds.model, instance)
     assert bounds.lower_bound == bounds.model.size == fewest_errors_and_leaves(splits, allowed)[1]
     assert fewest_errors_and_leaves(splits, allowed, bounds.core.tolist())[1] == bounds.lower_bound
@@ -85,8 +85,10 @@ def test_tiny_sketches_agree_with_brute_force(seed, monkeypatch):
 def test_a_leaf_of_a_few_rows_is_found_and_the_table_is_read_a_few_times(monkeypatch):
     X = np.random.default_rng(0).random((60_000, 4))
     y = (X[:, 0] > 0.6) | ((X[:, 1] > 0.99) & (X[:, 2] < 0.02))
-    tune, readings = sketches.tune_thresholds, []
-    monkeypatch.setattr(sketches, "tune_thresholds", lambda *all: readings.append(1) or tune(*all))
+    tune, readings = subsamples.tune_thresholds, []
+    monkeypatch.setattr(
+        subsamples, "tune_thresholds", lambda *all: readings.append(1) or tune(*all)
+    )
     result = minmodel.fit(X, y, time_limit=None)
     assert (result.status, result.size) == ("optimal", 4)
     assert len(readings) < 10
@@ -103,7 +105,7 @@ def test_a_patch_goes_when_its_threshold_moves():
 @pytest.mark.parametrize("rounds", [0, 1])
 def test_a_long_table_has_a_model_wherever_its_search_is_stopped(rounds, monkeypatch):
     bounds = bounds_for(*planted(5000, 6))
-    monkeypatch.setattr(sketches, "tune_thresholds", lambda *_: bounds.stop("time") or 1)
+    monkeypatch.setattr(subsamples, "tune_thresholds", lambda *_: bounds.stop("time") or 1)
     bounds.stop_flag[0] = rounds == 0
     with pytest.raises(Stopped):
         find_smallest(bounds)
@@ -111,9 +113,9 @@ def test_a_long_table_has_a_model_wherever_its_search_is_stopped(rounds, monkeyp
     check(bounds.model, bounds.instance)
 
 
-def test_sketches_give_up_on_noise_and_greed_does_not_peel_it():
+def test_subsamples_give_up_on_noise_and_greed_does_not_peel_it():
     bounds = bounds_for(*noisy(12_000, 3))
-    sketches.work_on_sketches(bounds, without_a_proof)
+    subsamples.work_on_subsamples(bounds, without_a_proof)
     GreedyTrees(side := bounds.aside(), Columns.of(bounds.instance), np.arange(12_000))
     check(side.model, bounds.instance)
     assert depth(side.model) < 60
@@ -121,12 +123,12 @@ def test_sketches_give_up_on_noise_and_greed_does_not_peel_it():
 
 
 def test_the_engine_goes_on_from_the_mended_tree_when_the_rounds_run_out(monkeypatch):
-    monkeypatch.setattr(sketches, "_ROUNDS", 1)
+    monkeypatch.setattr(subsamples, "_ROUNDS", 1)
     X = np.random.default_rng(0).random((5000, 3))
     y = X[:, 0] > 0.5
     y[X[:, 1].argmax()] ^= True
     bounds = bounds_for(X, y)
-    assert sketches.work_on_sketches(bounds, without_a_proof) is bounds.model is not None
+    assert subsamples.work_on_subsamples(bounds, without_a_proof) is bounds.model is not None
     assert minmodel.fit(X, y, time_limit=None).size == 3
 
 

@@ -19,7 +19,7 @@ from minmodel.core.instance import Instance
 from minmodel.core.support import is_support_set
 from minmodel.engines.diagrams.engine import ExactDiagrams, find_smallest
 from minmodel.engines.diagrams.flat import GENERAL, KINDS
-from minmodel.engines.diagrams.heuristics.drafts import Drafts
+from minmodel.engines.diagrams.heuristics.heuristic import DiagramHeuristic
 from minmodel.engines.diagrams.perfect.frames import Shortcuts
 from minmodel.engines.diagrams.perfect.search import FITS, DiagramSearch, solve
 from minmodel.engines.kernels.columns import Columns
@@ -327,17 +327,17 @@ def test_a_small_cache_evicts_and_no_room_at_all_leaves_a_model(family):
 
 
 @families
-def test_drafts_fit_and_shrink_below_the_tree(family):
+def test_the_heuristics_diagrams_fit_and_shrink_below_the_tree(family):
     rng, shrunk = random.Random(9), 0
     for n_rows, n_classes in [(40, 2), (90, 3), (200, 2), (150, 4)]:
         instance = coded_instance(rng, n_rows, [9, 4, 3, 2, 2], n_classes, lenient=0.1)
         bounds = SizeBounds(instance)
-        drafts = Drafts(bounds, Columns.of(instance), KINDS[family])
+        heuristic = DiagramHeuristic(bounds, Columns.of(instance), KINDS[family])
         first_size = checked_size(bounds.model, instance, family)
-        while drafts.effort < 100_000_000:
-            drafts.improve()
+        while heuristic.effort < 100_000_000:
+            heuristic.improve()
             size = checked_size(bounds.model, instance, family)
-            assert family == "ordered-bdd" or size - n_classes < drafts.trees.model.size
+            assert family == "ordered-bdd" or size - n_classes < heuristic.trees.model.size
         shrunk += size < first_size
     assert shrunk == 4
 

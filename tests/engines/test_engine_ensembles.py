@@ -24,7 +24,7 @@ from minmodel.engines.ensembles.engine import find_smallest, warm_up
 from minmodel.engines.ensembles.heuristics.heuristic import AnnealedEnsembles
 from minmodel.engines.ensembles.perfect import deciding
 from minmodel.engines.ensembles.perfect import exact as exact_module
-from minmodel.engines.ensembles.perfect.deciding import Workshop, searches_of
+from minmodel.engines.ensembles.perfect.deciding import EnumeratorFactory, searches_of
 from minmodel.engines.ensembles.perfect.exact import ExactEnsembles
 from minmodel.engines.ensembles.perfect.profiles import Sizes
 from minmodel.engines.ensembles.perfect.store import Shortcuts
@@ -374,8 +374,10 @@ def test_many_rows_and_tests(family, size, n_rows):
 def test_a_twin_on_the_sample_can_stand_in_for_a_repeated_test():
     bits = [row + row for row in product((0, 1), repeat=4)] + [(0, 0, 0, 1, 1, 1, 1, 0)]
     instance = Instance(bits, [int(len(set(row[:4])) == 1) for row in bits])
-    supplier = Workshop(SizeBounds(instance), "free-bdd", ALL).supplier(np.arange(16), (), 20)
-    member = supplier.build(instance.table, 2**16 - 1, 8)
+    enumerator = EnumeratorFactory(SizeBounds(instance), "free-bdd", ALL).enumerator(
+        np.arange(16), (), 20
+    )
+    member = enumerator.build(instance.table, 2**16 - 1, 8)
     assert len(member.features) > 4
     check(member, instance.take(np.arange(16)), family="free-bdd")
 

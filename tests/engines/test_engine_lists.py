@@ -222,10 +222,10 @@ def test_a_class_for_every_row():
     assert solved(Instance(table, np.arange(300))).model.size == 599
 
 
-def test_full_shelves_lose_only_time():
+def test_full_buckets_lose_only_time():
     search = exact_search(majority(), memory=100_000)
     assert isinstance(search.decide(22, NO_PAUSE), Refuted)
-    assert search.cores.shelves.nbytes < 100_000 // 4
+    assert search.cores.buckets.nbytes < 100_000 // 4
     assert len(search.nogoods().cores) == search.cores.capacity
     assert isinstance(search.decide(23, NO_PAUSE), Found)
 
@@ -294,8 +294,8 @@ def test_open_nodes_own_only_cores_inside_them():
             pupil.learn(nogoods)
         cores, node = pupil.cores, pupil.walk.state[0]
         while node >= 0:
-            for shelf, end in enumerate(cores.ends[node, :node]):
-                owned = cores.shelves[shelf, cores.fronts[shelf] : max(end, 0)]
+            for bucket, end in enumerate(cores.ends[node, :node]):
+                owned = cores.buckets[bucket, cores.fronts[bucket] : max(end, 0)]
                 assert not (owned & cores.outside[node]).any()
             node = cores.parents[node]
 

@@ -260,8 +260,8 @@ def test_rows_without_weight_count_when_terms_are_listed(monkeypatch, middling_c
 
     def true_covers(self, wanted, weights, pool):
         listing = yield from list_terms(self, wanted, weights, pool)
-        drafts = listing.drafts(range(len(listing.lengths)))
-        return listing._replace(covers=self._covers(drafts, wanted))
+        candidates = listing.candidates(range(len(listing.lengths)))
+        return listing._replace(covers=self._covers(candidates, wanted))
 
     # These instances do spring the trap: an engine that overlooks those rows gets some wrong.
     list_terms = generation.Generation._list_terms
@@ -303,7 +303,7 @@ def test_the_bound_rises_before_the_program_has_converged(monkeypatch):
 
     def work():
         for _ in search.work(known=[]):
-            early_bounds.append((len(search.program.drafts), search.bound))
+            early_bounds.append((len(search.program.candidates), search.bound))
 
     in_new_thread(work)
     first_pool, final_pool = early_bounds[0][0], early_bounds[-1][0]

@@ -22,9 +22,9 @@ from minmodel.core.models import (
     rule,
 )
 from minmodel.engines.ensembles.errors.any_size import AnySize
-from minmodel.engines.ensembles.errors.committees import Committees
 from minmodel.engines.ensembles.errors.engine import portfolio, warm_up
-from minmodel.engines.ensembles.errors.members import Board
+from minmodel.engines.ensembles.errors.exact import OptimalEnsembles
+from minmodel.engines.ensembles.errors.members import Domain
 from minmodel.engines.ensembles.errors.pools import Pools
 from minmodel.engines.ensembles.errors.refitting import Refitting
 from minmodel.engines.ensembles.errors.shapes import Shapes, Shortcuts
@@ -163,7 +163,7 @@ def naive_errors(instance, family, limit, max_size, largest):
 
 
 def voting_table(seed, width, n_classes, n_rows=0):
-    """All rows and some repeats, labelled by a noisy vote, so that committees often win."""
+    """All rows and some repeats, labelled by a noisy vote, so that ensembles often win."""
     random = np.random.default_rng(seed)
     rows = np.array(bits(width))
     rows = np.concatenate([rows, rows[random.integers(len(rows), size=n_rows or seed % 5)]])
@@ -204,7 +204,7 @@ def single_errors(instance, family, goal):
     return errors_by_size(front)
 
 
-# family, features, classes, limit, size, and the largest member of a committee of that size
+# family, features, classes, limit, size, and the largest member of an ensemble of that size
 CASES = [
     ("tree", 4, 2, None, 9, 6),
     ("tree", 4, 2, 1, 12, 2),
@@ -286,8 +286,8 @@ def test_the_familys_own_portfolio_finds_the_last_member(case):
     ],
 )
 def test_pools_hold_each_member_once_at_its_least_size(family, n_classes, limit, largest):
-    board = Board(np.array(bits(3), bool).T, n_classes, lambda: None)
-    pools = Pools(board, family, Goal(**limit_for(family, limit)), memory=2**27)
+    domain = Domain(np.array(bits(3), bool).T, n_classes, lambda: None)
+    pools = Pools(domain, family, Goal(**limit_for(family, limit)), memory=2**27)
     while pools.ready < largest:
         pools.step()
     for size in range(1, largest + 1):
@@ -319,12 +319,14 @@ def test_good_supports_are_those_whose_lookup_table_beats_the_floor(length):
     assert found == [support for support in earned if earned[support] > floor]
 
 
-def committees_alone(instance, family, goal, shortcuts, memory_limit=2**29):
+def proper_alone(instance, family, goal, shortcuts, memory_limit=2**29):
     warm_up(family)
     front = ParetoFront(Costs.of(instance), goal)
     front.memory_limit = memory_limit
     enter_constant(front, family, ensemble=True)
-    exact = Committees(front, Staircases(), Shapes(family, instance.n_classes, goal), shortcuts)
+    exact = OptimalEnsembles(
+        front, Staircases(), Shapes(family, instance.n_classes, goal), shortcuts
+    )
     while exact.share(Target(goal.max_size, NEVER)):
         exact.work(Target(goal.max_size, NEVER), 10**6)
     check_entries(front, instance, family)
@@ -335,7 +337,7 @@ def committees_alone(instance, family, goal, shortcuts, memory_limit=2**29):
     ("family", "n_classes", "size"),
     [("tree", 2, 7), ("set", 2, 7), ("set", 3, 6), ("list", 2, 9), ("ordered-bdd", 2, 10)],
 )
-def test_choosing_tests_first_finds_the_same_committees(family, n_classes, size):
+def test_choosing_tests_first_finds_the_same_ensembles(family, n_classes, size):
     random = np.random.default_rng(size)
     levels, ordered = np.array([4, 3, 2, 2, 2]), np.array([True, False, True, True, True])
     codes = random.integers(levels[:, None], size=(5, 150)).astype(np.int32)
@@ -344,15 +346,15 @@ def test_choosing_tests_first_finds_the_same_committees(family, n_classes, size)
     table = FeatureTable(codes, levels, ordered)
     instance = Instance(table, labels, weights=random.integers(1, 9, size=150))
     goal = Goal("errors", size)
-    first, _ = committees_alone(instance, family, goal, ALL)
-    whole, _ = committees_alone(instance, family, goal, Shortcuts(supports=False))
+    first, _ = proper_alone(instance, family, goal, ALL)
+    whole, _ = proper_alone(instance, family, goal, Shortcuts(supports=False))
     assert first.best(size)[:2] == whole.best(size)[:2]
     assert len(first.best(size).model.members) >= 3
 
 
 def test_a_search_without_memory_claims_no_bound():
     instance, goal = voting_table(0, 5, 2), Goal("errors", 12)
-    front, exact = committees_alone(instance, "tree", goal, ALL, memory_limit=2**16)
+    front, exact = proper_alone(instance, "tree", goal, ALL, memory_limit=2**16)
     assert exact.out_of_reach <= 12
     assert exact.proved.lower(exact.out_of_reach) == front.lower(12) == 0
 
@@ -361,7 +363,7 @@ def test_a_search_without_memory_claims_no_bound():
 
 
 def least_errors_of_any_size(instance, family, limit, largest):
-    """An integer program: how often to seat each member, and which class wins each row."""
+    """An integer program: how often to take each member, and which class wins each row."""
     highspy = pytest.importorskip("highspy")
     width, n_classes = instance.n_features, instance.n_classes
     sizes = range(1, largest + 1)

@@ -15,7 +15,7 @@ from pools import eager_simulation, eager_threads
 from minmodel.core.costs import Costs
 from minmodel.core.goals import Goal
 from minmodel.engines.diagrams.errors.exact import OptimalDiagrams
-from minmodel.engines.ensembles.errors.committees import Committees
+from minmodel.engines.ensembles.errors.exact import OptimalEnsembles
 from minmodel.engines.ensembles.errors.shapes import Shapes
 from minmodel.engines.generic.catalogue import ready_tradeoff_engine
 from minmodel.engines.lists.errors.exact import OptimalRules
@@ -125,14 +125,14 @@ def test_diagrams_agree_with_brute_force(family, seed):
 
 @seeds(1)
 @pytest.mark.parametrize("supports", [True, False])
-def test_committees_agree_with_one_thread(supports, seed):
+def test_ensembles_agree_with_one_thread(supports, seed):
     instance = rules.random_instance(2 * seed, 300, [2] * 7, 2)
     goal, shortcuts = Goal("errors", 7), ensembles.Shortcuts(supports=supports)
-    alone, _ = ensembles.committees_alone(instance, "tree", goal, shortcuts)
+    alone, _ = ensembles.proper_alone(instance, "tree", goal, shortcuts)
     front = ParetoFront(alone.costs, goal)
     front.pool = eager_simulation(pace=10_000)
     enter_constant(front, "tree", ensemble=True)
-    exact = Committees(front, Staircases(), Shapes("tree", 2, goal), shortcuts)
+    exact = OptimalEnsembles(front, Staircases(), Shapes("tree", 2, goal), shortcuts)
     while exact.share(Target(7, NEVER)):
         exact.work(Target(7, NEVER), 10**6)
     assert front.upper(7) == exact.proved.lower(7) == alone.upper(7)

@@ -15,7 +15,7 @@ from minmodel.engines.kernels.columns import Columns
 from minmodel.engines.search.size_bounds import SizeBounds
 from minmodel.engines.trees.heuristics.greedy import GreedyTrees
 from minmodel.engines.trees.heuristics.improving import ImprovedTrees
-from minmodel.engines.trees.heuristics.workbench import MOST_ROWS
+from minmodel.engines.trees.heuristics.subtrees import MOST_ROWS
 from minmodel.tables.encoding import encode
 
 
@@ -52,7 +52,7 @@ TABLES = {
     "many classes": (300, [9, 4, 3, 3, 2, 2, 6], 12),
     "flexible rows": (300, [9, 4, 3, 3, 2, 2, 6], 4, 0.2),
     "flexible and wide": (200, [150, 90, 30], 3, 0.3),
-    "too long for the bench": (MOST_ROWS + 1000, [500, 500, 40], 2, 0, 0.01),
+    "too long for a local copy": (MOST_ROWS + 1000, [500, 500, 40], 2, 0, 0.01),
 }
 
 

@@ -35,7 +35,7 @@ from ..search.size_bounds import SizeBounds
 _HEAD_START = 20_000_000
 
 
-class _Committees:
+class _ProperEnsembles:
     """The work on ensembles of three members or more, in small steps."""
 
     def __init__(self, bounds: SizeBounds, family: str, shortcuts: Shortcuts) -> None:
@@ -106,7 +106,7 @@ class _SingleBounds(SizeBounds):
         self.larger = main.aside()
         self.larger.ceiling, self.larger.memory_limit = main.ceiling, main.memory_limit // 2
         self.pool = self.larger.pool = main.pool
-        self.committees = _Committees(self.larger, family, shortcuts)
+        self.proper = _ProperEnsembles(self.larger, family, shortcuts)
         self.turn = _TURN_FOR_SETS if family == "set" else _TURN
         self.stalls, self.allowance = 0, 0.0
 
@@ -137,21 +137,21 @@ class _SingleBounds(SizeBounds):
         self.stalls += 1
         if self._is_behind():
             self.allowance += self.turn * (1 + self.stalls / _STALLS_TO_DOUBLE)
-        if self.pool is None or self.allowance - self.committees.effort > _LEAST_TURN_WITH_POOL:
-            while self._is_behind() and self.committees.effort < self.allowance:
+        if self.pool is None or self.allowance - self.proper.effort > _LEAST_TURN_WITH_POOL:
+            while self._is_behind() and self.proper.effort < self.allowance:
                 self.step()
         if self.lower_bound >= self.main.ceiling:
             raise _Settled
 
     def step(self) -> None:
         try:
-            self.committees.step()
+            self.proper.step()
         finally:
             self.share_news()
 
     def _is_behind(self) -> bool:
         is_lower = self.larger.lower_bound < min(self.lower_bound, self.main.ceiling)
-        return is_lower and not self.committees.is_out_of_memory
+        return is_lower and not self.proper.is_out_of_memory
 
 # %% ../../../nbs/engines/ensembles/01_engine.ipynb #eb1b7275
 _ALL_SHORTCUTS = Shortcuts()
@@ -159,13 +159,13 @@ _LAST_EFFORT = 2_000_000_000
 
 
 def _finish(single: _SingleBounds) -> None:
-    committees, last_effort = single.committees, None
+    proper, last_effort = single.proper, None
     single.share_news()
     while not single.larger.is_decided:
         single.step()
-        if committees.is_out_of_memory:
-            last_effort = last_effort or committees.effort + _LAST_EFFORT
-            if committees.effort > last_effort or not committees.heuristics:
+        if proper.is_out_of_memory:
+            last_effort = last_effort or proper.effort + _LAST_EFFORT
+            if proper.effort > last_effort or not proper.heuristics:
                 break
 
 
@@ -173,7 +173,7 @@ def find_smallest(bounds: SizeBounds, family: str, shortcuts: Shortcuts = _ALL_S
     """Find a smallest majority ensemble of a family for an instance, and prove it."""
     with time_shared(bounds):
         single = _SingleBounds(bounds, family, shortcuts)
-        with single.committees.dispatchers:
+        with single.proper.dispatchers:
             with suppress(_Settled, MemoryError):
                 ready_engine(family)(single)
             _finish(single)

@@ -55,8 +55,8 @@ from ..sets.heuristics import greedy as greedy_sets
 from ..trees.heuristics.greedy import GreedyTrees
 
 # %% ../../../nbs/engines/lists/01_engine.ipynb #f338bd19
-_EFFORT_PER_CORE = 8000  # on any one shelf; seldom less
-_LONGEST_SHELF = 2**20
+_EFFORT_PER_CORE = 8000  # in any one bucket; seldom less
+_LONGEST_BUCKET = 2**20
 _EFFORT_TO_DIVIDE = 20_000_000
 
 
@@ -146,7 +146,7 @@ class ExactLists:
         wanted = cores.capacity - int(cores.fronts.min()) + 2 * allowance // _EFFORT_PER_CORE
         wanted += sum(len(each) for each in self.unlearnt)
         self.room_until = self.spent + 2 * allowance
-        most = min(1 + memory // 8 // (8 * words * budgets), _LONGEST_SHELF)
+        most = min(1 + memory // 8 // (8 * words * budgets), _LONGEST_BUCKET)
         capacity = min(most, cores.capacity if wanted < cores.capacity else 3 * wanted + 64)
         if (budgets, words, capacity) != (len(cores.fronts), cores.words, cores.capacity):
             self.walk = None

@@ -228,7 +228,7 @@ class _ClusterDispatcher(ThreadDispatcher):
     def start(self) -> None:
         self.token, self.is_over = uuid.uuid4().hex, threading.Event()
         self.tasks: dict[int, _Task] = {}
-        self.seated: set[str] = set()
+        self.with_slots: set[str] = set()
         self.active: set[int] = set()
         self.reserve, self.has_failed = -1, False
         self.cores_free = 0  # the caller's heuristics take none of the workers'
@@ -257,9 +257,9 @@ class _ClusterDispatcher(ThreadDispatcher):
     def _slot_newcomers(self) -> None:
         with self.news:
             workers = {} if self.is_over.is_set() else self.pool.workers
-            self.seated &= workers.keys()
-            for worker in workers.keys() - self.seated:
-                self.seated.add(worker)
+            self.with_slots &= workers.keys()
+            for worker in workers.keys() - self.with_slots:
+                self.with_slots.add(worker)
                 threads, allowed = workers[worker]["nthreads"], workers[worker]["memory_limit"]
                 memory = min(self.memory_each, (allowed or 2**62) // 2) // threads
                 for _ in range(threads):

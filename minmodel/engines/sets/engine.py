@@ -31,7 +31,7 @@ from .heuristics.polishing import polished
 from .perfect.covers import Cover, Setting
 from .perfect.generation import Generation
 from .perfect.weights import Shortcuts
-from .terms import Draft, as_decision_set, cost_of, covers_of
+from .terms import CandidateRule, as_decision_set, cost_of, covers_of
 
 # %% ../../../nbs/engines/sets/01_engine.ipynb #29f70a06
 _Bans = frozenset[tuple[int, int]]  # of a class and a row
@@ -149,19 +149,19 @@ class ExactSets:
             yield
 
     def _try_to_offer(self, plan: _Plan, covers: list[Cover]) -> None:
-        drafts = [draft for cover in covers for draft in cover.best]
+        candidates = [candidate for cover in covers for candidate in cover.best]
         is_better = (
-            all(cover.best for cover in covers) and 1 + cost_of(drafts) < self.bounds.ceiling
+            all(cover.best for cover in covers) and 1 + cost_of(candidates) < self.bounds.ceiling
         )
-        if is_better and self._conflict(drafts) is None:
-            self.bounds.offer(as_decision_set(drafts, plan.default, self.bounds.instance.table))
+        if is_better and self._conflict(candidates) is None:
+            self.bounds.offer(as_decision_set(candidates, plan.default, self.bounds.instance.table))
 
-    def _conflict(self, drafts: list[Draft]) -> tuple[int, int] | None:
+    def _conflict(self, candidates: list[CandidateRule]) -> tuple[int, int] | None:
         """A class, and a row that both it and another class cover."""
-        rows, labels = self.covers.flexible, np.array([draft.label for draft in drafts])
+        rows, labels = self.covers.flexible, np.array([candidate.label for candidate in candidates])
         if not len(rows):
             return None
-        covers = covers_of(self.bounds, self.setting.columns, drafts, rows)
+        covers = covers_of(self.bounds, self.setting.columns, candidates, rows)
         seen = np.zeros(covers.shape[1], np.uint64)
         for label in np.unique(labels).tolist():
             covered = np.bitwise_or.reduce(covers[labels == label])
@@ -172,9 +172,9 @@ class ExactSets:
 
     def _settle(self, plan: _Plan, covers: list[Cover]) -> None:
         """Offer the set of the first plan, whose covers are solved, or branch on its conflict."""
-        drafts = [draft for cover in covers for draft in cover.best]
-        if (conflict := self._conflict(drafts)) is None:
-            self.bounds.offer(as_decision_set(drafts, plan.default, self.bounds.instance.table))
+        candidates = [candidate for cover in covers for candidate in cover.best]
+        if (conflict := self._conflict(candidates)) is None:
+            self.bounds.offer(as_decision_set(candidates, plan.default, self.bounds.instance.table))
             return
         (label, row), bound = conflict, heapq.heappop(self.heap)[0]
         self.in_core[row] = True

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['packed', 'unpacked', 'holds_on', 'Draft', 'cost_of', 'as_decision_set', 'covers_of']
+__all__ = ['packed', 'unpacked', 'holds_on', 'CandidateRule', 'cost_of', 'as_decision_set', 'covers_of']
 
 # %% ../../../nbs/engines/sets/00_terms.ipynb #8981fc11
 from collections.abc import Iterable, Sequence
@@ -40,25 +40,27 @@ def holds_on(columns: Columns, literal: int, row: int) -> bool:
     return answer(columns, column, code, row) == value
 
 # %% ../../../nbs/engines/sets/00_terms.ipynb #ca43fb2a
-class Draft(NamedTuple):
+class CandidateRule(NamedTuple):
     """A rule, while the engine works on it."""
 
     literals: tuple[int, ...]
     label: int
 
 
-def cost_of(drafts: Iterable[Draft]) -> int:
-    return sum(len(draft.literals) for draft in drafts)
+def cost_of(candidates: Iterable[CandidateRule]) -> int:
+    return sum(len(candidate.literals) for candidate in candidates)
 
 
-def as_decision_set(drafts: Sequence[Draft], default: int, table: FeatureTable) -> DecisionSet:
+def as_decision_set(
+    candidates: Sequence[CandidateRule], default: int, table: FeatureTable
+) -> DecisionSet:
     """The model that has these rules, by class and shortest first."""
     starts, literals = table.starts.tolist(), {}
-    for literal in {literal for draft in drafts for literal in draft.literals}:
+    for literal in {literal for candidate in candidates for literal in candidate.literals}:
         column, code, value = unpacked(literal)
         literals[literal] = Literal(starts[column] + code, value)
     ordered = sorted(
-        drafts, key=lambda each: (each.label, len(each.literals), sorted(each.literals))
+        candidates, key=lambda each: (each.label, len(each.literals), sorted(each.literals))
     )
     rules = (Rule(frozenset(map(literals.__getitem__, term)), label) for term, label in ordered)
     return DecisionSet(tuple(rules), default)
@@ -87,12 +89,16 @@ def _mark_covers(trial: _Trial) -> None:
 
 
 def covers_of(
-    bounds: SizeBounds, columns: Columns, drafts: Sequence[Draft], rows: Positions
+    bounds: SizeBounds, columns: Columns, candidates: Sequence[CandidateRule], rows: Positions
 ) -> Bits:
-    """Per draft, the places in `rows` of the rows that it covers."""
-    literals = np.array([literal for draft in drafts for literal in draft.literals], np.int64)
-    starts = np.array([0, *(len(draft.literals) for draft in drafts)], np.int64).cumsum()
-    covers = np.zeros((len(drafts), words_for(len(rows))), np.uint64)
+    """Per candidate, the places in `rows` of the rows that it covers."""
+    literals = np.array(
+        [literal for candidate in candidates for literal in candidate.literals], np.int64
+    )
+    starts = np.array(
+        [0, *(len(candidate.literals) for candidate in candidates)], np.int64
+    ).cumsum()
+    covers = np.zeros((len(candidates), words_for(len(rows))), np.uint64)
     rows = np.ascontiguousarray(rows, np.int64)
     _mark_covers(_Trial(columns, rows, literals, starts, covers, bounds.stop_flag))
     bounds.checkpoint()

@@ -27,7 +27,7 @@ from minmodel.engines.search.deepening import (
 from ..search.size_bounds import SizeBounds, is_raised
 from .heuristics.greedy import GreedyTrees
 from .heuristics.improving import ImprovedTrees, improvers
-from .heuristics.sketches import work_on_sketches
+from .heuristics.subsamples import work_on_subsamples
 from .perfect.exact import ExactTrees, tree_recipe
 from minmodel.engines.trees.perfect.search import (
     Shortcuts,
@@ -49,7 +49,7 @@ def first_rows(instance: Instance, rows: Positions, always_lazy: bool = False) -
 def search_all_rows(
     bounds: SizeBounds, shortcuts: Shortcuts = _ALL_SHORTCUTS, start: DecisionTree | None = None
 ) -> None:
-    """The engine without sketches. Its heuristic may be given a tree to start from."""
+    """The engine without subsamples. Its heuristic may be given a tree to start from."""
     instance = bounds.instance
     suits_all = instance.accepts.all(axis=1)
     if suits_all.any():
@@ -74,7 +74,7 @@ def find_smallest(bounds: SizeBounds, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> 
     """Find a smallest tree for an instance, and prove it."""
     n_rows, levels, start = bounds.instance.n_rows, bounds.instance.table.levels, None
     if n_rows >= _LONG or (n_rows >= _LONG_WITH_THRESHOLDS and levels.max() >= _MANY_LEVELS):
-        start = work_on_sketches(bounds, partial(search_all_rows, shortcuts=shortcuts))
+        start = work_on_subsamples(bounds, partial(search_all_rows, shortcuts=shortcuts))
         if bounds.is_decided or (bounds.model is not None and is_raised(bounds.stop_flag)):
             return
     search_all_rows(bounds, shortcuts, start)

@@ -36,14 +36,14 @@ class Walk(Workspace):
     wanted: int  # vertices
     max_depth: int
     diagram: FlatDiagram  # its vertices fill the first places
-    draft: FlatDiagram  # a changed copy, in no order
-    trial: FlatDiagram  # the draft, put in order
+    candidate: FlatDiagram  # a changed copy, in no order
+    trial: FlatDiagram  # the candidate, put in order
     inspector: Inspector
     reach: Bits  # per place
     won: Bits  # per place
     site: Bits  # the tokens that a change affects
     scores: Integers  # per test of a window
-    entering: Integers  # per place of the draft, and so are the next three
+    entering: Integers  # per place of the candidate, and so are the next three
     depths: Integers
     places: Integers
     ready: Integers
@@ -55,13 +55,13 @@ class Walk(Workspace):
     @classmethod
     def of(cls, tokens: Tokens, wanted: int, kind: int, max_depth: int, flag: StopFlag) -> "Walk":
         places, n_classes, words = wanted + SPARE_PLACES, tokens.n_classes, tokens.starts[-2]
-        diagram, draft, trial = (FlatDiagram.empty(places, n_classes) for _ in range(3))
+        diagram, candidate, trial = (FlatDiagram.empty(places, n_classes) for _ in range(3))
         reach, won = np.zeros((2, places + n_classes, words), np.uint64)
         for label in range(n_classes):
             won[places + label, tokens.starts[label] : tokens.starts[label + 1]] = ~NO_BITS
         entering, depths, new_places, ready, to_beat = np.zeros((5, places + n_classes), np.int64)
         return cls(
-            *(tokens, wanted, max_depth, diagram, draft, trial),
+            *(tokens, wanted, max_depth, diagram, candidate, trial),
             Inspector.of(kind, places, tokens.n_tests),
             *(reach, won, np.zeros(words, np.uint64), np.zeros(_WIDE_WINDOW, np.int64)),
             *(entering, depths, new_places, ready, to_beat),
@@ -129,7 +129,7 @@ def _score_window(walk: Walk, zero: int, one: int, start: int, width: int) -> in
 
 
 @helper
-def _draft_vertex(walk: Walk, zero: int, one: int, near: int, avoided: int) -> int:
+def _candidate_vertex(walk: Walk, zero: int, one: int, near: int, avoided: int) -> int:
     """Put a vertex with these heads, either way round, in the next place. Gives its gain."""
     n_tests, place = walk.tokens.n_tests, walk.state[VERTICES]
     width = min(n_tests, _WIDE_WINDOW if _draw(walk, 4) else _NARROW_WINDOW)
@@ -143,8 +143,8 @@ def _draft_vertex(walk: Walk, zero: int, one: int, near: int, avoided: int) -> i
         if score > best and start + each != avoided:
             best, offset = score, each
     is_swapped = int(walk.scores[offset] != best)
-    walk.draft.tests[place] = start + offset
-    walk.draft.heads[place][is_swapped], walk.draft.heads[place][1 - is_swapped] = zero, one
+    walk.candidate.tests[place] = start + offset
+    walk.candidate.heads[place][is_swapped], walk.candidate.heads[place][1 - is_swapped] = zero, one
     walk.state[EFFORT] += 2 * width
     both = _gain_from(walk, walk.site, zero) + _gain_from(walk, walk.site, one)
     return NONE if best == NONE else (both - at_issue) // 2 + best
@@ -152,23 +152,23 @@ def _draft_vertex(walk: Walk, zero: int, one: int, near: int, avoided: int) -> i
 # %% ../../../../nbs/engines/diagrams/errors/05_annealing.ipynb #78dbc62a
 @helper
 def _count_entering(walk: Walk, root: int) -> None:
-    draft, stack, top = walk.draft, walk.ready, 1
-    for place in range(len(draft.tests)):
+    candidate, stack, top = walk.candidate, walk.ready, 1
+    for place in range(len(candidate.tests)):
         walk.entering[place], walk.depths[place], walk.places[place] = 0, 0, place
     stack[0] = root
     while top:
         top -= 1
-        heads = draft.heads[stack[top]]
+        heads = candidate.heads[stack[top]]
         for side in range(2):
             walk.entering[heads[side]] += 1
-            if heads[side] < draft.first_terminal and walk.entering[heads[side]] == 1:
+            if heads[side] < candidate.first_terminal and walk.entering[heads[side]] == 1:
                 stack[top], top = heads[side], top + 1
 
 
 @helper
 def _put_in_order(walk: Walk, root: int) -> int:
-    """Write the draft into the trial. Gives its vertices, or NONE if it is too deep."""
-    draft, trial, ready, placed, end = walk.draft, walk.trial, walk.ready, 0, 1
+    """Write the candidate into the trial. Gives its vertices, or NONE if it is too deep."""
+    candidate, trial, ready, placed, end = walk.candidate, walk.trial, walk.ready, 0, 1
     _count_entering(walk, root)
     ready[0] = root
     while placed < end:
@@ -178,16 +178,16 @@ def _put_in_order(walk: Walk, root: int) -> int:
         if walk.depths[vertex] == walk.max_depth:
             return NONE
         for side in range(2):
-            head = draft.heads[vertex][side]
+            head = candidate.heads[vertex][side]
             walk.depths[head] = max(walk.depths[head], walk.depths[vertex] + 1)
             walk.entering[head] -= 1
-            if head < draft.first_terminal and walk.entering[head] == 0:
+            if head < candidate.first_terminal and walk.entering[head] == 0:
                 ready[end], end = head, end + 1
         placed += 1
     for place in range(trial.first_terminal):
-        trial.tests[place] = draft.tests[ready[place]] if place < end else UNUSED
+        trial.tests[place] = candidate.tests[ready[place]] if place < end else UNUSED
         for side in range(2 if place < end else 0):
-            trial.heads[place][side] = walk.places[draft.heads[ready[place]][side]]
+            trial.heads[place][side] = walk.places[candidate.heads[ready[place]][side]]
     return end
 
 # %% ../../../../nbs/engines/diagrams/errors/05_annealing.ipynb #241db8b1
@@ -201,18 +201,18 @@ def _copy_vertices(source: FlatDiagram, target: FlatDiagram, count: int) -> None
 @helper
 def _lead_site(walk: Walk, vertex: int, side: int, new: int) -> bool:
     """Lead an arc, or with no side all arcs into a vertex, to a node, if that is allowed."""
-    draft, vertices = walk.draft, walk.state[VERTICES]
-    _copy_vertices(walk.diagram, draft, vertices)
+    candidate, vertices = walk.candidate, walk.state[VERTICES]
+    _copy_vertices(walk.diagram, candidate, vertices)
     if side != NONE:
-        draft.heads[vertex][side] = new
+        candidate.heads[vertex][side] = new
     for place in range(vertex if side == NONE else 0):
         for each in range(2):
-            if draft.heads[place][each] == vertex:
-                draft.heads[place][each] = new
+            if candidate.heads[place][each] == vertex:
+                candidate.heads[place][each] = new
     root = new if side == NONE and vertex == 0 else 0
     walk.state[EFFORT] += 100 + 50 * vertices
-    vertices = _put_in_order(walk, root) if root < draft.first_terminal else NONE
-    if not 0 < vertices < draft.first_terminal or not is_of_kind(walk.inspector, walk.trial):
+    vertices = _put_in_order(walk, root) if root < candidate.first_terminal else NONE
+    if not 0 < vertices < candidate.first_terminal or not is_of_kind(walk.inspector, walk.trial):
         return False
     _copy_vertices(walk.trial, walk.diagram, vertices)
     walk.state[VERTICES] = vertices
@@ -256,7 +256,7 @@ def _propose(walk: Walk, vertex: int, old: int) -> tuple[int, int, bool]:
     if roll < 2:
         new = one if roll else zero
         return new, NONE if new == old else _gain_from(walk, walk.site, new), False
-    gain = NONE if zero == one else _draft_vertex(walk, zero, one, near, avoided)
+    gain = NONE if zero == one else _candidate_vertex(walk, zero, one, near, avoided)
     return walk.state[VERTICES], gain, old in (zero, one)
 
 

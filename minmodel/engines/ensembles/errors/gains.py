@@ -20,7 +20,7 @@ from ...search.pareto_front import ParetoFront
 
 # %% ../../../../nbs/engines/ensembles/errors/00_gains.ipynb #ab60243a
 def gains_of(costs: Costs) -> Counts:
-    """Per class and row, what a committee earns if that class wins."""
+    """Per class and row, what an ensemble earns if that class wins."""
     worst = costs.of_class.max(axis=0) if len(costs.of_class) == 2 else costs.of_silence
     return np.asarray(worst - costs.of_class)
 

@@ -100,11 +100,11 @@ def tying_weights(votes: Flags) -> Generator[int, None, Counts]:
 
 
 def rounded_mix(mix: Floats, votes: Flags, most_voters: int) -> list[int] | None:
-    """Members that win every item. Each seat goes to the one furthest short of its share."""
-    seats, margins, chosen = np.zeros(len(mix)), np.zeros(votes.shape[1], np.int64), []
+    """Members that win every item. Each slot goes to the one furthest short of its share."""
+    slots, margins, chosen = np.zeros(len(mix)), np.zeros(votes.shape[1], np.int64), []
     for voters in range(1, most_voters + 1):
-        chosen.append(int((voters * mix - seats).argmax()))
-        seats[chosen[-1]] += 1
+        chosen.append(int((voters * mix - slots).argmax()))
+        slots[chosen[-1]] += 1
         margins += 2 * votes[chosen[-1]] - 1
         if margins.min() > 0:
             return chosen

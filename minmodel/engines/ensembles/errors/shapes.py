@@ -46,7 +46,7 @@ class Shapes:
         return self.constant + (2 if self.family == "list" else 1)
 
     @property
-    def smallest_committee(self) -> int:
+    def smallest_ensemble(self) -> int:
         return self.constant + 2 * self.stump
 
     @property
@@ -59,7 +59,7 @@ class Shapes:
         return max(0, size - self.stump + 1)
 
     def profiles(self, total: int, shortcuts: Shortcuts) -> Iterator[Profile]:
-        """Those of the committees of exactly this size that have to be searched."""
+        """Those of the proper ensembles of exactly this size that have to be searched."""
         for voters in range(3, total // self.constant + 1, 2):
             for profile in self._ascending(total, voters, self.largest):
                 is_constant = shortcuts.few_constants and profile[voters // 2] == self.constant

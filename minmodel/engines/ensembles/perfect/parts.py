@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Stock', 'feature_literal', 'leave_perfect', 'list_constants', 'list_terms', 'pile_terms', 'list_one_rule', 'Plan',
-           'note_rule', 'planned_rule', 'stock_of']
+__all__ = ['MemberSpace', 'feature_literal', 'leave_perfect', 'list_constants', 'list_terms', 'pile_terms', 'list_one_rule',
+           'Plan', 'note_rule', 'planned_rule', 'space_of']
 
 # %% ../../../../nbs/engines/ensembles/perfect/02_parts.ipynb #b4bbdb3d
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ from ...search.size_bounds import SizeBounds
 
 # %% ../../../../nbs/engines/ensembles/perfect/02_parts.ipynb #0bc24969
 @dataclass(frozen=True, eq=False)
-class Stock(Workspace):
+class MemberSpace(Workspace):
     """A sample, and room to list its members."""
 
     sample: Sample
@@ -62,8 +62,8 @@ class Stock(Workspace):
     accepts: Bits  # per class, the rows that accept it
 
     @classmethod
-    def of(cls, sample: Sample, store: Store, memo: Memo) -> Stock:
-        """The stock of a sample. Store and memo start afresh."""
+    def of(cls, sample: Sample, store: Store, memo: Memo) -> MemberSpace:
+        """The member space of a sample. Store and memo start afresh."""
         store.state[[TOP, PILE_TOP, IS_FULL, N_ROWS]] = 0, 0, 0, len(sample.rows)
         if memo.end[0]:
             memo.end[0], memo.places[:] = 0, NONE
@@ -93,23 +93,23 @@ def leave_perfect(store: Store, start: int) -> bool:
 
 
 @helper
-def list_constants(stock: Stock, care: Rows, must: Rows) -> bool:
+def list_constants(space: MemberSpace, care: Rows, must: Rows) -> bool:
     """Push the constants that are right on `must`, and say whether one is perfect."""
-    start = stock.store.state[TOP]
-    stock.store.state[EFFORT] += 20 + len(stock.accepts)
-    for label in range(len(stock.accepts)):
-        wrong = care & ~read(stock.accepts[label])
+    start = space.store.state[TOP]
+    space.store.state[EFFORT] += 20 + len(space.accepts)
+    for label in range(len(space.accepts)):
+        wrong = care & ~read(space.accepts[label])
         if not wrong:
-            return leave_perfect(stock.store, start)
+            return leave_perfect(space.store, start)
         if not wrong & must:
-            push(stock.store, wrong)
+            push(space.store, wrong)
     return False
 
 # %% ../../../../nbs/engines/ensembles/perfect/02_parts.ipynb #a3062af0
 @helper
-def _holding_on(stock: Stock, word: int, keep: Rows, reject: Rows) -> Word:
+def _holding_on(space: MemberSpace, word: int, keep: Rows, reject: Rows) -> Word:
     """Those of a word of literals that hold on all of `keep`, and on none of `reject`."""
-    literals, literals_of = stock.every_literal[word], stock.sample.literals_of
+    literals, literals_of = space.every_literal[word], space.sample.literals_of
     for row in members(as_bits(keep)):
         literals &= literals_of[row][word]
         if not literals:
@@ -118,7 +118,7 @@ def _holding_on(stock: Stock, word: int, keep: Rows, reject: Rows) -> Word:
         if not literals:
             break
         literals &= ~literals_of[row][word]
-    stock.store.state[EFFORT] += 20
+    space.store.state[EFFORT] += 20
     return Word(literals)
 
 
@@ -201,16 +201,18 @@ def _extend(
 
 
 @helper
-def list_terms(stock: Stock, good: Rows, bad: Rows, keep: Rows, reject: Rows, length: int) -> bool:
+def list_terms(
+    space: MemberSpace, good: Rows, bad: Rows, keep: Rows, reject: Rows, length: int
+) -> bool:
     """Push the minimal flaws of the terms of at most this length, and say whether one has none."""
-    store, start = stock.store, stock.store.state[TOP]
+    store, start = space.store, space.store.state[TOP]
     end = store.state[PILE_TOP]
-    if end + len(stock.literals) > len(store.pile):
+    if end + len(space.literals) > len(store.pile):
         store.state[IS_FULL] = 1
         return False
-    for word in range(len(stock.every_literal)):
-        for bit in bits_of(_holding_on(stock, word, keep, reject if length == 1 else no_rows())):
-            write(store.pile[end], read(stock.literals[64 * word + bit]))
+    for word in range(len(space.every_literal)):
+        for bit in bits_of(_holding_on(space, word, keep, reject if length == 1 else no_rows())):
+            write(store.pile[end], read(space.literals[64 * word + bit]))
             end += 1
     if _extend(store, good, bad, reject, good | bad, length, store.state[PILE_TOP], end):
         return leave_perfect(store, start)
@@ -223,12 +225,12 @@ _MOST_RIVALS = 512
 
 @helper
 def pile_terms(
-    stock: Stock, good: Rows, bad: Rows, keep: Rows, reject: Rows, length: int, shorter: int
+    space: MemberSpace, good: Rows, bad: Rows, keep: Rows, reject: Rows, length: int, shorter: int
 ) -> None:
     """Pile up the flaws of the terms that those on the pile from `shorter` on do not dominate."""
-    store, state = stock.store, stock.store.state
+    store, state = space.store, space.store.state
     start, rivals = state[TOP], min(state[PILE_TOP] - shorter, _MOST_RIVALS)
-    list_terms(stock, good, bad, keep, reject, length)
+    list_terms(space, good, bad, keep, reject, length)
     for place in range(start, state[TOP]):
         flaws = read(store.stack[place])
         if state[PILE_TOP] == len(store.pile):
@@ -244,16 +246,16 @@ def pile_terms(
 
 @helper
 def list_one_rule(
-    stock: Stock, care: Rows, must: Rows, length: int, label: int, default: int
+    space: MemberSpace, care: Rows, must: Rows, length: int, label: int, default: int
 ) -> bool:
     """Push the models "this label if a term holds, else the default"; true if one is perfect."""
-    inside, outside = care & read(stock.accepts[label]), care & read(stock.accepts[default])
+    inside, outside = care & read(space.accepts[label]), care & read(space.accepts[default])
     good, bad, lost = inside & ~outside, outside & ~inside, care & ~(inside | outside)
     if not good or not bad or lost & must:
         return False
-    start = stock.store.state[TOP]
-    is_flawless = list_terms(stock, good, bad, good & must, bad & must, length)
-    add_errors(stock.store, start, lost)
+    start = space.store.state[TOP]
+    is_flawless = list_terms(space, good, bad, good & must, bad & must, length)
+    add_errors(space.store, start, lost)
     return is_flawless and not lost
 
 # %% ../../../../nbs/engines/ensembles/perfect/02_parts.ipynb #1de2a3a1
@@ -290,21 +292,23 @@ def _spell(literals: dict[Rows, int], reject: Rows, length: int) -> list[int] | 
     return None
 
 
-def planned_rule(stock: Stock, table: FeatureTable, plan: Plan, size: int) -> tuple[Rule, Rows]:
+def planned_rule(
+    space: MemberSpace, table: FeatureTable, plan: Plan, size: int
+) -> tuple[Rule, Rows]:
     """The rule noted under a size, and the rows of the sample that it covers."""
-    sample, reject = stock.sample, read(plan.reject[size])
+    sample, reject = space.sample, read(plan.reject[size])
     holding = np.bitwise_and.reduce(sample.literals_of[unpack(plan.keep[size])])
-    literals = {read(stock.literals[each]) & reject: each for each in unpack(holding).tolist()}
+    literals = {read(space.literals[each]) & reject: each for each in unpack(holding).tolist()}
     chosen = _spell(literals, reject, int(plan.lengths[size]))
     if chosen is None:
         raise AssertionError("the search found a term, and then could not find its literals")
     term = frozenset(feature_literal(sample, table, literal) for literal in chosen)
-    cover = read(np.bitwise_and.reduce(stock.literals[chosen]))
+    cover = read(np.bitwise_and.reduce(space.literals[chosen]))
     return Rule(term, int(plan.labels[size])), cover
 
 # %% ../../../../nbs/engines/ensembles/perfect/02_parts.ipynb #cfc383e9
-def stock_of(bounds: SizeBounds, shortcuts: Shortcuts) -> Stock:
-    """A new stock of all the rows of an instance, of which there are at most 256."""
+def space_of(bounds: SizeBounds, shortcuts: Shortcuts) -> MemberSpace:
+    """A new member space on all the rows of an instance, of which there are at most 256."""
     sample = sample_of(bounds, Columns.of(bounds.instance), np.arange(bounds.instance.n_rows))
     store = Store.within(bounds.memory_limit // 2, shortcuts, bounds.stop_flag)
-    return Stock.of(sample, store, Memo.within(bounds.memory_limit // 4))
+    return MemberSpace.of(sample, store, Memo.within(bounds.memory_limit // 4))

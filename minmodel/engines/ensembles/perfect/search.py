@@ -14,14 +14,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minmodel.engines.ensembles.perfect.rosters import (
+from minmodel.engines.ensembles.perfect.assignment import (
     HALTED,
     REFUTED,
     Activity,
     Duties,
-    Roster,
-    fill_roster,
+    RowAssignment,
+    fill_assignment,
 )
+from .enumerators import EnumeratorHandle, list_members
 from .rows import Rows, count, empty_lines, read, write
 from minmodel.engines.ensembles.perfect.store import (
     EFFORT,
@@ -32,7 +33,6 @@ from minmodel.engines.ensembles.perfect.store import (
     push,
     tidy,
 )
-from .suppliers import Agent, list_members
 from ...kernels.bitsets import NONE, Bits
 from ...kernels.columns import Integers
 from ...kernels.compiling import helper, kernel
@@ -54,8 +54,8 @@ def in_fixed_order(lines: Bits) -> Bits:
 class ProfileSearch(Workspace):
     """The search for one profile on one sample."""
 
-    agent: Agent
-    roster: Roster  # of the members that are not listed
+    handle: EnumeratorHandle
+    assignment: RowAssignment  # of the members that are not listed
     sizes: Integers
     listed: int  # how many members
     constant: int  # the size of a constant member
@@ -68,28 +68,30 @@ class ProfileSearch(Workspace):
     @classmethod
     def of(
         cls,
-        agent: Agent,
+        handle: EnumeratorHandle,
         sizes: Sequence[int],
         listed: int,
         constant: int,
         activity: Activity,
     ) -> ProfileSearch:
-        spare, store = len(sizes) // 2, agent.store
+        spare, store = len(sizes) // 2, handle.store
         tallies, right = empty_lines((listed + 1) * (spare + 1)), empty_lines(listed)
         tallies[0], tallies[1 : spare + 1] = store.prefixes[store.state[N_ROWS]], 0
-        roster = Roster.of(agent, sizes[listed:], tallies[listed * (spare + 1) :], activity)
+        assignment = RowAssignment.of(
+            handle, sizes[listed:], tallies[listed * (spare + 1) :], activity
+        )
         levels, current = np.zeros((listed + 1, 3), np.int64), np.zeros(1, np.int64)
         numbers = np.array(sizes, np.int64), listed, constant, spare
-        return cls(agent, roster, *numbers, tallies, right, levels, current)
+        return cls(handle, assignment, *numbers, tallies, right, levels, current)
 
     def start_from(self, first_list: Bits | None, firsts: range | None, duties: Duties) -> None:
         """Take the first member, if it is listed, from some places of its list, or from all."""
-        store = self.agent.store
+        store = self.handle.store
         store.state[TOP] = length = 0 if first_list is None else len(first_list)
         if first_list is not None:
             places = range(length) if firsts is None else firsts
             store.stack[:length], self.levels[0] = first_list, (length, places.start, places.stop)
-        for line, rows in zip(self.roster.given, duties, strict=False):
+        for line, rows in zip(self.assignment.given, duties, strict=False):
             write(line, rows)
 
     def firsts_left(self) -> range:
@@ -108,8 +110,11 @@ class ProfileSearch(Workspace):
 
     def relied_on(self) -> list[Rows]:
         """Once an ensemble is found, the rows on which each of its members has to be right."""
-        roster = self.roster
-        return [*map(read, self.right), *roster.lines_at(roster.witnesses, int(roster.depth[0]))]
+        assignment = self.assignment
+        return [
+            *map(read, self.right),
+            *assignment.lines_at(assignment.witnesses, int(assignment.depth[0])),
+        ]
 
 # %% ../../../../nbs/engines/ensembles/perfect/10_search.ipynb #6f79e1ba
 @helper
@@ -140,19 +145,19 @@ def _vote(search: ProfileSearch, level: int, wrong: Rows) -> None:
 @helper
 def _are_constants(search: ProfileSearch, level: int) -> bool:
     is_constant = search.sizes[level] == search.constant
-    return bool(is_constant and search.agent.store.shortcuts.few_constants)
+    return bool(is_constant and search.handle.store.shortcuts.few_constants)
 
 
 @helper
 def _shares_list(search: ProfileSearch, level: int) -> bool:
     """Whether a level's member comes from the list of the level before."""
     is_alike = search.sizes[level] == search.sizes[level - 1]
-    return bool(is_alike and search.agent.store.shortcuts.share_lists)
+    return bool(is_alike and search.handle.store.shortcuts.share_lists)
 
 
 @helper
 def _push_partners(search: ProfileSearch, level: int) -> None:
-    store, above = search.agent.store, search.levels[level - 1]
+    store, above = search.handle.store, search.levels[level - 1]
     care, must, start = _care(search, level), _must(search, level), store.state[TOP]
     stop = above[_NEXT] if _are_constants(search, level) else above[_STOP]
     store.state[EFFORT] += 2 * (stop - above[_NEXT])
@@ -165,7 +170,7 @@ def _push_partners(search: ProfileSearch, level: int) -> None:
 
 @helper
 def _has_too_many_errors(search: ProfileSearch, level: int, wrong: Rows) -> bool:
-    may_count = search.agent.store.shortcuts.count_votes
+    may_count = search.handle.store.shortcuts.count_votes
     if not may_count or search.sizes[level] != search.sizes[len(search.sizes) - 1]:
         return False
     bearable = 0
@@ -176,12 +181,12 @@ def _has_too_many_errors(search: ProfileSearch, level: int, wrong: Rows) -> bool
 # %% ../../../../nbs/engines/ensembles/perfect/10_search.ipynb #845f33fe
 @helper
 def _list_candidates(search: ProfileSearch, level: int) -> None:
-    store, cells = search.agent.store, search.levels[level]
+    store, cells = search.handle.store, search.levels[level]
     start = store.state[TOP] = search.levels[level - 1][_STOP]
     if _shares_list(search, level):
         _push_partners(search, level)
     else:
-        list_members(search.agent, _care(search, level), _must(search, level), search.sizes[level])
+        list_members(search.handle, _care(search, level), _must(search, level), search.sizes[level])
     if not is_halted(store):
         cells[_NEXT], cells[_STOP], cells[_LAST] = start, store.state[TOP], store.state[TOP]
 
@@ -189,7 +194,7 @@ def _list_candidates(search: ProfileSearch, level: int) -> None:
 @helper
 def _step(search: ProfileSearch, level: int) -> int:
     """List a level's candidates, or take the next. Gives the level to go on from."""
-    store, cells = search.agent.store, search.levels[level]
+    store, cells = search.handle.store, search.levels[level]
     store.state[EFFORT] += 20
     if cells[_NEXT] == NONE:
         _list_candidates(search, level)
@@ -208,12 +213,12 @@ def _step(search: ProfileSearch, level: int) -> int:
 @kernel
 def advance(search: ProfileSearch) -> int:
     """Go on until an ensemble is FOUND, or the profile is REFUTED, or the work is HALTED."""
-    store, level = search.agent.store, search.current[0]
+    store, level = search.handle.store, search.current[0]
     while level >= 0:
         if level < search.listed:
             level = _step(search, level)
         else:
-            verdict = fill_roster(search.roster)
+            verdict = fill_assignment(search.assignment)
             if verdict != REFUTED:
                 return verdict
             level -= 1

@@ -39,7 +39,7 @@ class Shortcuts(Workspace):
 
     minimal_only: bool = True
     memo: bool = True
-    listing: bool = True  # of small members; otherwise all are rostered
+    listing: bool = True  # of small members; otherwise all are assigned
     share_lists: bool = True  # among members of one size
     count_votes: bool = True
     twins: bool = True

@@ -18,17 +18,17 @@ from ...kernels.columns import Integers, answer
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
 from .choosing import EFFORT, chance, is_stopped, one_of
-from .growing import Draft, appraise, grow, idlest
-from minmodel.engines.lists.errors.rulebook import (
+from minmodel.engines.lists.errors.flat_rules import (
     DEFAULT,
     RULES,
-    Rulebook,
+    FlatRules,
     deciding_place,
     move_rule,
     work_out_answers,
     work_out_cover,
     work_out_worth,
 )
+from .growing import CandidateTerm, appraise, grow, idlest
 from ..flat import literal_symbol, parts_of
 
 # %% ../../../../nbs/engines/lists/errors/11_annealing.ipynb #e13ae907
@@ -41,8 +41,8 @@ _STEEPER, _STEERING = 1.0, 0.3
 class Annealer(Workspace):
     """A model, and the dials of the walk that it takes."""
 
-    book: Rulebook
-    draft: Draft
+    flat: FlatRules
+    candidate: CandidateTerm
     best: Integers
     counts: Integers
     dials: NDArray[np.float64]
@@ -57,7 +57,7 @@ def _charge(annealer: Annealer, size: int) -> float:
 @helper
 def _steer(annealer: Annealer) -> None:
     counts, dials = annealer.counts, annealer.dials
-    factor = 1 + _STEERING / (2 + annealer.book.state[RULES])
+    factor = 1 + _STEERING / (2 + annealer.flat.state[RULES])
     if counts[SIZE] > counts[WANTED_SIZE]:
         dials[PRICE] *= factor
     elif counts[SIZE] < counts[WANTED_SIZE]:
@@ -66,7 +66,7 @@ def _steer(annealer: Annealer) -> None:
 
 @helper
 def _keep_if_best(annealer: Annealer) -> None:
-    book, counts, written = annealer.book, annealer.counts, 0
+    flat, counts, written = annealer.flat, annealer.counts, 0
     cost, size, best_cost = counts[COST], counts[SIZE], counts[BEST_COST]
     is_better = (
         cost <= counts[ENOUGH]
@@ -75,72 +75,74 @@ def _keep_if_best(annealer: Annealer) -> None:
     )
     if size > counts[WANTED_SIZE] or not is_better:
         return
-    for place in range(book.state[RULES]):
-        slot = book.order[place]
-        for index in range(book.lengths[slot]):
-            annealer.best[written + index] = book.terms[slot][index]
-        written += book.lengths[slot] + 1
-        annealer.best[written - 1] = ~book.labels[slot]
-    annealer.best[written] = ~book.state[DEFAULT]
+    for place in range(flat.state[RULES]):
+        slot = flat.order[place]
+        for index in range(flat.lengths[slot]):
+            annealer.best[written + index] = flat.terms[slot][index]
+        written += flat.lengths[slot] + 1
+        annealer.best[written - 1] = ~flat.labels[slot]
+    annealer.best[written] = ~flat.state[DEFAULT]
     counts[BEST_COST], counts[BEST_SIZE], counts[BEST_SYMBOLS] = cost, size, written + 1
     if cost <= counts[ENOUGH]:
         counts[WANTED_SIZE] = size - 1
 
 # %% ../../../../nbs/engines/lists/errors/11_annealing.ipynb #5a768830
 @helper
-def _size_of(book: Rulebook, length: int) -> int:
-    return length + book.is_list if length else 0
+def _size_of(flat: FlatRules, length: int) -> int:
+    return length + flat.is_list if length else 0
 
 
 @helper
 def _shorten(annealer: Annealer, slot: int) -> tuple[int, int]:
-    """Draft a rule's term without some literals. Gives its length, and a lost literal's column."""
-    book, term, column = annealer.book, annealer.draft.term, NONE
-    length, luck = book.lengths[slot], chance(book.chooser)
+    """Copy a rule's term without some literals. Gives its length, and a lost literal's column."""
+    flat, term, column = annealer.flat, annealer.candidate.term, NONE
+    length, luck = flat.lengths[slot], chance(flat.chooser)
     for index in range(length):
-        term[index] = book.terms[slot][index]
+        term[index] = flat.terms[slot][index]
     losses = 0 if luck < 0.15 else 1 if luck < 0.65 else 2 if luck < 0.85 else length - 1
     for _ in range(min(losses, length)):
-        index, length = one_of(book.chooser, length), length - 1
+        index, length = one_of(flat.chooser, length), length - 1
         column, term[index] = parts_of(term[index])[0], term[length]
     return length, column
 
 
 @helper
-def _wrong_row(book: Rulebook) -> int:
+def _wrong_row(flat: FlatRules) -> int:
     """A random row that a new rule could mend, or NONE."""
-    n_rows, start = len(book.answers), one_of(book.chooser, len(book.answers))
+    n_rows, start = len(flat.answers), one_of(flat.chooser, len(flat.answers))
     for turn in range(start, start + n_rows):
         row = turn if turn < n_rows else turn - n_rows
-        is_open = book.is_list or book.answers[row] == book.state[DEFAULT]
-        if is_open and book.profiles[book.answers[row]][row]:
+        is_open = flat.is_list or flat.answers[row] == flat.state[DEFAULT]
+        if is_open and flat.profiles[flat.answers[row]][row]:
             return row
     return NONE
 
 
 @helper
-def _draft_any_literal(annealer: Annealer, row: int) -> int:
-    """Start the draft with a random literal that holds on a row. Gives its length."""
-    chooser, columns = annealer.book.chooser, annealer.book.chooser.columns
+def _start_with_any_literal(annealer: Annealer, row: int) -> int:
+    """Start the candidate with a random literal that holds on a row. Gives its length."""
+    chooser, columns = annealer.flat.chooser, annealer.flat.chooser.columns
     column = one_of(chooser, len(columns.levels))
     features = columns.levels[column] - columns.ordered[column]
     code = one_of(chooser, features) if columns.ordered[column] else columns.codes[column][row]
-    annealer.draft.term[0] = literal_symbol(column, code, int(answer(columns, column, code, row)))
+    annealer.candidate.term[0] = literal_symbol(
+        column, code, int(answer(columns, column, code, row))
+    )
     return int(features > 0)
 
 
 @helper
 def _prune(annealer: Annealer, length: int, count: int, others: int) -> tuple[int, int]:
-    """The length and worth of the draft, once all that does not earn its price is gone."""
-    book, draft, worth = annealer.book, annealer.draft, 0
-    while length > 0 and not is_stopped(book.chooser):
-        worth, index = appraise(draft, length, count), idlest(draft, length)
-        charge = _charge(annealer, others + _size_of(book, length))
-        price = charge - _charge(annealer, others + _size_of(book, length) - 1)
-        if length == 1 or draft.savings[index] >= price * (0.5 + 0.5 * chance(book.chooser)):
+    """The length and worth of the candidate, once all that does not earn its price is gone."""
+    flat, candidate, worth = annealer.flat, annealer.candidate, 0
+    while length > 0 and not is_stopped(flat.chooser):
+        worth, index = appraise(candidate, length, count), idlest(candidate, length)
+        charge = _charge(annealer, others + _size_of(flat, length))
+        price = charge - _charge(annealer, others + _size_of(flat, length) - 1)
+        if length == 1 or candidate.savings[index] >= price * (0.5 + 0.5 * chance(flat.chooser)):
             return length, worth
         length -= 1
-        draft.term[index] = draft.term[length]
+        candidate.term[index] = candidate.term[length]
     return 0, 0
 
 # %% ../../../../nbs/engines/lists/errors/11_annealing.ipynb #72af3d19
@@ -152,56 +154,56 @@ def _is_taken(annealer: Annealer, cost: int, size: int) -> bool:
     counts, dials = annealer.counts, annealer.dials
     rise = cost - counts[COST] + _charge(annealer, size) - _charge(annealer, counts[SIZE])
     temperature = dials[HEAT] * max(dials[PRICE], dials[TYPICAL_COST] / 2)
-    return bool(rise <= -temperature * math.log(1 - chance(annealer.book.chooser)))
+    return bool(rise <= -temperature * math.log(1 - chance(annealer.flat.chooser)))
 
 
 @helper
 def _install(annealer: Annealer, length: int, label: int, place: int) -> None:
-    book, term = annealer.book, annealer.draft.term
-    slot = book.order[book.state[RULES]]
+    flat, term = annealer.flat, annealer.candidate.term
+    slot = flat.order[flat.state[RULES]]
     for index in range(length):
-        book.terms[slot][index] = term[index]
-    book.lengths[slot], book.labels[slot] = length, label
-    work_out_cover(book, slot)
-    move_rule(book, book.state[RULES], place)
-    book.state[RULES] += 1
+        flat.terms[slot][index] = term[index]
+    flat.lengths[slot], flat.labels[slot] = length, label
+    work_out_cover(flat, slot)
+    move_rule(flat, flat.state[RULES], place)
+    flat.state[RULES] += 1
 
 
 @helper
 def _propose(
     annealer: Annealer, others: int, label: int, place: int, length: int, column: int
 ) -> tuple[int, int]:
-    book, luck = annealer.book, chance(annealer.book.chooser)
-    count = work_out_worth(book, label, place)
-    is_tuning = column != NONE and luck > 1 - _TUNE and book.chooser.columns.levels[column] > 2
+    flat, luck = annealer.flat, chance(annealer.flat.chooser)
+    count = work_out_worth(flat, label, place)
+    is_tuning = column != NONE and luck > 1 - _TUNE and flat.chooser.columns.levels[column] > 2
     column = column if luck < _BAR or is_tuning else NONE
-    length = grow(annealer.draft, length, count, annealer.dials[PRICE], column, not is_tuning)
+    length = grow(annealer.candidate, length, count, annealer.dials[PRICE], column, not is_tuning)
     return _prune(annealer, length, count, others)
 
 
 @helper
 def _move(annealer: Annealer) -> None:
-    book, chooser, counts = annealer.book, annealer.book.chooser, annealer.counts
-    rules = book.state[RULES]
-    is_new = rules == 0 or (chance(chooser) < _NEW and rules + 1 < len(book.order))
+    flat, chooser, counts = annealer.flat, annealer.flat.chooser, annealer.counts
+    rules = flat.state[RULES]
+    is_new = rules == 0 or (chance(chooser) < _NEW and rules + 1 < len(flat.order))
     origin = place = one_of(chooser, rules)
     others, label, length, column = counts[SIZE], NONE, 0, NONE
     if not is_new:
-        slot, rules = book.order[origin], rules - 1
-        move_rule(book, origin, rules)
-        book.state[RULES], others = rules, others - _size_of(book, book.lengths[slot])
+        slot, rules = flat.order[origin], rules - 1
+        move_rule(flat, origin, rules)
+        flat.state[RULES], others = rules, others - _size_of(flat, flat.lengths[slot])
         length, column = _shorten(annealer, slot)
-        label = book.labels[slot] if chance(chooser) >= _DELETE else NONE
+        label = flat.labels[slot] if chance(chooser) >= _DELETE else NONE
         place = one_of(chooser, rules + 1) if chance(chooser) < _RELOCATE else origin
-    cost, worth = work_out_answers(book), 0
-    row = _wrong_row(book) if is_new else NONE
+    cost, worth = work_out_answers(flat), 0
+    row = _wrong_row(flat) if is_new else NONE
     if row != NONE:
-        label, last = chooser.columns.labels[row], deciding_place(book, row)
+        label, last = chooser.columns.labels[row], deciding_place(flat, row)
         place = min(last, one_of(chooser, 2 * last + 1))
-        length = _draft_any_literal(annealer, row) if chance(chooser) < _BLIND else 0
+        length = _start_with_any_literal(annealer, row) if chance(chooser) < _BLIND else 0
     if label != NONE:
         length, worth = _propose(annealer, others, label, place, length, column)
-    size = others + _size_of(book, length)
+    size = others + _size_of(flat, length)
     is_idle = worth <= _charge(annealer, size) - _charge(annealer, others)
     if label == NONE or (is_idle and not is_new):
         length, worth, size = 0, 0, others
@@ -210,20 +212,20 @@ def _move(annealer: Annealer) -> None:
         if length:
             _install(annealer, length, label, place)
     elif not is_new:
-        move_rule(book, rules, origin)
-        book.state[RULES] = rules + 1
+        move_rule(flat, rules, origin)
+        flat.state[RULES] = rules + 1
 
 # %% ../../../../nbs/engines/lists/errors/11_annealing.ipynb #3b72b25e
 @kernel
 def anneal(annealer: Annealer, effort: int, heat: float) -> None:
-    """Walk from the model in the book for so long, while the heat falls to nothing."""
-    book, counts, spent = annealer.book, annealer.counts, annealer.book.chooser.counters
+    """Walk from the flat model for so long, while the heat falls to nothing."""
+    flat, counts, spent = annealer.flat, annealer.counts, annealer.flat.chooser.counters
     end = spent[EFFORT] + effort
-    counts[COST], counts[SIZE] = work_out_answers(book), 1
-    for place in range(book.state[RULES]):
-        counts[SIZE] += _size_of(book, book.lengths[book.order[place]])
+    counts[COST], counts[SIZE] = work_out_answers(flat), 1
+    for place in range(flat.state[RULES]):
+        counts[SIZE] += _size_of(flat, flat.lengths[flat.order[place]])
     _keep_if_best(annealer)
-    while spent[EFFORT] < end and counts[WANTED_SIZE] > 0 and not is_stopped(book.chooser):
+    while spent[EFFORT] < end and counts[WANTED_SIZE] > 0 and not is_stopped(flat.chooser):
         annealer.dials[HEAT] = heat * (end - spent[EFFORT]) / effort
         spent[EFFORT] += 500
         _move(annealer)

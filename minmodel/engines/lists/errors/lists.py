@@ -27,7 +27,6 @@ from ...kernels.columns import Integers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
 from .blocks import Blocks, cost_of
-from .pieces import add_piece, forget
 from minmodel.engines.lists.errors.questions import (
     BASE,
     BELOW,
@@ -46,6 +45,7 @@ from minmodel.engines.lists.errors.questions import (
     sum_of_largest,
     take_last_rule,
 )
+from .sparse_rows import add_chunk, forget
 from minmodel.engines.lists.errors.terms import (
     BAD,
     EFFORT,
@@ -68,47 +68,47 @@ _RING = 8
 
 
 @dataclass(frozen=True, eq=False)
-class _Facts(Workspace):
-    rows: Bits  # per fact; first the rings, then the cache
+class _ListBoundCache(Workspace):
+    rows: Bits  # per entry; first the rings, then the cache
     budgets: Integers
     bounds: Counts
     written: Integers  # per budget
 
     @classmethod
-    def within(cls, memory: int, words: int, size: int) -> _Facts:
+    def within(cls, memory: int, words: int, size: int) -> _ListBoundCache:
         count = size * _RING + max(1, min(4**size, memory // (8 * words + 16)))
         budgets, bounds = np.zeros((2, count), np.int64)
         return cls(np.empty((count, words), np.uint64), budgets, bounds, np.zeros(size, np.int64))
 
 
 @helper
-def _cache_slot(facts: _Facts, rows: Bits, budget: int) -> int:
-    rings = len(facts.written) * _RING
-    return int(rings + (digest(rows) + budget) % (len(facts.bounds) - rings))
+def _cache_slot(cache: _ListBoundCache, rows: Bits, budget: int) -> int:
+    rings = len(cache.written) * _RING
+    return int(rings + (digest(rows) + budget) % (len(cache.bounds) - rings))
 
 
 @helper
-def _remember(facts: _Facts, rows: Bits, budget: int, bound: int) -> None:
-    facts.written[budget] += 1
-    for slot in (budget * _RING + facts.written[budget] % _RING, _cache_slot(facts, rows, budget)):
-        assign(facts.rows[slot], rows)
-        facts.budgets[slot], facts.bounds[slot] = budget, bound
+def _remember(cache: _ListBoundCache, rows: Bits, budget: int, bound: int) -> None:
+    cache.written[budget] += 1
+    for slot in (budget * _RING + cache.written[budget] % _RING, _cache_slot(cache, rows, budget)):
+        assign(cache.rows[slot], rows)
+        cache.budgets[slot], cache.bounds[slot] = budget, bound
 
 
 @helper
-def _is_cached(facts: _Facts, rows: Bits, budget: int, bound: int) -> bool:
-    slot = _cache_slot(facts, rows, budget)
-    is_strong = facts.budgets[slot] >= budget and facts.bounds[slot] >= bound
-    return bool(is_strong and are_equal(rows, facts.rows[slot]))
+def _is_cached(cache: _ListBoundCache, rows: Bits, budget: int, bound: int) -> bool:
+    slot = _cache_slot(cache, rows, budget)
+    is_strong = cache.budgets[slot] >= budget and cache.bounds[slot] >= bound
+    return bool(is_strong and are_equal(rows, cache.rows[slot]))
 
 
 @helper
 def _follows_from_similar(
-    facts: _Facts, blocks: Blocks, rows: Bits, budget: int, bound: int
+    cache: _ListBoundCache, blocks: Blocks, rows: Bits, budget: int, bound: int
 ) -> bool:
     worst = blocks.costs[blocks.n_classes]
     for slot in range(budget * _RING, (budget + 1) * _RING):
-        known, spare, block = facts.rows[slot], facts.bounds[slot] - bound, 0
+        known, spare, block = cache.rows[slot], cache.bounds[slot] - bound, 0
         while spare >= 0 and block < len(worst):
             word = blocks.words[block]
             spare -= worst[block] * popcount(known[word] & ~rows[word] & blocks.masks[block])
@@ -125,7 +125,7 @@ _LEAST_BUDGET_KEPT = 3  # below it, solving is as quick as looking up
 class _ListSearch(Workspace):
     question: Question
     left: Bits  # per level
-    facts: _Facts
+    cache: _ListBoundCache
 
 
 @helper
@@ -138,10 +138,10 @@ def _open(search: _ListSearch, level: int) -> bool:
     if bound <= 0:
         return False
     if budget >= _LEAST_BUDGET_KEPT:
-        if shortcuts.cache and _is_cached(search.facts, rows, budget, bound):
+        if shortcuts.cache and _is_cached(search.cache, rows, budget, bound):
             return False
         if shortcuts.similarity and _follows_from_similar(
-            search.facts, blocks, rows, budget, bound
+            search.cache, blocks, rows, budget, bound
         ):
             return False
     node[TURN], node[_WORST] = NONE, cost_of(blocks, blocks.n_classes, rows)
@@ -178,7 +178,7 @@ def _is_repeat(question: Question, level: int, length: int, label: int, default:
 
 
 @helper
-def _lay_pieces(search: _ListSearch, level: int, label: int, default: int) -> None:
+def _lay_chunks(search: _ListSearch, level: int, label: int, default: int) -> None:
     walk, base = search.question.walk, search.question.nodes[level][BASE]
     blocks, rows = walk.blocks, search.left[level]
     costs, others = (
@@ -190,8 +190,8 @@ def _lay_pieces(search: _ListSearch, level: int, label: int, default: int) -> No
     for block in range(len(costs)):
         word, gain = blocks.words[block], others[block] - costs[block]
         mask = rows[word] & blocks.masks[block]
-        add_piece(walk.good, base, word, mask, gain)
-        add_piece(walk.bad, base, word, mask, costs[block] if default == NONE else -gain)
+        add_chunk(walk.good, base, word, mask, gain)
+        add_chunk(walk.bad, base, word, mask, costs[block] if default == NONE else -gain)
     walk.clock[EFFORT] += 4 * len(costs)
 
 
@@ -220,7 +220,7 @@ def _try_turn(search: _ListSearch, level: int, length: int, label: int, default:
         if shortcuts.classes and cost - question.gains[level][label] >= question.state[BELOW]:
             return False
         order_last_rule(question, node, length, cost)
-    _lay_pieces(search, level, label, default)
+    _lay_chunks(search, level, label, default)
     start_walk(question.walk, node[BASE], int(np.int64(NONE)))  # typed as any other seed
     return True
 
@@ -259,7 +259,7 @@ def _advance(search: _ListSearch) -> int:
         elif event == EXHAUSTED and not _next_turn(search, level):
             if level and node[_BUDGET] >= _LEAST_BUDGET_KEPT:
                 _remember(
-                    search.facts, search.left[level], node[_BUDGET], state[BELOW] - node[PAID]
+                    search.cache, search.left[level], node[_BUDGET], state[BELOW] - node[PAID]
                 )
             state[LEVEL] -= 1
     return EXHAUSTED
@@ -270,8 +270,8 @@ class ListRoots:
 
     def __init__(self, question: Question, memory: int) -> None:
         blocks, size = question.walk.blocks, question.size
-        facts = _Facts.within(memory, len(blocks.everything), size)
-        self.search = _ListSearch(question, np.tile(blocks.everything, (size, 1)), facts)
+        cache = _ListBoundCache.within(memory, len(blocks.everything), size)
+        self.search = _ListSearch(question, np.tile(blocks.everything, (size, 1)), cache)
         self.count, self.turns = 1, (max(0, size - 4) + blocks.n_classes) * blocks.n_classes
 
     def enter(self, root: int) -> None:

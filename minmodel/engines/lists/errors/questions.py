@@ -66,8 +66,8 @@ class Question(Workspace):
     ) -> Question:
         """The question for the first size that has no bound."""
         blocks, memory, size = table.blocks, front.memory_limit // 8, len(bounds)
-        pieces = len(blocks.words) * (blocks.n_classes if table.family == "set" else 1)
-        walk = Walk.of(blocks, shortcuts, size, pieces, memory, front.stop_flag)
+        chunks = len(blocks.words) * (blocks.n_classes if table.family == "set" else 1)
+        walk = Walk.of(blocks, shortcuts, size, chunks, memory, front.stop_flag)
         longest = min(size, front.goal.max_rule_length or size, len(table.features))
         state = np.array([below, 0, 0, 0, PLENTY], np.int64)
         nodes = np.zeros((size, OWN_FIELDS + 2), np.int64)

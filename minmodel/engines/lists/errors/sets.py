@@ -18,7 +18,6 @@ from ...kernels.columns import Integers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
 from .blocks import cost_of
-from .pieces import add_piece, forget
 from minmodel.engines.lists.errors.questions import (
     BASE,
     BELOW,
@@ -37,6 +36,7 @@ from minmodel.engines.lists.errors.questions import (
     sum_of_largest,
     take_last_rule,
 )
+from .sparse_rows import add_chunk, forget
 from minmodel.engines.lists.errors.terms import (
     BAD,
     DOMINANCE_FROM,
@@ -204,7 +204,7 @@ def _descend(search: _SetSearch, level: int) -> bool:
 
 # %% ../../../../nbs/engines/lists/errors/05_sets.ipynb #c6d46223
 @helper
-def _lay_pieces(search: _SetSearch, level: int, label: int, boost: int) -> int:
+def _lay_chunks(search: _SetSearch, level: int, label: int, boost: int) -> int:
     """Gives the part of the bad weight that the default costs as well."""
     walk, base = search.question.walk, search.question.nodes[level][BASE]
     blocks, default, shared = walk.blocks, search.question.state[DEFAULT], 0
@@ -217,8 +217,8 @@ def _lay_pieces(search: _SetSearch, level: int, label: int, boost: int) -> int:
         for block in range(len(before) if answer != label else 0):
             word, gain = blocks.words[block], before[block] - after[block]
             mask = rows[word] & blocks.masks[block]
-            add_piece(walk.good, base, word, mask, boost * gain)
-            add_piece(walk.bad, base, word, mask, after[block] if is_unpaid else -gain)
+            add_chunk(walk.good, base, word, mask, boost * gain)
+            add_chunk(walk.bad, base, word, mask, after[block] if is_unpaid else -gain)
             shared += is_unpaid * min(before[block], after[block]) * popcount(mask)
     walk.clock[EFFORT] += 4 * len(blocks.words) * (blocks.n_classes - 1)
     return shared
@@ -229,7 +229,7 @@ def _start_turn(search: _SetSearch, level: int, length: int, label: int) -> None
     question, boost, seed = search.question, _boost(search, level), NONE
     node = question.nodes[level]
     order, need = question.walk.orders[node[BASE]], _gain_needed(question, node)
-    node[LABEL], shared = label, _lay_pieces(search, level, label, boost)
+    node[LABEL], shared = label, _lay_chunks(search, level, label, boost)
     if level + 1 == search.n_terms:
         order_last_rule(question, node, length, node[PAID] + node[_EXPOSED])
     else:

@@ -21,7 +21,7 @@ from ...kernels.columns import Integers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
 from .blocks import Blocks
-from .pieces import Pieces, is_inside, narrow, weigh
+from .sparse_rows import SparseRows, is_inside, narrow, weigh
 from ...search.size_bounds import StopFlag, is_raised
 
 # %% ../../../../nbs/engines/lists/errors/02_terms.ipynb #21788179
@@ -51,8 +51,8 @@ class Walk(Workspace):
 
     blocks: Blocks
     shortcuts: Shortcuts
-    good: Pieces
-    bad: Pieces
+    good: SparseRows
+    bad: SparseRows
     candidates: Integers  # per depth
     kept_good: Counts  # per depth, per candidate
     kept_bad: Counts
@@ -70,15 +70,15 @@ class Walk(Workspace):
         blocks: Blocks,
         shortcuts: Shortcuts,
         depths: int,
-        pieces: int,
+        chunks: int,
         memory: int,
         stop_flag: StopFlag,
     ) -> Walk:
-        """A walk for so many literals in all, and so many pieces in a line."""
+        """A walk for so many literals in all, and so many chunks in a line."""
         width = len(blocks.rows_of) + 4  # `weigh` reads and writes in fours
-        if depths * (24 * width + 48 * pieces) > memory:
+        if depths * (24 * width + 48 * chunks) > memory:
             raise MemoryError
-        good, bad = Pieces.empty(depths, pieces), Pieces.empty(depths, pieces)
+        good, bad = SparseRows.empty(depths, chunks), SparseRows.empty(depths, chunks)
         candidates, kept_good, kept_bad = np.zeros((3, depths, width), np.int64)
         counts, cursors, chosen = np.zeros((3, depths), np.int64)
         orders, scratch = np.zeros((depths, _DEPTH + 1), np.int64), np.zeros(width, np.int64)
@@ -157,7 +157,7 @@ def _enter(walk: Walk, order: Integers, depth: int, count: int, left: int) -> No
 # %% ../../../../nbs/engines/lists/errors/02_terms.ipynb #1e0d5c1c
 @kernel
 def start_walk(walk: Walk, base: int, seed: int) -> None:
-    """Start on the order and the pieces at a base."""
+    """Start on the order and the chunks at a base."""
     order, rows_of = walk.orders[base], walk.blocks.rows_of
     candidates, good, bad = walk.candidates[base], walk.kept_good[base], walk.kept_bad[base]
     all_good, least_good = walk.good.totals[base], max(order[LEAST_GOOD], order[NEED])

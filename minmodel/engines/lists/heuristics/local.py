@@ -34,11 +34,11 @@ from .growing import CELLS_READ, Grower, Reals, grow_term, roll
 from ...search.size_bounds import SizeBounds, is_raised
 
 # %% ../../../../nbs/engines/lists/heuristics/02_local.ipynb #29e7fdcc
-_RULES, _SIZE, _DEFAULT, _RECORD, _STEPS = range(5)  # the cells of _Draft.state
+_RULES, _SIZE, _DEFAULT, _RECORD, _STEPS = range(5)  # the cells of _CandidateList.state
 
 
 @dataclass(frozen=True, eq=False)
-class _Draft(Workspace):
+class _CandidateList(Workspace):
     grower: Grower
     everything: Bits
     accepts: Bits  # per class
@@ -54,144 +54,150 @@ class _Draft(Workspace):
 
 
 @helper
-def _insert(draft: _Draft, position: int, free: int) -> None:
+def _insert(candidate: _CandidateList, position: int, free: int) -> None:
     """Make the slot at a free place of the order a rule."""
-    order, slot = draft.order, draft.order[free]
+    order, slot = candidate.order, candidate.order[free]
     for place in range(free, position, -1):
         order[place] = order[place - 1]
     order[position] = slot
-    draft.state[_RULES] += 1
-    draft.state[_SIZE] += draft.lengths[slot] + 1
+    candidate.state[_RULES] += 1
+    candidate.state[_SIZE] += candidate.lengths[slot] + 1
 
 
 @helper
-def _remove(draft: _Draft, position: int) -> None:
+def _remove(candidate: _CandidateList, position: int) -> None:
     """Make a rule's slot the first free one. It keeps what it holds."""
-    order, slot = draft.order, draft.order[position]
-    draft.state[_RULES] -= 1
-    draft.state[_SIZE] -= draft.lengths[slot] + 1
-    for place in range(position, draft.state[_RULES]):
+    order, slot = candidate.order, candidate.order[position]
+    candidate.state[_RULES] -= 1
+    candidate.state[_SIZE] -= candidate.lengths[slot] + 1
+    for place in range(position, candidate.state[_RULES]):
         order[place] = order[place + 1]
-    order[draft.state[_RULES]] = slot
+    order[candidate.state[_RULES]] = slot
 
 
 @helper
-def _write_rule(draft: _Draft, slot: int, length: int, label: int) -> None:
+def _write_rule(candidate: _CandidateList, slot: int, length: int, label: int) -> None:
     """Fill a slot with the grower's term."""
-    grower, cover = draft.grower, draft.covers[slot]
-    draft.labels[slot], draft.lengths[slot] = label, length
-    assign(cover, draft.everything)
+    grower, cover = candidate.grower, candidate.covers[slot]
+    candidate.labels[slot], candidate.lengths[slot] = label, length
+    assign(cover, candidate.everything)
     for index in range(length):
-        symbol = draft.terms[slot][index] = grower.term[index]
+        symbol = candidate.terms[slot][index] = grower.term[index]
         for word in range(len(cover)):
             passing = NO_BITS
             for bit in bits_of(cover[word]):
                 passing |= Word(holds(grower.columns, symbol, 64 * word + bit)) << Word(bit)
             cover[word] = passing
-    grower.counters[CELLS_READ] += 4 * len(draft.weights)
+    grower.counters[CELLS_READ] += 4 * len(candidate.weights)
 
 # %% ../../../../nbs/engines/lists/heuristics/02_local.ipynb #296195ab
 @helper
-def _right_from(draft: _Draft, position: int, word: int) -> Word:
-    right = draft.accepts[draft.state[_DEFAULT]][word]
-    for place in range(draft.state[_RULES] - 1, position - 1, -1):
-        slot = draft.order[place]
-        right ^= draft.covers[slot][word] & (right ^ draft.accepts[draft.labels[slot]][word])
+def _right_from(candidate: _CandidateList, position: int, word: int) -> Word:
+    right = candidate.accepts[candidate.state[_DEFAULT]][word]
+    for place in range(candidate.state[_RULES] - 1, position - 1, -1):
+        slot = candidate.order[place]
+        right ^= candidate.covers[slot][word] & (
+            right ^ candidate.accepts[candidate.labels[slot]][word]
+        )
     return Word(right)
 
 
 @helper
-def _cost(draft: _Draft) -> float:
-    """The cost of a draft. This also brings `wrong` up to date."""
-    for word in range(len(draft.wrong)):
-        draft.wrong[word] = draft.everything[word] & ~_right_from(draft, 0, word)
-    cost = float(draft.state[_SIZE])
-    for row in members(draft.wrong):
-        cost += draft.weights[row]
-    draft.grower.counters[CELLS_READ] += 3 * len(draft.wrong) * draft.state[_RULES] + 100
+def _cost(candidate: _CandidateList) -> float:
+    """The cost of a candidate. This also brings `wrong` up to date."""
+    for word in range(len(candidate.wrong)):
+        candidate.wrong[word] = candidate.everything[word] & ~_right_from(candidate, 0, word)
+    cost = float(candidate.state[_SIZE])
+    for row in members(candidate.wrong):
+        cost += candidate.weights[row]
+    candidate.grower.counters[CELLS_READ] += (
+        3 * len(candidate.wrong) * candidate.state[_RULES] + 100
+    )
     return float(cost)
 
 
 @helper
-def _list_stakeholders(draft: _Draft, position: int, label: int) -> int:
+def _list_stakeholders(candidate: _CandidateList, position: int, label: int) -> int:
     """Tell the grower what each row is worth to a new rule. Gives the number of those rows."""
-    grower, count = draft.grower, 0
-    for word in range(len(draft.everything)):
-        changing = _right_from(draft, position, word) ^ draft.accepts[label][word]
+    grower, count = candidate.grower, 0
+    for word in range(len(candidate.everything)):
+        changing = _right_from(candidate, position, word) ^ candidate.accepts[label][word]
         for place in range(position):
-            changing &= ~draft.covers[draft.order[place]][word]
+            changing &= ~candidate.covers[candidate.order[place]][word]
         for bit in bits_of(changing):
             row = grower.rows[count] = 64 * word + bit
-            grower.worth[row] = draft.weights[row] * (2 * grower.columns.accepts[label][row] - 1)
+            grower.worth[row] = candidate.weights[row] * (
+                2 * grower.columns.accepts[label][row] - 1
+            )
             count += 1
     return count
 
 # %% ../../../../nbs/engines/lists/heuristics/02_local.ipynb #04723bf3
 @helper
-def _try_new_rule(draft: _Draft) -> None:
-    grower, rules, seed = draft.grower, draft.state[_RULES], NONE
-    turn = roll(grower, count_common(draft.wrong, draft.wrong))
-    for row in members(draft.wrong):
+def _try_new_rule(candidate: _CandidateList) -> None:
+    grower, rules, seed = candidate.grower, candidate.state[_RULES], NONE
+    turn = roll(grower, count_common(candidate.wrong, candidate.wrong))
+    for row in members(candidate.wrong):
         seed, turn = row if turn == 0 else seed, turn - 1
-    if seed == NONE or rules + 2 > len(draft.order):
+    if seed == NONE or rules + 2 > len(candidate.order):
         return
     latest = 0
-    while latest < rules and not contains(draft.covers[draft.order[latest]], seed):
+    while latest < rules and not contains(candidate.covers[candidate.order[latest]], seed):
         latest += 1
     position, label = min(latest, roll(grower, 2 * latest + 1)), grower.columns.labels[seed]
-    length = grow_term(grower, 0, _list_stakeholders(draft, position, label), seed)
+    length = grow_term(grower, 0, _list_stakeholders(candidate, position, label), seed)
     if length:
-        _write_rule(draft, draft.order[rules], length, label)
-        _insert(draft, position, rules)
+        _write_rule(candidate, candidate.order[rules], length, label)
+        _insert(candidate, position, rules)
 
 # %% ../../../../nbs/engines/lists/heuristics/02_local.ipynb #52720e59
 @helper
-def _try_rewriting(draft: _Draft, cost: float) -> None:
-    grower, old = draft.grower, roll(draft.grower, draft.state[_RULES])
-    slot, length = draft.order[old], 0
-    _remove(draft, old)
-    rules, label = draft.state[_RULES], draft.labels[slot]
+def _try_rewriting(candidate: _CandidateList, cost: float) -> None:
+    grower, old = candidate.grower, roll(candidate.grower, candidate.state[_RULES])
+    slot, length = candidate.order[old], 0
+    _remove(candidate, old)
+    rules, label = candidate.state[_RULES], candidate.labels[slot]
     position = roll(grower, rules + 1) if roll(grower, 2) else old
-    dropped = roll(grower, draft.lengths[slot])
-    for index in range(draft.lengths[slot]):
-        grower.term[length] = draft.terms[slot][index]
+    dropped = roll(grower, candidate.lengths[slot])
+    for index in range(candidate.lengths[slot]):
+        grower.term[length] = candidate.terms[slot][index]
         length += index != dropped and roll(grower, 3) > 0
-    length = grow_term(grower, length, _list_stakeholders(draft, position, label), NONE)
+    length = grow_term(grower, length, _list_stakeholders(candidate, position, label), NONE)
     if length:
-        _write_rule(draft, draft.order[rules + 1], length, label)
-        _insert(draft, position, rules + 1)
-    if _cost(draft) > cost:
+        _write_rule(candidate, candidate.order[rules + 1], length, label)
+        _insert(candidate, position, rules + 1)
+    if _cost(candidate) > cost:
         if length:
-            _remove(draft, position)
-        _insert(draft, old, rules + (length > 0))
+            _remove(candidate, position)
+        _insert(candidate, old, rules + (length > 0))
 
 # %% ../../../../nbs/engines/lists/heuristics/02_local.ipynb #3e377e1d
 @helper
-def _read_best(draft: _Draft) -> None:
+def _read_best(candidate: _CandidateList) -> None:
     length = 0
-    for place in range(draft.state[_RECORD] - 1):
-        if is_raised(draft.grower.stop_flag):
+    for place in range(candidate.state[_RECORD] - 1):
+        if is_raised(candidate.grower.stop_flag):
             return
-        if draft.best[place] >= 0:
-            draft.grower.term[length] = draft.best[place]
+        if candidate.best[place] >= 0:
+            candidate.grower.term[length] = candidate.best[place]
             length += 1
         else:
-            rules = draft.state[_RULES]
-            _write_rule(draft, draft.order[rules], length, ~draft.best[place])
-            _insert(draft, rules, rules)
+            rules = candidate.state[_RULES]
+            _write_rule(candidate, candidate.order[rules], length, ~candidate.best[place])
+            _insert(candidate, rules, rules)
             length = 0
 
 
 @helper
-def _write_best(draft: _Draft) -> None:
+def _write_best(candidate: _CandidateList) -> None:
     size = 0
-    for place in range(draft.state[_RULES]):
-        slot = draft.order[place]
-        for index in range(draft.lengths[slot]):
-            draft.best[size + index] = draft.terms[slot][index]
-        size += draft.lengths[slot] + 1
-        draft.best[size - 1] = ~draft.labels[slot]
-    draft.best[size], draft.state[_RECORD] = ~draft.state[_DEFAULT], size + 1
+    for place in range(candidate.state[_RULES]):
+        slot = candidate.order[place]
+        for index in range(candidate.lengths[slot]):
+            candidate.best[size + index] = candidate.terms[slot][index]
+        size += candidate.lengths[slot] + 1
+        candidate.best[size - 1] = ~candidate.labels[slot]
+    candidate.best[size], candidate.state[_RECORD] = ~candidate.state[_DEFAULT], size + 1
 
 
 _FADING, _GROWTH, _LIGHTEST, _HEAVIEST = 0.95, 0.2, 0.02, 1000.0
@@ -199,30 +205,30 @@ _STEPS_PER_NEW_RULE = 7
 
 
 @helper
-def _reweigh(draft: _Draft) -> None:
-    if draft.state[_SIZE] >= draft.state[_RECORD]:
-        for row in range(len(draft.weights)):
-            draft.weights[row] = max(draft.weights[row] * _FADING, _LIGHTEST)
-    for row in members(draft.wrong):
-        draft.weights[row] = min(draft.weights[row] + _GROWTH, _HEAVIEST)
+def _reweigh(candidate: _CandidateList) -> None:
+    if candidate.state[_SIZE] >= candidate.state[_RECORD]:
+        for row in range(len(candidate.weights)):
+            candidate.weights[row] = max(candidate.weights[row] * _FADING, _LIGHTEST)
+    for row in members(candidate.wrong):
+        candidate.weights[row] = min(candidate.weights[row] + _GROWTH, _HEAVIEST)
 
 
 @kernel
-def _wander(draft: _Draft, resumes: bool, until: int) -> None:
-    grower, state = draft.grower, draft.state
+def _wander(candidate: _CandidateList, resumes: bool, until: int) -> None:
+    grower, state = candidate.grower, candidate.state
     if resumes:
-        _read_best(draft)
+        _read_best(candidate)
     while grower.counters[CELLS_READ] < until and not is_raised(grower.stop_flag):
-        cost = _cost(draft)
-        if state[_SIZE] < state[_RECORD] and count_common(draft.wrong, draft.wrong) == 0:
-            _write_best(draft)
+        cost = _cost(candidate)
+        if state[_SIZE] < state[_RECORD] and count_common(candidate.wrong, candidate.wrong) == 0:
+            _write_best(candidate)
         state[_STEPS] += 1
         if roll(grower, state[_RULES] + 2) == 0:
-            _reweigh(draft)
+            _reweigh(candidate)
         elif state[_RULES] == 0 or roll(grower, _STEPS_PER_NEW_RULE) == 0:
-            _try_new_rule(draft)
+            _try_new_rule(candidate)
         else:
-            _try_rewriting(draft, cost)
+            _try_rewriting(candidate, cost)
 
 # %% ../../../../nbs/engines/lists/heuristics/02_local.ipynb #d8847a2d
 _CELLS_PER_TURN = 2_000_000
@@ -237,7 +243,7 @@ class LocalLists:
 
     def __init__(self, bounds: SizeBounds, columns: Columns, start: DecisionList) -> None:
         self.bounds, self.columns, self.best = bounds, columns, start
-        self.draft: _Draft | None = None
+        self.candidate: _CandidateList | None = None
         self.episodes = self.effort = 0
         bounds.offer(start)
 
@@ -248,23 +254,23 @@ class LocalLists:
             self.bounds.offer(model)
 
     def improve(self) -> bool:
-        bounds, resumes = self.bounds, self.draft is None and self.episodes % 2 == 0
-        draft = self.draft = self.draft or self._new_draft(resumes)
-        if draft is None:
+        bounds, resumes = self.bounds, self.candidate is None and self.episodes % 2 == 0
+        candidate = self.candidate = self.candidate or self._new_candidate(resumes)
+        if candidate is None:
             return False
-        before = int(draft.grower.counters[CELLS_READ])
-        _wander(draft, resumes, before + _CELLS_PER_TURN + self.effort // 64)
-        self.effort += int(draft.grower.counters[CELLS_READ]) - before
-        if draft.state[_RECORD] < self.best.size:
-            symbols = draft.best[: draft.state[_RECORD]]
+        before = int(candidate.grower.counters[CELLS_READ])
+        _wander(candidate, resumes, before + _CELLS_PER_TURN + self.effort // 64)
+        self.effort += int(candidate.grower.counters[CELLS_READ]) - before
+        if candidate.state[_RECORD] < self.best.size:
+            symbols = candidate.best[: candidate.state[_RECORD]]
             centre_thresholds(bounds, symbols, self.columns, np.arange(bounds.instance.n_rows))
             self.consider(list_of_symbols(symbols, bounds.instance.table))
-        if draft.state[_STEPS] > _STEPS_PER_SYMBOL * self.best.size * (1 + self.episodes):
-            self.draft, self.episodes = None, self.episodes + 1
+        if candidate.state[_STEPS] > _STEPS_PER_SYMBOL * self.best.size * (1 + self.episodes):
+            self.candidate, self.episodes = None, self.episodes + 1
         self.share = min(max((self.best.size - bounds.lower_bound) ** 2 / 100, 0.04), 4)
         return True
 
-    def _new_draft(self, resumes: bool) -> _Draft | None:
+    def _new_candidate(self, resumes: bool) -> _CandidateList | None:
         """None means that there is not enough memory."""
         instance, rules, size = self.bounds.instance, self.best.rules, self.best.size
         everything = pack(np.ones(instance.n_rows, bool))
@@ -275,7 +281,7 @@ class LocalLists:
         grower = Grower.of(self.columns, longest, 1 + 7919 * self.episodes, self.bounds.stop_flag)
         best = np.resize(flattened(self.best, instance.table), 2 * size)
         default = rules[-1].label if resumes else self.columns.labels[roll(grower, instance.n_rows)]
-        return _Draft(
+        return _CandidateList(
             grower,
             everything,
             pack(instance.accepts),

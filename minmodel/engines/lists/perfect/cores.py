@@ -17,21 +17,21 @@ from ...kernels.bitsets import NONE, Bits, bits_of, lowest
 from ...kernels.columns import Integers
 from ...kernels.compiling import helper, inlined
 from ...kernels.workspace import Workspace
-from .lanes import LANES, copied_if, meets, missing, shelve
+from .lanes import LANES, copied_if, meets, missing, put_set
 
 # %% ../../../../nbs/engines/lists/perfect/01_cores.ipynb #9b319de0
 @dataclass(frozen=True, eq=False)
 class Cores(Workspace):
-    """A shelf of cores for each budget, and the parts of them that the open nodes own."""
+    """A bucket of cores for each budget, and the parts of them that the open nodes own."""
 
     words: int
     capacity: int
-    shelves: Bits  # with LANES spare places at the back
-    fronts: Integers  # per shelf, its first place in use
-    ends: Integers  # per node, per shelf: where its part ends, or NONE if it has not looked yet
+    buckets: Bits  # with LANES spare places at the back
+    fronts: Integers  # per bucket, its first place in use
+    ends: Integers  # per node, per bucket: where its part ends, or NONE if it has not looked yet
     parents: Integers  # per node
     outside: Bits  # per node, the rows that it lacks
-    sight: Integers  # one number: how far a node looks along its parent's lowest shelves
+    sight: Integers  # one number: how far a node looks along its parent's lowest buckets
     effort: Integers  # one counter
 
     @classmethod
@@ -52,26 +52,26 @@ class Cores(Workspace):
         """A store for as many budgets and words, or more, with the cores that it has room for."""
         other = Cores.empty(budgets, words, capacity)
         other.effort[0] = self.effort[0]
-        for shelf in np.flatnonzero(self.fronts < self.capacity).tolist():
-            front = self.fronts[shelf]
+        for bucket in np.flatnonzero(self.fronts < self.capacity).tolist():
+            front = self.fronts[bucket]
             count = min(capacity, self.capacity - front)
-            old, new = self.shelves[shelf * self.words :], other.shelves[shelf * words :]
+            old, new = self.buckets[bucket * self.words :], other.buckets[bucket * words :]
             new[: self.words, capacity - count : capacity] = old[
                 : self.words, front : front + count
             ]
-            other.fronts[shelf] -= count
+            other.fronts[bucket] -= count
         return other
 
 # %% ../../../../nbs/engines/lists/perfect/01_cores.ipynb #cc053160
 @helper
-def _drop_back_half(cores: Cores, shelf: int) -> None:
-    freed = cores.fronts[shelf] = (cores.capacity + 1) // 2
-    for line in range(shelf * cores.words, (shelf + 1) * cores.words):
+def _drop_back_half(cores: Cores, bucket: int) -> None:
+    freed = cores.fronts[bucket] = (cores.capacity + 1) // 2
+    for line in range(bucket * cores.words, (bucket + 1) * cores.words):
         for place in range(freed, cores.capacity):
-            cores.shelves[line][place] = cores.shelves[line][place - freed]
+            cores.buckets[line][place] = cores.buckets[line][place - freed]
     for node in range(len(cores.ends)):
-        if cores.ends[node][shelf] != NONE:
-            cores.ends[node][shelf] = min(cores.ends[node][shelf] + freed, cores.capacity)
+        if cores.ends[node][bucket] != NONE:
+            cores.ends[node][bucket] = min(cores.ends[node][bucket] + freed, cores.capacity)
 
 
 @helper
@@ -80,7 +80,7 @@ def store_core(cores: Cores, budget: int, rows: Bits) -> None:
     if cores.fronts[budget] == 0:
         _drop_back_half(cores, budget)
     cores.fronts[budget] -= 1
-    shelve(cores.shelves, budget, cores.fronts[budget], rows)
+    put_set(cores.buckets, budget, cores.fronts[budget], rows)
 
 
 @helper
@@ -89,14 +89,14 @@ def enter_node(cores: Cores, node: int, parent: int, rows: Bits) -> None:
     cores.parents[node] = parent
     for word in range(len(rows)):
         cores.outside[node][word] = ~rows[word]
-    for shelf in range(node):
-        cores.ends[node][shelf] = cores.capacity if parent == NONE else NONE
+    for bucket in range(node):
+        cores.ends[node][bucket] = cores.capacity if parent == NONE else NONE
 
 # %% ../../../../nbs/engines/lists/perfect/01_cores.ipynb #d7c23fa5
 @inlined
-def _swap(cores: Cores, shelf: int, place: int, other: int) -> None:
+def _swap(cores: Cores, bucket: int, place: int, other: int) -> None:
     for word in range(cores.words):
-        line = cores.shelves[shelf * cores.words + word]
+        line = cores.buckets[bucket * cores.words + word]
         line[place], line[other] = line[other], line[place]
 
 
@@ -106,26 +106,26 @@ def _has_one_word(cores: Cores) -> bool:
 
 
 @copied_if(_has_one_word)
-def _sort_shelf(cores: Cores, node: int, shelf: int) -> None:
-    front = end = cores.fronts[shelf]
-    sight = cores.sight[0] << min(max(shelf - 4, 0), 16)
-    stop = min(cores.ends[cores.parents[node]][shelf], front + sight)
+def _sort_bucket(cores: Cores, node: int, bucket: int) -> None:
+    front = end = cores.fronts[bucket]
+    sight = cores.sight[0] << min(max(bucket - 4, 0), 16)
+    stop = min(cores.ends[cores.parents[node]][bucket], front + sight)
     for start in range(front, stop, 64):
-        for lane in bits_of(missing(cores.shelves, shelf, start, stop, cores.outside[node])):
-            _swap(cores, shelf, start + lane, end)
+        for lane in bits_of(missing(cores.buckets, bucket, start, stop, cores.outside[node])):
+            _swap(cores, bucket, start + lane, end)
             end += 1
-    cores.ends[node][shelf] = end
+    cores.ends[node][bucket] = end
     cores.effort[0] += 20 + ((stop - front) // 4 + end - front) * cores.words
 
 
 @helper
-def gather(cores: Cores, node: int, shelf: int) -> None:
-    """Give an open node its part of a shelf."""
-    while cores.ends[node][shelf] == NONE:
+def gather(cores: Cores, node: int, bucket: int) -> None:
+    """Give an open node its part of a bucket."""
+    while cores.ends[node][bucket] == NONE:
         eldest = node
-        while cores.ends[cores.parents[eldest]][shelf] == NONE:
+        while cores.ends[cores.parents[eldest]][bucket] == NONE:
             eldest = cores.parents[eldest]
-        _sort_shelf(cores, eldest, shelf)
+        _sort_bucket(cores, eldest, bucket)
 
 # %% ../../../../nbs/engines/lists/perfect/01_cores.ipynb #71bf42f0
 @helper
@@ -142,15 +142,15 @@ def adopt_core(cores: Cores, budget: int, rows: Bits, node: int) -> None:
 
 # %% ../../../../nbs/engines/lists/perfect/01_cores.ipynb #52b5504b
 @inlined
-def untouched_core(cores: Cores, shelf: int, stop: int, rows: Bits) -> int:
+def untouched_core(cores: Cores, bucket: int, stop: int, rows: Bits) -> int:
     """The place, before `stop`, of a core that has none of the rows, or NONE."""
-    front = cores.fronts[shelf]
+    front = cores.fronts[bucket]
     for start in range(front, stop, LANES):
-        missed = missing(cores.shelves, shelf, start, min(stop, start + LANES), rows)
+        missed = missing(cores.buckets, bucket, start, min(stop, start + LANES), rows)
         if missed:
             cores.effort[0] += 40 + (start - front) // 4
             nearer = front + (start - front) // 4
-            _swap(cores, shelf, start + lowest(missed), nearer)
+            _swap(cores, bucket, start + lowest(missed), nearer)
             return int(nearer)
     cores.effort[0] += 10 + (stop - front) // 4
     return NONE

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FEW', 'LANES', 'lies_within', 'meets', 'overlap', 'write_common', 'write_rest', 'copied_if', 'clear_in', 'missing',
-           'containing', 'misses_one_of_few', 'shelve']
+           'containing', 'misses_one_of_few', 'put_set']
 
 # %% ../../../../nbs/engines/lists/perfect/00_lanes.ipynb #b1f74a7c
 from collections.abc import Callable
@@ -151,40 +151,40 @@ def clear_in(line: Bits, start: int, stop: int, probe: Word, flip: Word) -> Word
 
 
 @inlined
-def _clear_on(shelves: Bits, shelf: int, start: int, stop: int, rows: Bits, flip: Word) -> Word:
-    line, word = shelf * len(rows), 1
-    clear = clear_in(shelves[line], start, stop, rows[0], flip)
+def _clear_on(buckets: Bits, bucket: int, start: int, stop: int, rows: Bits, flip: Word) -> Word:
+    line, word = bucket * len(rows), 1
+    clear = clear_in(buckets[line], start, stop, rows[0], flip)
     while word < len(rows):
-        clear &= clear_in(shelves[line + word], start, stop, rows[word], flip)
+        clear &= clear_in(buckets[line + word], start, stop, rows[word], flip)
         word += 1
     return Word(clear & (ALL_BITS >> Word(64 - min(stop - start, 64))))
 
 
 @inlined
-def missing(shelves: Bits, shelf: int, start: int, stop: int, rows: Bits) -> Word:
+def missing(buckets: Bits, bucket: int, start: int, stop: int, rows: Bits) -> Word:
     """Which sets hold none of the rows."""
-    return _clear_on(shelves, shelf, start, stop, rows, NO_BITS)
+    return _clear_on(buckets, bucket, start, stop, rows, NO_BITS)
 
 
 @inlined
-def containing(shelves: Bits, shelf: int, start: int, stop: int, rows: Bits) -> Word:
+def containing(buckets: Bits, bucket: int, start: int, stop: int, rows: Bits) -> Word:
     """Which sets hold all of the rows."""
-    return _clear_on(shelves, shelf, start, stop, rows, ALL_BITS)
+    return _clear_on(buckets, bucket, start, stop, rows, ALL_BITS)
 
 
 @inlined
-def misses_one_of_few(shelves: Bits, shelf: int, rows: Bits, others: Bits) -> bool:
-    """Whether one of a shelf's first FEW sets holds no row that is in both `rows` and `others`."""
-    line, word = shelf * len(rows), 1
-    missed = _clear_of_few(shelves[line], 0, rows[0] & others[0], NO_BITS)
+def misses_one_of_few(buckets: Bits, bucket: int, rows: Bits, others: Bits) -> bool:
+    """Whether one of a bucket's first FEW sets holds no row that is in both `rows` and `others`."""
+    line, word = bucket * len(rows), 1
+    missed = _clear_of_few(buckets[line], 0, rows[0] & others[0], NO_BITS)
     while word < len(rows):
-        missed &= _clear_of_few(shelves[line + word], 0, rows[word] & others[word], NO_BITS)
+        missed &= _clear_of_few(buckets[line + word], 0, rows[word] & others[word], NO_BITS)
         word += 1
     return bool(missed != NO_BITS)
 
 
 @inlined
-def shelve(shelves: Bits, shelf: int, place: int, rows: Bits) -> None:
-    shelves[shelf * len(rows)][place] = rows[0]
+def put_set(buckets: Bits, bucket: int, place: int, rows: Bits) -> None:
+    buckets[bucket * len(rows)][place] = rows[0]
     for word in range(1, len(rows)):
-        shelves[shelf * len(rows) + word][place] = rows[word]
+        buckets[bucket * len(rows) + word][place] = rows[word]

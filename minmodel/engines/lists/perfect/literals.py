@@ -23,7 +23,7 @@ from minmodel.engines.lists.perfect.lanes import (
     copied_if,
     meets,
     overlap,
-    shelve,
+    put_set,
     write_common,
     write_rest,
 )
@@ -45,7 +45,7 @@ class Literals(Workspace):
     agreements: Bits  # per view, the tests and then their negations
     lists: SmallIntegers  # per list, per view
     counts: Integers  # per list, per view
-    shelves: Bits  # per list, per view: a shelf of its agreements
+    buckets: Bits  # per list, per view: a bucket of its agreements
     sizes: Integers  # scratch, per literal
     places: Integers  # scratch, per size
     ranked: SmallIntegers  # scratch
@@ -59,8 +59,8 @@ class Literals(Workspace):
         agreements = np.concatenate([differing ^ sample.everything, differing], axis=1)
         lists = np.empty((budgets * views, 2 * tests), np.int32)
         lists[:views] = np.arange(2 * tests * views).reshape(views, -1)
-        shelves = np.empty((budgets * views * words, 2 * tests + LANES), np.uint64)
-        shelves[: views * words, : 2 * tests] = np.concatenate(agreements.transpose(0, 2, 1))
+        buckets = np.empty((budgets * views * words, 2 * tests + LANES), np.uint64)
+        buckets[: views * words, : 2 * tests] = np.concatenate(agreements.transpose(0, 2, 1))
         return cls(
             views,
             sample.accepts,
@@ -70,7 +70,7 @@ class Literals(Workspace):
             sizes=np.empty(2 * tests, np.int64),
             places=np.empty(len(sample.rows) + 2, np.int64),
             ranked=np.empty(2 * tests, np.int32),
-            shelves=shelves,
+            buckets=buckets,
             sides=np.empty((4, words), np.uint64),
             stop_flag=stop_flag,
         )
@@ -115,10 +115,10 @@ def _keep_maximal(literals: Literals, count: int, line: int, accepting: Bits) ->
     for index in range(count):
         agreement, start = literals.agreements[literals.ranked[index]], 0
         write_common(agreeing, rows, agreement)
-        while start < kept and not containing(literals.shelves, line, start, kept, agreeing):
+        while start < kept and not containing(literals.buckets, line, start, kept, agreeing):
             start += 64
         if start >= kept and meets(wanted, agreement) and meets(objectors, agreement):
-            shelve(literals.shelves, line, kept, agreement)
+            put_set(literals.buckets, line, kept, agreement)
             literals.lists[line][kept] = literals.ranked[index]
             kept += 1
         if is_raised(literals.stop_flag):

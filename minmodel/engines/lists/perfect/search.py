@@ -45,7 +45,7 @@ from .literals import Literals, shorten
 from minmodel.engines.lists.perfect.terms import (
     IS_CUT_SHORT,
     LABEL,
-    LOWEST_SHELF,
+    LOWEST_BUCKET,
     Terms,
     cool_down,
     end_terms,
@@ -174,7 +174,7 @@ def _require_rows(search: ListSearch, node: int, length: int, label: int) -> Non
     write_rest(objectors, rows, literals.accepts[label])
     for start in range(0, literals.counts[line], 64):
         for lane in bits_of(
-            containing(literals.shelves, line, start, literals.counts[line], objectors)
+            containing(literals.buckets, line, start, literals.counts[line], objectors)
         ):
             write_rest(required, required, literals.agreements[literals.lists[line][start + lane]])
     if length == longest_second:
@@ -194,7 +194,7 @@ def open_node(search: ListSearch, node: int, parent: int) -> None:
     if search.shortcuts.maximal_literals and node >= _LEAST_SHORTENED:
         terms.cores.effort[0] += shorten(terms.literals, source, node, rows)
         source = node
-    search.sources[node], terms.listings[node][LOWEST_SHELF] = source, node
+    search.sources[node], terms.listings[node][LOWEST_BUCKET] = source, node
     search.stages[node] = search.defaults[node] = 0
     for label in range(len(accepts)):
         search.is_finished[node][label] = not meets(rows, accepts[label])
@@ -216,9 +216,9 @@ def _prepare_first_rule(search: ListSearch, node: int) -> tuple[int, int]:
         search.stages[node] += 1
         if node - length - 1 < least_left:
             return NONE, 0
-    while search.shortcuts.known_cores and listing[LOWEST_SHELF] > node - length - 1:
-        listing[LOWEST_SHELF] -= 1
-        gather(terms.cores, node, listing[LOWEST_SHELF])
+    while search.shortcuts.known_cores and listing[LOWEST_BUCKET] > node - length - 1:
+        listing[LOWEST_BUCKET] -= 1
+        gather(terms.cores, node, listing[LOWEST_BUCKET])
     _require_rows(search, node, length, label)
     return label, length
 

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['LABEL', 'LOWEST_SHELF', 'IS_CUT_SHORT', 'Terms', 'must_halt', 'cool_down', 'heat', 'end_terms', 'start_terms',
+__all__ = ['LABEL', 'LOWEST_BUCKET', 'IS_CUT_SHORT', 'Terms', 'must_halt', 'cool_down', 'heat', 'end_terms', 'start_terms',
            'next_term']
 
 # %% ../../../../nbs/engines/lists/perfect/03_terms.ipynb #e519753b
@@ -37,7 +37,7 @@ from minmodel.engines.lists.perfect.lanes import (
     lies_within,
     misses_one_of_few,
     overlap,
-    shelve,
+    put_set,
     write_common,
     write_rest,
 )
@@ -45,7 +45,7 @@ from .literals import Literals, line_of
 from ...search.size_bounds import is_raised
 
 # %% ../../../../nbs/engines/lists/perfect/03_terms.ipynb #bfe7abac
-LABEL, LOWEST_SHELF, IS_CUT_SHORT, _LINE, _COUNT, _PLACE, _LAST_PLACE, _TURN = range(
+LABEL, LOWEST_BUCKET, IS_CUT_SHORT, _LINE, _COUNT, _PLACE, _LAST_PLACE, _TURN = range(
     8
 )  # a node's listing
 
@@ -62,7 +62,7 @@ class Terms(Workspace):
     allowed: Bits  # per place, the literals that it and the places below may use
     branches: Bits  # per place, those that it has yet to try
     listings: Integers  # per node
-    hot: Bits  # per node, two shelves of FEW cores: for even classes and for odd ones
+    hot: Bits  # per node, two buckets of FEW cores: for even classes and for odd ones
     pause_at: Integers  # one effort
 
     @classmethod
@@ -104,7 +104,7 @@ def cool_down(terms: Terms, node: int) -> None:
 
 
 @inlined
-def _hot_shelf(terms: Terms, node: int) -> int:
+def _hot_bucket(terms: Terms, node: int) -> int:
     return int(2 * node + (terms.listings[node][LABEL] & 1))
 
 
@@ -116,21 +116,21 @@ def _next_hot_lane(terms: Terms, node: int) -> int:
 
 @helper
 def heat(terms: Terms, node: int, core: Bits) -> None:
-    shelve(terms.hot, _hot_shelf(terms, node), _next_hot_lane(terms, node), core)
+    put_set(terms.hot, _hot_bucket(terms, node), _next_hot_lane(terms, node), core)
 
 
 @copied_if(_has_one_word)
 def _misses_a_cold_core(terms: Terms, node: int, place: int, reach: int) -> bool:
-    """Look at so many cores on each shelf. One that is missed becomes hot."""
-    cores, hot, covered = terms.cores, _hot_shelf(terms, node), terms.covered[place]
+    """Look at so many cores in each bucket. One that is missed becomes hot."""
+    cores, hot, covered = terms.cores, _hot_bucket(terms, node), terms.covered[place]
     words = len(covered)
-    for shelf in range(terms.listings[node][LOWEST_SHELF], node):
-        stop = min(cores.ends[node][shelf], cores.fronts[shelf] + reach)
-        core = untouched_core(cores, shelf, stop, covered)
+    for bucket in range(terms.listings[node][LOWEST_BUCKET], node):
+        stop = min(cores.ends[node][bucket], cores.fronts[bucket] + reach)
+        core = untouched_core(cores, bucket, stop, covered)
         if core != NONE:
             lane = _next_hot_lane(terms, node)
             for word in range(words):
-                terms.hot[hot * words + word][lane] = cores.shelves[shelf * words + word][core]
+                terms.hot[hot * words + word][lane] = cores.buckets[bucket * words + word][core]
             return True
     return False
 
@@ -138,10 +138,10 @@ def _misses_a_cold_core(terms: Terms, node: int, place: int, reach: int) -> bool
 @inlined
 def _open_last_place(terms: Terms, node: int, place: int, allowed: Bits) -> bool:
     """Choose the branches of a place among the allowed literals. Says if there are any."""
-    listing, shelves, found = terms.listings[node], terms.literals.shelves, NO_BITS
+    listing, buckets, found = terms.listings[node], terms.literals.buckets, NO_BITS
     line, count, unrejected = listing[_LINE], listing[_COUNT], terms.unrejected[place]
     for start in range(0, count, 64):
-        pure = allowed[start >> 6] & containing(shelves, line, start, count, unrejected)
+        pure = allowed[start >> 6] & containing(buckets, line, start, count, unrejected)
         terms.branches[place][start >> 6] = pure
         found |= pure
     listing[IS_CUT_SHORT] = True
@@ -153,12 +153,12 @@ def _open_last_place(terms: Terms, node: int, place: int, allowed: Bits) -> bool
 def _harmful(terms: Terms, node: int, start: int, covered: Bits) -> Word:
     """Which of the next 64 literals would leave a hot core whole."""
     listing, words, harmful = terms.listings[node], len(covered), NO_BITS
-    shelves, line, hot = terms.literals.shelves, listing[_LINE], _hot_shelf(terms, node)
+    buckets, line, hot = terms.literals.buckets, listing[_LINE], _hot_bucket(terms, node)
     for lane in range(FEW):
         missed, word = ALL_BITS, 0
         while word == 0 or (word < words and missed):
             rows = covered[word] & terms.hot[hot * words + word][lane]
-            missed &= clear_in(shelves[line * words + word], start, listing[_COUNT], rows, NO_BITS)
+            missed &= clear_in(buckets[line * words + word], start, listing[_COUNT], rows, NO_BITS)
             word += 1
         harmful |= missed
     return harmful
@@ -168,7 +168,7 @@ def _harmful(terms: Terms, node: int, start: int, covered: Bits) -> Word:
 def _rarest_objector(terms: Terms, node: int, place: int) -> int:
     listing, words, rarest, fewest = terms.listings[node], terms.cores.words, 0, 32
     for word in range(words):
-        agreements = terms.literals.shelves[listing[_LINE] * words + word]
+        agreements = terms.literals.buckets[listing[_LINE] * words + word]
         ones = twos = fours = eights = many = NO_BITS
         for start in range(0, listing[_COUNT], 64):
             for lane in bits_of(terms.allowed[place][start >> 6]):
@@ -189,14 +189,14 @@ def _rarest_objector(terms: Terms, node: int, place: int) -> int:
 @copied_if(_has_one_word)
 def _open_inner_place(terms: Terms, node: int, place: int, given: Bits) -> bool:
     listing, allowed, words = terms.listings[node], terms.allowed[place], terms.cores.words
-    count, has_cores = listing[_COUNT], listing[LOWEST_SHELF] < node
+    count, has_cores = listing[_COUNT], listing[LOWEST_BUCKET] < node
     for start in range(0, count, 64):
         literals = given[start >> 6]
         if has_cores and literals:
             literals &= ~_harmful(terms, node, start, terms.covered[place])
         allowed[start >> 6] = literals
     objector, found = _rarest_objector(terms, node, place), NO_BITS
-    line = terms.literals.shelves[listing[_LINE] * words + (objector >> 6)]
+    line = terms.literals.buckets[listing[_LINE] * words + (objector >> 6)]
     for start in range(0, count, 64):
         rejecting = clear_in(line, start, count, ONE_BIT << Word(objector & 63), ALL_BITS)
         terms.branches[place][start >> 6] = allowed[start >> 6] & rejecting
@@ -216,7 +216,7 @@ def _open_place(terms: Terms, node: int, place: int, given: Bits) -> bool:
 def _take_inner_branch(terms: Terms, node: int, place: int) -> int:
     """The next literal to try at a place, or NONE."""
     listing, branches, covered = terms.listings[node], terms.branches[place], terms.covered[place]
-    literals, hot = terms.literals.lists[listing[_LINE]], _hot_shelf(terms, node)
+    literals, hot = terms.literals.lists[listing[_LINE]], _hot_bucket(terms, node)
     for start in range(0, listing[_COUNT], 64):
         for lane in bits_of(branches[start >> 6]):
             branches[start >> 6] ^= ONE_BIT << Word(lane)
@@ -231,7 +231,7 @@ def _take_inner_branch(terms: Terms, node: int, place: int) -> int:
 def _take_last_branch(terms: Terms, node: int, place: int) -> int:
     """A literal's score is its cover and then its rank, in one number, which saves a jump."""
     listing, branches, covered = terms.listings[node], terms.branches[place], terms.covered[place]
-    literals, hot, best = terms.literals.lists[listing[_LINE]], _hot_shelf(terms, node), 0
+    literals, hot, best = terms.literals.lists[listing[_LINE]], _hot_bucket(terms, node), 0
     for start in range(0, listing[_COUNT], 64):
         left = NO_BITS
         for lane in bits_of(branches[start >> 6]):
@@ -268,7 +268,7 @@ def start_terms(
     write_common(terms.covered[node], rows, literals.accepts[label])
     write_rest(terms.unrejected[node], rows, literals.accepts[label])
     for start in range(0, count, 64):
-        allowed[start >> 6] = containing(literals.shelves, line, start, count, required)
+        allowed[start >> 6] = containing(literals.buckets, line, start, count, required)
     listing[_PLACE] = node if _open_place(terms, node, node, allowed) else node + 1
 
 

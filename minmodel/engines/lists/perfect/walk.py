@@ -190,8 +190,8 @@ def _begin(walk: Walk) -> int:
     walk.state[_NODE], cores.parents[top], gone = top, walk.root, search.spare_rows
     assign(search.rows[top], search.pools[top])
     write_rest(gone, search.rows[walk.root], search.pools[top])
-    for shelf in range(top, walk.root if search.shortcuts.known_cores else top):
-        if untouched_core(cores, shelf, cores.capacity, gone) != NONE:
+    for bucket in range(top, walk.root if search.shortcuts.known_cores else top):
+        if untouched_core(cores, bucket, cores.capacity, gone) != NONE:
             return FAILS
     return _TO_ENTER
 

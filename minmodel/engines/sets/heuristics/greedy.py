@@ -36,7 +36,7 @@ from minmodel.engines.sets.heuristics.growing import (
     roll,
     shorten_term,
 )
-from ..terms import Draft, as_decision_set, cost_of, packed, unpacked
+from ..terms import CandidateRule, as_decision_set, cost_of, packed, unpacked
 from ...trees.flat import LEAF, FlatTree
 from ...trees.heuristics.greedy import GreedyTrees
 from ...trees.heuristics.tries import trie
@@ -55,7 +55,7 @@ def _unlinked(link: _Link | None) -> list[int]:
     return literals[::-1]
 
 
-def _paths(tree: FlatTree, columns: Columns) -> Iterator[Draft]:
+def _paths(tree: FlatTree, columns: Columns) -> Iterator[CandidateRule]:
     count, ordered = tree.ends[0], columns.ordered.tolist()
     pending: list[dict[tuple[int, int], _Link]] = [{}]
     for column, code in zip(
@@ -63,7 +63,7 @@ def _paths(tree: FlatTree, columns: Columns) -> Iterator[Draft]:
     ):
         path = pending.pop()
         if column == LEAF:
-            yield Draft(tuple(chain.from_iterable(map(_unlinked, path.values()))), code)
+            yield CandidateRule(tuple(chain.from_iterable(map(_unlinked, path.values()))), code)
             continue
         earlier = None if ordered[column] else path.get((column, 0))
         pending.append(path | {(column, ordered[column]): _Link(packed(column, code, 1))})
@@ -79,7 +79,7 @@ def _fail(columns: Columns, literals: Integers, rows: Integers) -> Flags:
     return np.asarray(np.where(columns.ordered[column], codes > code, codes == code) != value)
 
 
-def _shortened(path: Draft, columns: Columns, labels: Integers) -> Draft:
+def _shortened(path: CandidateRule, columns: Columns, labels: Integers) -> CandidateRule:
     if len(path.literals) <= max(_SHORT, len(labels) // _ROWS_PER_LITERAL):
         return path
     literals, kept = np.array(path.literals[::-1]), list[int]()
@@ -88,10 +88,10 @@ def _shortened(path: Draft, columns: Columns, labels: Integers) -> Draft:
         place = _fail(columns, literals, others[:1]).argmax() if kept else 0
         kept.append(int(literals[place]))
         others = others[~_fail(columns, literals[place : place + 1], others)]
-    return path if len(others) else Draft(tuple(kept), path.label)
+    return path if len(others) else CandidateRule(tuple(kept), path.label)
 
 
-def _first_terms(tree: FlatTree, columns: Columns) -> list[Draft]:
+def _first_terms(tree: FlatTree, columns: Columns) -> list[CandidateRule]:
     terms, room = [], _FEW_LITERALS + 2 * columns.codes.size
     for path in _paths(tree, columns):
         terms.append(path)
@@ -268,7 +268,7 @@ _SPARE_LITERALS, _SPARE_SLOTS = 8, 16
 
 
 def _start_walk(
-    bounds: SizeBounds, columns: Columns, paths: list[Draft], default: int
+    bounds: SizeBounds, columns: Columns, paths: list[CandidateRule], default: int
 ) -> _Walk | None:
     """A walk from the paths of the other classes, if there is memory for it."""
     paths = sorted((path for path in paths if path.label != default), key=lambda p: len(p.literals))
@@ -290,10 +290,10 @@ def _start_walk(
     return _Walk(Grower.of(bounds, columns, longest), default, len(paths), slots, best, *books)
 
 
-def _best_drafts(walk: _Walk) -> list[Draft]:
+def _best_candidates(walk: _Walk) -> list[CandidateRule]:
     literals, lengths, labels = walk.best.literals, walk.best.lengths, walk.best.labels
     return [
-        Draft(tuple(literals[slot, : lengths[slot]].tolist()), int(labels[slot]))
+        CandidateRule(tuple(literals[slot, : lengths[slot]].tolist()), int(labels[slot]))
         for slot in lengths.nonzero()[0]
     ]
 
@@ -348,12 +348,12 @@ class GreedySets:
         _walk_on(walk, before + _FIRST_CELLS + before // 8)
         self.effort += _EFFORT_PER_CELL * (int(walk.grower.cells_read[0]) - before)
         if state[_BEST_COST] < min(best_before, self.bounds.ceiling - 1):
-            self._offer(_best_drafts(walk), walk.default)
+            self._offer(_best_candidates(walk), walk.default)
         if state[_MOVES] > 4 * state[_LAST_SUCCESS] + _MOVES_PER_LITERAL * state[_BEST_COST]:
             self.walks.remove(walk)
 
-    def _offer(self, drafts: list[Draft], default: int) -> None:
-        self.bounds.offer(as_decision_set(drafts, default, self.bounds.instance.table))
+    def _offer(self, candidates: list[CandidateRule], default: int) -> None:
+        self.bounds.offer(as_decision_set(candidates, default, self.bounds.instance.table))
 
 
 @cache

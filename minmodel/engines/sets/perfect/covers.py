@@ -19,7 +19,7 @@ from ...search.sample import Sample, sample_of
 from ...search.size_bounds import SizeBounds
 from .generation import Generation
 from .weights import Shortcuts
-from ..terms import Draft, cost_of, covers_of
+from ..terms import CandidateRule, cost_of, covers_of
 
 # %% ../../../../nbs/engines/sets/perfect/07_covers.ipynb #50ea3171
 class Setting(NamedTuple):
@@ -40,7 +40,9 @@ class Cover:
 
     def __init__(self, setting: Setting, wanted: Positions, allowed: Mapping[int, Flags]) -> None:
         self.setting, self.wanted, self.allowed = setting, wanted, allowed
-        self.best: list[Draft] = []  # right on the whole table; empty until there is such a cover
+        self.best: list[
+            CandidateRule
+        ] = []  # right on the whole table; empty until there is such a cover
         self.bound, self.goal, self.effort, self.nbytes = 1, 1, 0, 0
         self.core = np.array([wanted[0], *(rows.argmin() for rows in allowed.values())])
         self._steps = self._work()
@@ -60,7 +62,7 @@ class Cover:
         bounds, columns, shortcuts, whole_sample = self.setting
         is_wanted = np.zeros(bounds.instance.n_rows, bool)
         is_wanted[self.wanted] = True
-        known: list[Draft] = []
+        known: list[CandidateRule] = []
         sample = whole_sample() if whole_sample else self._sample(self._first_rows())
         while True:
             generation = Generation(bounds, columns, sample, is_wanted, self.allowed, shortcuts)
@@ -68,7 +70,7 @@ class Cover:
             growth = 1 if generation.effort < _CHEAP_STAGE else 0.25
             added = spread(missed, 1 + int(growth * len(sample.rows)))
             sample = self._sample(np.concatenate([sample.rows, added]))
-            known = generation.program.drafts + generation.best + self.best
+            known = generation.program.candidates + generation.best + self.best
 
     def _first_rows(self) -> Positions:
         count = 1 if self.setting.shortcuts.always_lazy else _FIRST_ROWS
@@ -79,7 +81,7 @@ class Cover:
         return sample_of(self.setting.bounds, self.setting.columns, rows, hard_rows_first=False)
 
     def _follow(
-        self, generation: Generation, known: list[Draft], is_wanted: Flags
+        self, generation: Generation, known: list[CandidateRule], is_wanted: Flags
     ) -> Generator[None, None, Positions]:
         """Keep up with the work on one sample, until more rows are needed. Gives candidates."""
         generation.bound, generation.goal, earlier = self.bound, self.goal, self.effort
@@ -103,16 +105,16 @@ class Cover:
     def _is_eager(self) -> bool:
         return self.setting.whole_sample is not None
 
-    def _try(self, drafts: list[Draft], is_wanted: Flags) -> Positions:
+    def _try(self, candidates: list[CandidateRule], is_wanted: Flags) -> Positions:
         """The rows of the whole table that these terms miss. If there are none, keep the terms."""
         bounds, columns = self.setting.bounds, self.setting.columns
         wrong = pack(is_wanted[:0])
         if not self._is_eager:
-            covers = covers_of(bounds, columns, drafts, np.arange(len(is_wanted)))
-            labels = np.array([draft.label for draft in drafts])
+            covers = covers_of(bounds, columns, candidates, np.arange(len(is_wanted)))
+            labels = np.array([candidate.label for candidate in candidates])
             wrong = pack(is_wanted) & ~np.bitwise_or.reduce(covers)
             for label, allowed in self.allowed.items():
                 wrong |= np.bitwise_or.reduce(covers[labels == label]) & pack(~allowed)
-        if not wrong.any() and (not self.best or cost_of(drafts) < cost_of(self.best)):
-            self.best = drafts
+        if not wrong.any() and (not self.best or cost_of(candidates) < cost_of(self.best)):
+            self.best = candidates
         return unpack(wrong)

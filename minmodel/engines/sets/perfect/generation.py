@@ -21,7 +21,7 @@ from .pricer import Listing, Pricer
 from .pricing import EFFORT, FOUND, TermSearch, search_terms
 from .program import Program
 from .weights import UNIT, Shortcuts, bound_of, just_enough
-from ..terms import Draft, cost_of, covers_of
+from ..terms import CandidateRule, cost_of, covers_of
 
 # %% ../../../../nbs/engines/sets/perfect/06_generation.ipynb #57b231d9
 _SLICE, _SLICE_WITH_WORKERS = 4_000_000, 50_000_000  # effort
@@ -48,7 +48,7 @@ class Generation:
         self.wanted = np.flatnonzero(is_wanted[sample.rows])
         self.heuristics = [Pricer(bounds, columns, sample, *item) for item in allowed.items()]
         self.program = Program(len(self.wanted))
-        self.best: list[Draft] = []
+        self.best: list[CandidateRule] = []
         self.bound = self.goal = 1
         self.effort = 2 * columns.codes.size + 64 * sample.rows_of.size * len(allowed)
         self.effort_to_converge: int | None = None
@@ -60,7 +60,7 @@ class Generation:
         grids = (2 + 2 * len(self.heuristics)) * self.sample.rows_of.nbytes
         return grids + self.program.nbytes + self.listed_bytes
 
-    def work(self, known: Sequence[Draft]) -> Iterator[None]:
+    def work(self, known: Sequence[CandidateRule]) -> Iterator[None]:
         """Go on until the bound is the cost of the best cover. Known terms need not be pure."""
         self._fill_pool(known)
         yield
@@ -71,27 +71,29 @@ class Generation:
         heaviest_first = (-weights).argsort(kind="stable")
         yield from self._close_gap(self.wanted[heaviest_first], weights[heaviest_first])
 
-    def _covers(self, drafts: Sequence[Draft], places: Positions) -> Bits:
-        self.effort += _EFFORT_PER_CALL + 5 * len(drafts) * len(places)
-        return covers_of(self.bounds, self.columns, drafts, self.sample.rows[places])
+    def _covers(self, candidates: Sequence[CandidateRule], places: Positions) -> Bits:
+        self.effort += _EFFORT_PER_CALL + 5 * len(candidates) * len(places)
+        return covers_of(self.bounds, self.columns, candidates, self.sample.rows[places])
 
-    def _fill_pool(self, known: Sequence[Draft]) -> None:
+    def _fill_pool(self, known: Sequence[CandidateRule]) -> None:
         is_open = np.ones(len(self.wanted), bool)
-        pool: list[Draft] = []
+        pool: list[CandidateRule] = []
         for pricer in self.heuristics:
             self.best += pricer.greedy_terms(self.wanted[is_open])
             is_open &= ~pricer.allowed[self.wanted]
-            own = [draft for draft in known if draft.label == pricer.label]
+            own = [candidate for candidate in known if candidate.label == pricer.label]
             if own:
                 mistakes = self._covers(own, pricer.forbidden).max(axis=1).tolist()
-                pool += [draft for draft, wrong in zip(own, mistakes, strict=True) if not wrong]
+                pool += [
+                    candidate for candidate, wrong in zip(own, mistakes, strict=True) if not wrong
+                ]
         self.effort += cost_of(self.best) * (3000 + 10 * self.sample.rows_of.size)
         self._add_to_pool(self.best + pool)
 
-    def _add_to_pool(self, drafts: Sequence[Draft]) -> None:
-        self.program.add(drafts, self._covers(drafts, self.wanted))
+    def _add_to_pool(self, candidates: Sequence[CandidateRule]) -> None:
+        self.program.add(candidates, self._covers(candidates, self.wanted))
 
-    def _consider(self, cover: list[Draft]) -> None:
+    def _consider(self, cover: list[CandidateRule]) -> None:
         if cover and cost_of(cover) < cost_of(self.best):
             self.best = cover
 
@@ -110,7 +112,7 @@ class Generation:
                 return weights
             self._add_to_pool(found)
 
-    def _climb_ladder(self, weights: Integers) -> Generator[None, None, list[Draft]]:
+    def _climb_ladder(self, weights: Integers) -> Generator[None, None, list[CandidateRule]]:
         """Terms of negative slack; or none, if the weights are feasible."""
         is_hurried = self.shortcuts.scaled_weights and self.effort < self.next_ladder
         if not is_hurried:
@@ -135,7 +137,7 @@ class Generation:
 
     def _price(
         self, weights: Integers, is_hurried: bool
-    ) -> Generator[None, None, list[Draft] | None]:
+    ) -> Generator[None, None, list[CandidateRule] | None]:
         """Some terms of negative slack, if there are any. None if a hurried search gave up."""
         heavy, found, is_complete = weights.nonzero()[0], [], True
         for pricer in self.heuristics:
@@ -154,7 +156,7 @@ class Generation:
                 yield
             is_complete &= search.is_complete
             listing = pricer.harvest(search)
-            found += listing.drafts(range(len(listing.lengths))[-_NEW_TERMS:])
+            found += listing.candidates(range(len(listing.lengths))[-_NEW_TERMS:])
         return found if found or is_complete else None
 
     def _advance(self, search: TermSearch, effort: int) -> None:
@@ -165,7 +167,7 @@ class Generation:
 
     def _close_gap(self, wanted: Positions, weights: Integers) -> Iterator[None]:
         """Step 4."""
-        pool = Listing.of(self.program.drafts, self._covers(self.program.drafts, wanted))
+        pool = Listing.of(self.program.candidates, self._covers(self.program.candidates, wanted))
         listing, started = pool, 0
         while True:
             if self.shortcuts.guesses:
@@ -205,7 +207,7 @@ class Generation:
 
     def _search(
         self, listing: Listing, weights: Integers, budget: int, end: float
-    ) -> Generator[None, None, list[Draft]]:
+    ) -> Generator[None, None, list[CandidateRule]]:
         """A cover within the budget; or none, if there is none or the effort reaches its end."""
         gap = Gap(listing.covers, listing.lengths, weights, budget, self.shortcuts)
         most, answer = _SLICE_WITH_WORKERS if self.bounds.pool else _SLICE, None
@@ -217,4 +219,4 @@ class Generation:
                 self.effort += _EFFORT_PER_CALL + search.effort - before
                 if answer is None:
                     yield
-        return listing.drafts(answer if isinstance(answer, list) else [])
+        return listing.candidates(answer if isinstance(answer, list) else [])

@@ -14,7 +14,7 @@ import numpy as np
 from ...kernels.bitsets import Bits
 from ...kernels.columns import Integers
 from .weights import UNIT
-from ..terms import Draft
+from ..terms import CandidateRule
 
 # %% ../../../../nbs/engines/sets/perfect/02_program.ipynb #75add4be
 _OPTIONS: dict[str, bool | int | str] = {
@@ -35,7 +35,7 @@ class Program:
 
     def __init__(self, n_rows: int) -> None:
         self.n_rows, self.capacity = n_rows, _SMALLEST_POOL + _TERMS_PER_ROW * n_rows
-        self.drafts: list[Draft] = []
+        self.candidates: list[CandidateRule] = []
         self.lengths = np.empty(0, np.int64)
         self.sizes = np.empty(0, np.int64)  # per term, the rows that it covers
         self.entries = np.empty(0, np.int32)  # those rows, one term after another
@@ -50,32 +50,34 @@ class Program:
 
     @property
     def nbytes(self) -> int:
-        return _BYTES_PER_ENTRY * len(self.entries) + _BYTES_PER_TERM * len(self.drafts)
+        return _BYTES_PER_ENTRY * len(self.entries) + _BYTES_PER_TERM * len(self.candidates)
 
-    def add(self, drafts: Sequence[Draft], covers: Bits) -> None:
+    def add(self, candidates: Sequence[CandidateRule], covers: Bits) -> None:
         """Put terms in the pool: a shortest one for each set of rows."""
-        if len(self.drafts) > self.capacity:
+        if len(self.candidates) > self.capacity:
             self._thin_out()
-        longest_first = sorted(range(len(drafts)), key=lambda term: -len(drafts[term].literals))
+        longest_first = sorted(
+            range(len(candidates)), key=lambda term: -len(candidates[term].literals)
+        )
         shortest = {covers[term].tobytes(): term for term in longest_first}
         shortest.pop(bytes(covers[0].nbytes), None)  # a term that covers nothing
         kept = list(shortest.values())
-        drafts = [drafts[term] for term in kept]
+        candidates = [candidates[term] for term in kept]
         flags = np.unpackbits(covers[kept].view(np.uint8), axis=1, bitorder="little").view(bool)
         entries = (np.flatnonzero(flags) % flags.shape[1]).astype(np.int32)
         sizes = np.bitwise_count(covers[kept]).sum(axis=1, dtype=np.int64)
-        lengths = np.array([len(draft.literals) for draft in drafts], np.int64)
+        lengths = np.array([len(candidate.literals) for candidate in candidates], np.int64)
         self.highs.addCols(
-            len(drafts),
+            len(candidates),
             lengths.astype(np.float64),
-            np.zeros(len(drafts)),
-            np.full(len(drafts), np.inf),
+            np.zeros(len(candidates)),
+            np.full(len(candidates), np.inf),
             len(entries),
             (sizes.cumsum() - sizes).astype(np.int32),
             entries,
             np.ones(len(entries)),
         )
-        self.drafts += drafts
+        self.candidates += candidates
         self.lengths = np.concatenate([self.lengths, lengths])
         self.sizes = np.concatenate([self.sizes, sizes])
         self.entries = np.concatenate([self.entries, entries])
@@ -83,7 +85,7 @@ class Program:
     def solve(self) -> Iterator[int]:
         """Set the fractions and the weights. Yields the effort of each slice of that work."""
         status = highspy.HighsModelStatus.kIterationLimit
-        slices_left = self.n_rows + len(self.drafts)  # should HiGHS stall, we take what it has
+        slices_left = self.n_rows + len(self.candidates)  # should HiGHS stall, we take what it has
         while status == highspy.HighsModelStatus.kIterationLimit and slices_left:
             self.highs.run()
             status, slices_left = self.highs.getModelStatus(), slices_left - 1
@@ -91,7 +93,7 @@ class Program:
             per_iteration = 2000 + 20 * self.n_rows + len(self.entries) // 2
             yield _EFFORT_PER_CALL + 20 * len(self.entries) + iterations * per_iteration
         solution = self.highs.getSolution()
-        self.fractions = self._sane(solution.col_value, len(self.drafts), 1)
+        self.fractions = self._sane(solution.col_value, len(self.candidates), 1)
         duals = self._sane(solution.row_dual, self.n_rows, self.lengths.max())
         # With no negative slack in the pool, whatever pricing finds is new.
         overload = max(1, (self._loads(duals) / self.lengths).max())
@@ -110,12 +112,12 @@ class Program:
         is_kept = (slacks <= max(np.median(slacks), UNIT // 100)) | (self.fractions > 0)
         dropped = np.flatnonzero(~is_kept).astype(np.int32)
         self.highs.deleteCols(len(dropped), dropped)
-        self.drafts = [self.drafts[term] for term in is_kept.nonzero()[0]]
+        self.candidates = [self.candidates[term] for term in is_kept.nonzero()[0]]
         self.entries = self.entries[is_kept.repeat(self.sizes)]
         self.lengths, self.sizes = self.lengths[is_kept], self.sizes[is_kept]
         self.capacity += self.capacity // 16
 
-    def rounded(self) -> list[Draft]:
+    def rounded(self) -> list[CandidateRule]:
         """A true cover: the terms in use, less the needless ones. Empty if they miss a row."""
         ends, used = self.sizes.cumsum(), self.fractions.nonzero()[0]
         counts = np.bincount(
@@ -129,5 +131,5 @@ class Program:
             if counts[rows].min() > 1:
                 counts[rows] -= 1
             else:
-                cover.append(self.drafts[term])
+                cover.append(self.candidates[term])
         return cover

@@ -18,9 +18,9 @@ from ...search.pareto_front import ANY_SIZE, ParetoFront, Target
 from ...search.portfolio import Portfolio, enter_constant
 from .exact import OptimalTrees, TreeExplorer
 from .heuristic import TreeHeuristic
-from .scout import Scout
 from .search import Shortcuts
-from .sharing import Correspondent
+from .sharing import BoundExchange
+from .subsample import SubsampleHeuristic
 from .sweeps import COLUMN, STUMP, Sweeper, sweep
 
 # %% ../../../../nbs/engines/trees/errors/13_engine.ipynb #58e35a96
@@ -62,7 +62,9 @@ def portfolio(front: ParetoFront, family: str, shortcuts: Shortcuts = _ALL_SHORT
         TreeHeuristic(front, heuristic_share),
         implicit_hitting.ImplicitHittingSets(front, family),
     )
-    return Portfolio([OptimalStumps(front), exact], [heuristic, Scout(front, heuristic)], [bounder])
+    return Portfolio(
+        [OptimalStumps(front), exact], [heuristic, SubsampleHeuristic(front, heuristic)], [bounder]
+    )
 
 
 @cache
@@ -76,4 +78,4 @@ def warm_up(family: str) -> None:
         worker.work(Target(3, below=2), allowance=10**6)
     explorer = TreeExplorer(front, _ALL_SHORTCUTS)
     search = explorer.search_for(depth=2)
-    explorer.learn(Correspondent(search.facts, search.hints).tell())
+    explorer.learn(BoundExchange(search.cache, search.hints).tell())

@@ -30,7 +30,7 @@ from minmodel.engines.trees.errors.search import (
     smallest_share,
     solve,
 )
-from .sharing import Correspondent, SharedBounds
+from .sharing import BoundExchange, SharedBounds
 from .splits import Splits
 
 # %% ../../../../nbs/engines/trees/errors/07_exact.ipynb #8dbc9a36
@@ -86,7 +86,7 @@ class TreeExplorer(Explorer):
         self.memory, self.shortcuts = front.memory_limit // 2, shortcuts
         self.too_deep = ANY_SIZE  # for the memory
         self.search: TreeSearch | None = None
-        self.post: Correspondent | None = None
+        self.post: BoundExchange | None = None
 
     @cached_property
     def splits(self) -> Splits:
@@ -102,7 +102,7 @@ class TreeExplorer(Explorer):
             self.search = TreeSearch.of(
                 self.splits, max(depth, levels), self.memory, self.shortcuts, self.front.stop_flag
             )
-            self.post = Correspondent(self.search.facts, self.search.hints)
+            self.post = BoundExchange(self.search.cache, self.search.hints)
         return self.search
 
     def leaves_for(self, size: int) -> int:

@@ -14,9 +14,9 @@ from ....core.models import DecisionTree
 from ...kernels.bitsets import NONE
 from ...search.pareto_front import ANY_SIZE, NEVER, Entry, ParetoFront, Target
 from ...search.size_bounds import is_raised
-from .drafts import LEAVES, ONE, ROOT, ZERO, propose
+from .candidates import LEAVES, ONE, ROOT, ZERO, propose
 from minmodel.engines.trees.errors.moves import (
-    Sapling,
+    EditableTree,
     cut,
     cutting,
     fell,
@@ -28,7 +28,7 @@ from minmodel.engines.trees.errors.moves import (
 from .sweeps import CODE, COLUMN, PURIFY
 
 # %% ../../../../nbs/engines/trees/errors/11_heuristic.ipynb #851ea1ee
-def _random_branch(tree: Sapling, top: int, chance: Random) -> int:
+def _random_branch(tree: EditableTree, top: int, chance: Random) -> int:
     """Each branch of a subtree is about as likely. A leaf gives itself."""
     while tree.nodes[top, COLUMN] != NONE:
         zero, one = tree.nodes[top, ZERO : ONE + 1].tolist()
@@ -40,25 +40,25 @@ def _random_branch(tree: Sapling, top: int, chance: Random) -> int:
     return top
 
 
-def _other_test(tree: Sapling, node: int, chance: Random) -> list[int] | None:
+def _other_test(tree: EditableTree, node: int, chance: Random) -> list[int] | None:
     lower = _random_branch(tree, node, chance)
     if lower != node and chance.random() < 0.3:
         return [int(tree.nodes[lower, COLUMN]), int(tree.nodes[lower, CODE]), False]
     is_open = tree.sweeper.is_open
     is_open[:] = False
     is_open[chance.choices(range(len(is_open)), k=round(len(is_open) ** chance.random()))] = True
-    propose(tree.draft, node, PURIFY)
+    propose(tree.candidate, node, PURIFY)
     is_open[:] = True
     return None if tree.sweeper.best[COLUMN] == NONE else tree.sweeper.best.tolist()
 
 # %% ../../../../nbs/engines/trees/errors/11_heuristic.ipynb #f54864ed
-def _regrow(tree: Sapling, node: int, chance: Random) -> None:
+def _regrow(tree: EditableTree, node: int, chance: Random) -> None:
     if test := _other_test(tree, node, chance):
         fell(tree, node)
         insert(tree, node, test)
 
 
-def _swap_test(tree: Sapling, node: int, chance: Random) -> None:
+def _swap_test(tree: EditableTree, node: int, chance: Random) -> None:
     if test := _other_test(tree, node, chance):
         children = tree.nodes[node, ZERO : ONE + 1].tolist()
         tree.rewrite(node, test[:2] + chance.sample(children, 2))
@@ -66,7 +66,7 @@ def _swap_test(tree: Sapling, node: int, chance: Random) -> None:
             polish(tree, child)
 
 
-def _cut_any(tree: Sapling, node: int, chance: Random) -> None:
+def _cut_any(tree: EditableTree, node: int, chance: Random) -> None:
     cut(tree, node, chance.randrange(2))
 
 # %% ../../../../nbs/engines/trees/errors/11_heuristic.ipynb #318322ab
@@ -87,12 +87,12 @@ class TreeHeuristic:
         self.best_of_run = self.best_seen = NEVER
 
     @cached_property
-    def tree(self) -> Sapling:
-        return Sapling(self.front.costs, self.most, self.max_depth, self.front.stop_flag)
+    def tree(self) -> EditableTree:
+        return EditableTree(self.front.costs, self.most, self.max_depth, self.front.stop_flag)
 
     @cached_property
     def row_weight(self) -> float:
-        return float(self.tree.draft.weights.mean())
+        return float(self.tree.candidate.weights.mean())
 
     def work(self, target: Target, allowance: int) -> int:
         tree, size = self.tree, min(target.size, self.most)
@@ -170,7 +170,9 @@ class TreeHeuristic:
             self._cut_back(ROOT)
             self.best_of_run, self.barren_steps = tree.cost, 0
 
-    def _shake(self, top: int, node: int, kick: Callable[[Sapling, int, Random], None]) -> None:
+    def _shake(
+        self, top: int, node: int, kick: Callable[[EditableTree, int, Random], None]
+    ) -> None:
         tree, chance = self.tree, self.chance
         leaves = self.size if tree.leaves <= SMALL else min(self.size, tree.leaves + 2)
         leaves += chance.randint(0, 2 + int(tree.nodes[top, LEAVES]) // 8)

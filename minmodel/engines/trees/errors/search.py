@@ -21,18 +21,18 @@ from ...kernels.workspace import Workspace
 from ...search.pareto_front import NEVER
 from ...search.size_bounds import StopFlag, is_raised
 from .blocks import aligned_zeros, padded
-from minmodel.engines.trees.errors.facts import (
+from minmodel.engines.trees.errors.bound_cache import (
     BOUND,
     IS_EXACT,
-    NO_FACT,
-    Facts,
+    NO_ENTRY,
+    BoundCache,
     Hints,
     bound_from,
-    find_fact,
+    find_entry,
     hint_line,
-    hinted_fact,
+    hinted_entry,
     leave_hint,
-    write_fact,
+    write_entry,
 )
 from minmodel.engines.trees.errors.pairs import (
     Pairs,
@@ -73,7 +73,7 @@ class TreeSearch(Workspace):
     narrow_pairs: Pairs  # at most one of the two is in use
     wide_pairs: Pairs
     scale: int  # of the pairs, or 0 without them
-    facts: Facts
+    cache: BoundCache
     hints: Hints
     rows: Bits  # per level
     path: Integers  # per level, the literal that led to it
@@ -112,7 +112,7 @@ class TreeSearch(Workspace):
             pairs[np.int16],
             pairs[np.int32],
             scale,
-            Facts.within(memory // 2, splits),
+            BoundCache.within(memory // 2, splits),
             Hints.of(splits, levels),
             np.zeros((levels, splits.sides.shape[1]), np.uint64),
             np.zeros(levels, np.int64),
@@ -184,11 +184,11 @@ def _bound_by_similar(
     hints, rows, literal = search.hints, search.rows[level], search.path[level]
     line, looks = hint_line(level, leaves), _HINTS_FOR_PAIRS if depth == 2 else _HINTS
     for rank in range(looks if search.shortcuts.similar_rows else 0):
-        fact = hinted_fact(hints, line, literal, rank)
-        known = max(known, bound_from(search.facts, fact, rows, leaves, depth, known + 1))
+        entry = hinted_entry(hints, line, literal, rank)
+        known = max(known, bound_from(search.cache, entry, rows, leaves, depth, known + 1))
         search.state[SPENT] += 6 + len(rows) // 2
         if known >= limit:
-            hints.by_literal[line][literal] = fact
+            hints.by_literal[line][literal] = entry
             break
     return known
 
@@ -199,29 +199,29 @@ def _conclude(
 ) -> int:
     if is_raised(search.stop_flag):
         return UNFINISHED
-    fact = write_fact(search.facts, search.rows[level], leaves, depth, bound, exact)
+    entry = write_entry(search.cache, search.rows[level], leaves, depth, bound, exact)
     if level:
-        leave_hint(search.hints, hint_line(level, leaves), search.path[level], fact)
+        leave_hint(search.hints, hint_line(level, leaves), search.path[level], entry)
     return bound
 
 
 @helper
 def _quick_answer(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -> int:
-    """What `solve` should give, if facts or pairs can tell, or else NONE."""
+    """What `solve` should give, if the cache or the pairs can tell, or else NONE."""
     if is_raised(search.stop_flag):
         return UNFINISHED
     bound = _bound_by_similar(search, level, leaves, depth, limit - 1, limit)
     if bound >= limit:
         return bound
     search.state[SPENT] += 150
-    fact = find_fact(search.facts, search.rows[level], leaves, depth)
-    claim = search.facts.claims[fact]
+    entry = find_entry(search.cache, search.rows[level], leaves, depth)
+    claim = search.cache.claims[entry]
     if (
-        fact != NO_FACT
+        entry != NO_ENTRY
         and search.shortcuts.same_rows
         and (claim[IS_EXACT] or claim[BOUND] >= limit)
     ):
-        leave_hint(search.hints, hint_line(level, leaves), search.path[level], fact)
+        leave_hint(search.hints, hint_line(level, leaves), search.path[level], entry)
         return int(claim[BOUND])
     if depth == 2 and search.scale:
         bound = _bound_by_pairs(search, level, leaves)

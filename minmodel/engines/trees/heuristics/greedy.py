@@ -24,7 +24,7 @@ from .tries import finish_tree, grace_for
 
 # %% ../../../../nbs/engines/trees/heuristics/02_greedy.ipynb #4c32291e
 @dataclass(frozen=True, eq=False)
-class _Garden(Workspace):
+class _Induction(Workspace):
     splitter: Splitter
     rows: Integers  # those that the tree is for
     orders: SmallIntegers  # per column, the rows by ascending code
@@ -37,36 +37,47 @@ class _Garden(Workspace):
 
 
 @helper
-def _must_stop(garden: _Garden) -> bool:
-    return is_raised(garden.stop_flag) and bool(garden.splitter.cells_read[0] >= garden.grace)
+def _must_stop(induction: _Induction) -> bool:
+    return is_raised(induction.stop_flag) and bool(
+        induction.splitter.cells_read[0] >= induction.grace
+    )
 
 
 @kernel
-def _sort_rows(garden: _Garden) -> None:
-    for column in range(len(garden.orders)):
-        if _must_stop(garden):
+def _sort_rows(induction: _Induction) -> None:
+    for column in range(len(induction.orders)):
+        if _must_stop(induction):
             return
-        order = garden.orders[column]
-        sort_by_code(garden.splitter.columns, column, garden.rows, order)
+        order = induction.orders[column]
+        sort_by_code(induction.splitter.columns, column, induction.rows, order)
         for place in range(len(order)):
-            order[place] = garden.rows[order[place]]
+            order[place] = induction.rows[order[place]]
 
 # %% ../../../../nbs/engines/trees/heuristics/02_greedy.ipynb #b457b5fa
 @kernel
-def _grow(garden: _Garden, start: int, stop: int, column: int, code: int, limit: int) -> int:
+def _grow(induction: _Induction, start: int, stop: int, column: int, code: int, limit: int) -> int:
     """Write a greedy tree for these places, with this root unless the column is NONE.
 
     Gives its number of nodes, or `limit` if it would have that many or was stopped.
     """
-    splitter, orders, tree, stops = garden.splitter, garden.orders, garden.tree, garden.stops
+    splitter, orders, tree, stops = (
+        induction.splitter,
+        induction.orders,
+        induction.tree,
+        induction.stops,
+    )
     stops[0], open_nodes, nodes = stop, 1, 0
     while open_nodes:
-        if nodes + open_nodes >= limit or _must_stop(garden):
-            garden.progress[0], garden.progress[1], garden.progress[2] = nodes, open_nodes, start
+        if nodes + open_nodes >= limit or _must_stop(induction):
+            induction.progress[0], induction.progress[1], induction.progress[2] = (
+                nodes,
+                open_nodes,
+                start,
+            )
             return limit
         stop = stops[open_nodes - 1]
-        if column == NONE and rank_splits(splitter, orders, start, stop, garden.best):
-            column, code = garden.best.columns[0], garden.best.codes[0]
+        if column == NONE and rank_splits(splitter, orders, start, stop, induction.best):
+            column, code = induction.best.columns[0], induction.best.codes[0]
         if column == NONE:
             tree.columns[nodes] = LEAF
             tree.codes[nodes] = splitter.columns.labels[orders[0][start]]
@@ -89,13 +100,15 @@ def _copy_places(source: SmallIntegers, target: SmallIntegers, start: int, stop:
 
 
 @helper
-def _best_subtree(garden: _Garden, trial: _Garden, node: int, start: int, stop: int) -> int:
+def _best_subtree(
+    induction: _Induction, trial: _Induction, node: int, start: int, stop: int
+) -> int:
     """Try each split of the shortlist at a node. Gives the place where its subtree now begins."""
-    tree, best, end = garden.tree, garden.best, garden.tree.ends[node]
+    tree, best, end = induction.tree, induction.best, induction.tree.ends[node]
     for rank in range(len(best.scores)):
         if best.scores[rank] == math.inf or is_raised(trial.stop_flag):
             break
-        _copy_places(garden.orders, trial.orders, start, stop)
+        _copy_places(induction.orders, trial.orders, start, stop)
         nodes = _grow(trial, start, stop, best.columns[rank], best.codes[rank], end - node)
         if nodes < end - node:
             node = end - nodes
@@ -107,9 +120,14 @@ def _best_subtree(garden: _Garden, trial: _Garden, node: int, start: int, stop: 
 
 # %% ../../../../nbs/engines/trees/heuristics/02_greedy.ipynb #5da576b5
 @kernel
-def _look_ahead(garden: _Garden, trial: _Garden) -> None:
-    """One pass over a garden's tree, whose rows must be freshly sorted."""
-    splitter, orders, tree, stops = garden.splitter, garden.orders, garden.tree, garden.stops
+def _look_ahead(induction: _Induction, trial: _Induction) -> None:
+    """One pass over a workspace's tree, whose rows must be freshly sorted."""
+    splitter, orders, tree, stops = (
+        induction.splitter,
+        induction.orders,
+        induction.tree,
+        induction.stops,
+    )
     stops[0], open_nodes = len(orders[0]), 1
     start = node = kept = 0
     end = tree.ends[0]
@@ -118,8 +136,8 @@ def _look_ahead(garden: _Garden, trial: _Garden) -> None:
         if tree.columns[node] == LEAF:
             start, open_nodes = stop, open_nodes - 1
         elif not is_stopped:
-            rank_splits(splitter, orders, start, stop, garden.best)
-            node = _best_subtree(garden, trial, node, start, stop)
+            rank_splits(splitter, orders, start, stop, induction.best)
+            node = _best_subtree(induction, trial, node, start, stop)
             column, code = tree.columns[node], tree.codes[node]
             stops[open_nodes] = split_node(splitter, orders, start, stop, column, code)
             open_nodes += 1
@@ -154,11 +172,11 @@ class GreedyTrees:
             self.tree = FlatTree.of(start, bounds.instance.table)
             return
         self.tree = FlatTree.with_room_for(len(rows))
-        garden = self._garden(self.orders, self.tree, 1, grace_for(columns))
-        _sort_rows(garden)
-        if _grow(garden, 0, len(rows), NONE, 0, 2 * len(rows)) == 2 * len(rows):
-            nodes, open_nodes, start = garden.progress
-            parts = np.split(self.orders[0], [start, *garden.stops[1:open_nodes][::-1]])[1:]
+        induction = self._induction(self.orders, self.tree, 1, grace_for(columns))
+        _sort_rows(induction)
+        if _grow(induction, 0, len(rows), NONE, 0, 2 * len(rows)) == 2 * len(rows):
+            nodes, open_nodes, start = induction.progress
+            parts = np.split(self.orders[0], [start, *induction.stops[1:open_nodes][::-1]])[1:]
             finish_tree(self.tree, nodes, columns, parts)
         self._offer()
 
@@ -168,10 +186,10 @@ class GreedyTrees:
 
     def improve(self) -> bool:
         self.width *= 2
-        garden = self._garden(self.orders, self.tree, self.width)
+        induction = self._induction(self.orders, self.tree, self.width)
         spare_tree = FlatTree.with_room_for(len(self.rows))
-        _sort_rows(garden)
-        _look_ahead(garden, self._garden(np.empty_like(self.orders), spare_tree, 1))
+        _sort_rows(induction)
+        _look_ahead(induction, self._induction(np.empty_like(self.orders), spare_tree, 1))
         self._offer()
         return self.width < min(2 * self.bounds.instance.n_features, _LONGEST_SHORTLIST)
 
@@ -179,7 +197,11 @@ class GreedyTrees:
         if (self.tree.ends[0] + 1) // 2 < self.bounds.ceiling:
             self.bounds.offer(self.tree.as_model(self.bounds.instance.table))
 
-    def _garden(self, orders: SmallIntegers, tree: FlatTree, width: int, grace: int = 0) -> _Garden:
+    def _induction(
+        self, orders: SmallIntegers, tree: FlatTree, width: int, grace: int = 0
+    ) -> _Induction:
         stops, progress = np.empty(len(self.rows), np.int64), np.zeros(3, np.int64)
         best, flag = Shortlist.of_length(width), self.bounds.stop_flag
-        return _Garden(self.splitter, self.rows, orders, tree, stops, best, flag, grace, progress)
+        return _Induction(
+            self.splitter, self.rows, orders, tree, stops, best, flag, grace, progress
+        )

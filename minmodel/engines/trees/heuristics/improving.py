@@ -22,23 +22,23 @@ from ...kernels.workspace import Workspace
 from ...search.deepening import Heuristic
 from ...search.size_bounds import SizeBounds, is_raised
 from .greedy import GreedyTrees
-from minmodel.engines.trees.heuristics.outlines import (
-    Outline,
-    Planted,
+from .refitting import refit, split_level
+from minmodel.engines.trees.heuristics.skeletons import (
+    RoutedTree,
+    Skeleton,
     arrange,
     copy_nodes,
     graft,
     one_child,
     plant,
 )
-from .refitting import refit, split_level
-from minmodel.engines.trees.heuristics.workbench import (
+from minmodel.engines.trees.heuristics.subtrees import (
     EFFORT,
     MOST_NODES,
     MOST_ROWS,
     MOST_SPARE,
     WORDS,
-    Workbench,
+    Subtree,
     lay_out,
     random_branch,
     roll,
@@ -49,39 +49,39 @@ _MOVES_PER_NODE = 2
 
 
 @helper
-def _test_to_lift(bench: Workbench, node: int) -> int:
-    tree, is_done = bench.tree, False
+def _test_to_lift(local: Subtree, node: int) -> int:
+    tree, is_done = local.tree, False
     while not is_done and tree.spans[node] > 3:
         zero, one = node + 1, one_child(tree, node)
-        takes_one = tree.tests[zero] < 0 or (tree.tests[one] >= 0 and roll(bench, 2) == 1)
-        node, is_done = one if takes_one else zero, roll(bench, 5) < 2
+        takes_one = tree.tests[zero] < 0 or (tree.tests[one] >= 0 and roll(local, 2) == 1)
+        node, is_done = one if takes_one else zero, roll(local, 5) < 2
     return int(tree.tests[node])
 
 
 @helper
-def _try_move(bench: Workbench, level: int, node: int) -> None:
-    tree, kind, guide, test = bench.tree, roll(bench, 5), node, int(np.int64(NONE))
+def _try_move(local: Subtree, level: int, node: int) -> None:
+    tree, kind, guide, test = local.tree, roll(local, 5), node, int(np.int64(NONE))
     if kind < 2:
-        keeps_zero = roll(bench, tree.counts[node]) < tree.counts[node + 1]
+        keeps_zero = roll(local, tree.counts[node]) < tree.counts[node + 1]
         guide = node + 1 if keeps_zero else one_child(tree, node)
     else:
-        test = _test_to_lift(bench, node) if kind < 4 else roll(bench, bench.n_spare)
-    if refit(bench, level, guide, test, tree.spans[node]):
-        graft(tree, node, bench.trial)
+        test = _test_to_lift(local, node) if kind < 4 else roll(local, local.n_spare)
+    if refit(local, level, guide, test, tree.spans[node]):
+        graft(tree, node, local.trial)
 
 
 @helper
-def _sweep(bench: Workbench) -> None:
-    tree, level, node = bench.tree, int(np.int64(1)), int(np.int64(0))
-    bench.counts[1] = bench.counts[0]
-    for word in range(bench.state[WORDS]):
-        bench.stack[1][word] = bench.stack[0][word]
+def _sweep(local: Subtree) -> None:
+    tree, level, node = local.tree, int(np.int64(1)), int(np.int64(0))
+    local.counts[1] = local.counts[0]
+    for word in range(local.state[WORDS]):
+        local.stack[1][word] = local.stack[0][word]
     while level:
         for _ in range(_MOVES_PER_NODE):
             if tree.spans[node] > 3:
-                _try_move(bench, level, node)
+                _try_move(local, level, node)
         if tree.spans[node] > 3 and 0 < tree.counts[node + 1] < tree.counts[node]:
-            split_level(bench, level, tree.tests[node])
+            split_level(local, level, tree.tests[node])
             level, node = level + 1, node + 1
         else:
             level, node = level - 1, node + tree.spans[node]
@@ -91,37 +91,37 @@ _KICKS_TRIED, _PATIENCE = 6, 2
 
 
 @dataclass(frozen=True, eq=False)
-class _Workshop(Workspace):
-    planted: Planted
-    bench: Workbench
-    kept: Outline  # the subtree on the bench, before the kick
-    best: Outline  # the smallest whole tree so far
-    root: int = 0  # of any outline; given a literal, Numba would compile a function twice
+class _Improver(Workspace):
+    routed: RoutedTree
+    local: Subtree
+    kept: Skeleton  # the local copy, before the kick
+    best: Skeleton  # the smallest whole tree so far
+    root: int = 0  # of any skeleton; given a literal, Numba would compile a function twice
 
 
 @helper
-def _kick(bench: Workbench, root: int) -> None:
-    tree, mildest, limit = bench.tree, int(np.int64(NONE)), 2 * bench.tree.spans[root] + 1
+def _kick(local: Subtree, root: int) -> None:
+    tree, mildest, limit = local.tree, int(np.int64(NONE)), 2 * local.tree.spans[root] + 1
     for _ in range(_KICKS_TRIED):
-        is_new = roll(bench, 5) < 2
+        is_new = roll(local, 5) < 2
         test = (
-            roll(bench, bench.n_spare) if is_new else tree.tests[random_branch(bench, tree, root)]
+            roll(local, local.n_spare) if is_new else tree.tests[random_branch(local, tree, root)]
         )
-        if test != tree.tests[root] and refit(bench, root, root, test, limit):
-            mildest, limit = test, bench.trial.spans[0] - 1
-    if mildest != NONE and refit(bench, root, root, mildest, len(tree.tests) - 1):
-        graft(tree, root, bench.trial)
+        if test != tree.tests[root] and refit(local, root, root, test, limit):
+            mildest, limit = test, local.trial.spans[0] - 1
+    if mildest != NONE and refit(local, root, root, mildest, len(tree.tests) - 1):
+        graft(tree, root, local.trial)
 
 
 @helper
-def _kick_and_settle(shop: _Workshop) -> None:
-    spans, in_vain = shop.bench.tree.spans, 0
-    _kick(shop.bench, shop.root)
+def _kick_and_settle(shop: _Improver) -> None:
+    spans, in_vain = shop.local.tree.spans, 0
+    _kick(shop.local, shop.root)
     while in_vain < _PATIENCE * (2 if spans[0] <= shop.kept.spans[0] + 2 else 1):
-        if is_raised(shop.planted.stop_flag):
+        if is_raised(shop.routed.stop_flag):
             return
         before = spans[0]
-        _sweep(shop.bench)
+        _sweep(shop.local)
         in_vain = in_vain + 1 if spans[0] == before else 0
 
 # %% ../../../../nbs/engines/trees/heuristics/09_improving.ipynb #f5ee7cd7
@@ -129,10 +129,10 @@ _FEWEST_NODES, _MOST_CELLS, _KICKS_PER_VISIT, _HEAT = 15, 2**21, 2, 0.22
 
 
 @helper
-def _choose_subtree(shop: _Workshop) -> int:
-    tree = shop.planted.tree
+def _choose_subtree(shop: _Improver) -> int:
+    tree = shop.routed.tree
     for attempt in range(400):
-        node = roll(shop.bench, tree.spans[0])
+        node = roll(shop.local, tree.spans[0])
         span, count = tree.spans[node], tree.counts[node]
         is_worth = span >= (_FEWEST_NODES if attempt < 200 else 5) and count > 0
         if is_worth and span <= MOST_NODES and count <= min(MOST_ROWS, _MOST_CELLS // span):
@@ -141,43 +141,43 @@ def _choose_subtree(shop: _Workshop) -> int:
 
 
 @helper
-def _keep_or_undo(shop: _Workshop, node: int) -> None:
-    tree, bench, kept = shop.planted.tree, shop.bench, shop.kept
-    chance = (1 + roll(bench, 1000)) / 1000
+def _keep_or_undo(shop: _Improver, node: int) -> None:
+    tree, local, kept = shop.routed.tree, shop.local, shop.kept
+    chance = (1 + roll(local, 1000)) / 1000
     tolerance = int(-_HEAT * math.sqrt(kept.spans[0]) * math.log(chance))
     room = len(tree.tests) - tree.spans[0] + tree.spans[node]
-    is_kept = bench.tree.spans[0] <= min(kept.spans[0] + tolerance, room, MOST_NODES)
-    source, target = (bench.tree, kept) if is_kept else (kept, bench.tree)
+    is_kept = local.tree.spans[0] <= min(kept.spans[0] + tolerance, room, MOST_NODES)
+    source, target = (local.tree, kept) if is_kept else (kept, local.tree)
     copy_nodes(source, shop.root, target, shop.root, source.spans[0])
 
 
 @helper
-def _put_back(shop: _Workshop, node: int) -> None:
-    tree, kept = shop.planted.tree, shop.kept
+def _put_back(shop: _Improver, node: int) -> None:
+    tree, kept = shop.routed.tree, shop.kept
     for place in range(kept.spans[0]):
         if kept.tests[place] >= 0:
-            kept.tests[place] = shop.bench.features[kept.tests[place]]
+            kept.tests[place] = shop.local.features[kept.tests[place]]
     graft(tree, node, kept)
-    arrange(shop.planted, node, np.bool_(False))
+    arrange(shop.routed, node, np.bool_(False))
     if tree.spans[0] < shop.best.spans[0]:
         copy_nodes(tree, shop.root, shop.best, shop.root, tree.spans[0])
-    shop.bench.state[EFFORT] += tree.spans[0] + 40 * tree.counts[node]
+    shop.local.state[EFFORT] += tree.spans[0] + 40 * tree.counts[node]
 
 
 @kernel
-def _visit_subtrees(shop: _Workshop, pause_at: int) -> bool:
-    """False if no subtree is fit for the bench."""
-    planted, bench = shop.planted, shop.bench
-    while bench.state[EFFORT] < pause_at and not is_raised(planted.stop_flag):
+def _visit_subtrees(shop: _Improver, pause_at: int) -> bool:
+    """False if no subtree is fit for a local copy."""
+    routed, local = shop.routed, shop.local
+    while local.state[EFFORT] < pause_at and not is_raised(routed.stop_flag):
         node = _choose_subtree(shop)
         if node == NONE:
             return False
-        lay_out(bench, planted, node)
-        copy_nodes(bench.tree, shop.root, shop.kept, shop.root, bench.tree.spans[0])
+        lay_out(local, routed, node)
+        copy_nodes(local.tree, shop.root, shop.kept, shop.root, local.tree.spans[0])
         for _ in range(_KICKS_PER_VISIT):
             _kick_and_settle(shop)
             _keep_or_undo(shop, node)
-            if shop.kept.spans[0] < planted.tree.spans[node]:
+            if shop.kept.spans[0] < routed.tree.spans[node]:
                 break
         _put_back(shop, node)
     return True
@@ -203,7 +203,7 @@ class ImprovedTrees:
 
     def improve(self) -> bool:
         self._follow(self.bounds.model or self.first_model)
-        state = self.shop.bench.state
+        state = self.shop.local.state
         state[EFFORT], turn = 0, min(_SHORTEST_TURN + self.effort // 4, _LONGEST_TURN)
         goes_on = _visit_subtrees(self.shop, turn)
         self.effort += int(state[EFFORT])
@@ -224,27 +224,27 @@ class ImprovedTrees:
         return bounds.model
 
     @cached_property
-    def shop(self) -> _Workshop:
+    def shop(self) -> _Improver:
         nodes, starts = 3 * self.first_model.size + 64, self.bounds.instance.table.starts
-        tree, order = Outline.with_room_for(nodes), self.rows.astype(np.int32)
-        planted = Planted(self.columns, starts, tree, order, self.bounds.stop_flag)
-        kept, best = Outline.with_room_for(MOST_NODES), Outline.with_room_for(nodes)
+        tree, order = Skeleton.with_room_for(nodes), self.rows.astype(np.int32)
+        routed = RoutedTree(self.columns, starts, tree, order, self.bounds.stop_flag)
+        kept, best = Skeleton.with_room_for(MOST_NODES), Skeleton.with_room_for(nodes)
         best.spans[0] = nodes
-        return _Workshop(planted, Workbench.of(planted), kept, best)
+        return _Improver(routed, Subtree.of(routed), kept, best)
 
     def _follow(self, model: BooleanModel) -> None:
         """Start again from a tree, if it is smaller than any of ours."""
         shop = self.shop
         if isinstance(model, DecisionTree) and len(model.nodes) < shop.best.spans[0]:
-            shop.planted.tree.copy_model(model)
-            plant(shop.planted, len(model.nodes), False)
+            shop.routed.tree.copy_model(model)
+            plant(shop.routed, len(model.nodes), False)
             self.bounds.checkpoint()
             shop.best.spans[0] = len(model.nodes)
 
     def _offer(self) -> None:
         """Writing out a large tree is dear, so it gets at most a tenth of the effort."""
         shop, nodes = self.shop, int(self.shop.best.spans[0])
-        plant(replace(shop.planted, tree=shop.best, order=shop.planted.order.copy()), nodes, True)
+        plant(replace(shop.routed, tree=shop.best, order=shop.routed.order.copy()), nodes, True)
         self.bounds.offer(shop.best.as_model())
         effort = 3000 * nodes + 100 * len(self.rows)
         self.effort += effort

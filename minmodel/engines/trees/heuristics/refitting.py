@@ -21,13 +21,13 @@ from minmodel.engines.kernels.bitsets import (
     popcount,
 )
 from ...kernels.compiling import helper, inlined, kernel
-from .outlines import copy_nodes, find_spans, one_child
-from .workbench import EFFORT, WORDS, Workbench, roll
+from .skeletons import copy_nodes, find_spans, one_child
+from .subtrees import EFFORT, WORDS, Subtree, roll
 
 # %% ../../../../nbs/engines/trees/heuristics/08_refitting.ipynb #ed3ee33c
 @inlined
-def _first_objector(bench: Workbench, rows: Bits, accepting: Bits) -> int:
-    for word in range(bench.state[WORDS]):
+def _first_objector(local: Subtree, rows: Bits, accepting: Bits) -> int:
+    for word in range(local.state[WORDS]):
         objectors = rows[word] & ~accepting[word]
         if objectors:
             return 64 * word + lowest(objectors)
@@ -35,44 +35,44 @@ def _first_objector(bench: Workbench, rows: Bits, accepting: Bits) -> int:
 
 
 @inlined
-def _random_row(bench: Workbench, rows: Bits) -> int:
+def _random_row(local: Subtree, rows: Bits) -> int:
     """The next member from a random place on. There must be one."""
-    place = roll(bench, 64 * bench.state[WORDS])
+    place = roll(local, 64 * local.state[WORDS])
     word = place >> 6
     later = rows[word] & (ALL_BITS << Word(place & 63))
     while not later:
-        word = word + 1 if word + 1 < bench.state[WORDS] else 0
+        word = word + 1 if word + 1 < local.state[WORDS] else 0
         later = rows[word]
     return 64 * word + lowest(later)
 
 
 @inlined
-def _common_class(bench: Workbench, rows: Bits, member: int) -> int:
-    for label in range(bench.labels[member], len(bench.accepts)):
-        accepting = bench.accepts[label]
-        if contains(accepting, member) and _first_objector(bench, rows, accepting) == NONE:
+def _common_class(local: Subtree, rows: Bits, member: int) -> int:
+    for label in range(local.labels[member], len(local.accepts)):
+        accepting = local.accepts[label]
+        if contains(accepting, member) and _first_objector(local, rows, accepting) == NONE:
             return label
     return NONE
 
 
 @helper
-def split_level(bench: Workbench, level: int, test: int) -> int:
+def split_level(local: Subtree, level: int, test: int) -> int:
     """Move the rows that answer 0 up a level, if they are some but not all. Gives their number."""
-    rows, zeros, holding, count = bench.stack[level], bench.stack[level + 1], bench.rows_of[test], 0
-    for word in range(bench.state[WORDS]):
+    rows, zeros, holding, count = local.stack[level], local.stack[level + 1], local.rows_of[test], 0
+    for word in range(local.state[WORDS]):
         zeros[word] = rows[word] & ~holding[word]
         count += popcount(zeros[word])
-    if 0 < count < bench.counts[level]:
-        for word in range(bench.state[WORDS]):
+    if 0 < count < local.counts[level]:
+        for word in range(local.state[WORDS]):
             rows[word] &= holding[word]
-        bench.counts[level], bench.counts[level + 1] = bench.counts[level] - count, count
-    bench.state[EFFORT] += 15 + bench.state[WORDS]
+        local.counts[level], local.counts[level + 1] = local.counts[level] - count, count
+    local.state[EFFORT] += 15 + local.state[WORDS]
     return count
 
 # %% ../../../../nbs/engines/trees/heuristics/08_refitting.ipynb #f3146390
 @helper
-def _any_of(bench: Workbench, low: Word, high: Word) -> int:
-    skipped = roll(bench, popcount(low) + popcount(high))
+def _any_of(local: Subtree, low: Word, high: Word) -> int:
+    skipped = roll(local, popcount(low) + popcount(high))
     tests, offset = low, 0
     if skipped >= popcount(low):
         tests, offset, skipped = high, 64, skipped - popcount(low)
@@ -83,7 +83,7 @@ def _any_of(bench: Workbench, low: Word, high: Word) -> int:
 
 @inlined
 def _keep_alike(
-    bench: Workbench,
+    local: Subtree,
     rows: Word,
     word: int,
     pivot: int,
@@ -91,7 +91,7 @@ def _keep_alike(
     is_patch: bool | np.bool_,
 ) -> tuple[Word, Word]:
     """Those of the tests that a word of rows answers as the pivot does."""
-    spare_of, (low, high) = bench.spare_of, tests
+    spare_of, (low, high) = local.spare_of, tests
     for bit in bits_of(rows):
         row = 64 * word + bit
         kept_low = low & ~(spare_of[2 * row] ^ spare_of[2 * pivot])
@@ -104,89 +104,89 @@ def _keep_alike(
 
 
 @helper
-def _sift(bench: Workbench, rows: Bits, member: int, is_patch: np.bool_) -> int:
+def _sift(local: Subtree, rows: Bits, member: int, is_patch: np.bool_) -> int:
     """A test that parts the member's class from the other rows, or NONE."""
-    accepting, spare_of = bench.accepts[bench.labels[member]], bench.spare_of
-    objector = _first_objector(bench, rows, accepting)
+    accepting, spare_of = local.accepts[local.labels[member]], local.spare_of
+    objector = _first_objector(local, rows, accepting)
     low = spare_of[2 * member] ^ spare_of[2 * objector]
     high = spare_of[2 * member + 1] ^ spare_of[2 * objector + 1]
-    others = bench.accepts[bench.labels[objector]]
-    for word in range(0 if is_patch or len(bench.accepts) == 2 else bench.state[WORDS]):
+    others = local.accepts[local.labels[objector]]
+    for word in range(0 if is_patch or len(local.accepts) == 2 else local.state[WORDS]):
         if rows[word] & ~accepting[word] & ~others[word]:
             return NONE
     for side in range(2):
         flip, pivot = (NO_BITS, member) if side else (ALL_BITS, objector)
-        for word in range(bench.state[WORDS]):
+        for word in range(local.state[WORDS]):
             if popcount(low) + popcount(high) <= is_patch:
                 break
             alike = rows[word] & (accepting[word] ^ flip)
-            low, high = _keep_alike(bench, alike, word, pivot, (low, high), is_patch)
-            bench.state[EFFORT] += 10
-    return _any_of(bench, low, high) if low | high else NONE
+            low, high = _keep_alike(local, alike, word, pivot, (low, high), is_patch)
+            local.state[EFFORT] += 10
+    return _any_of(local, low, high) if low | high else NONE
 
 # %% ../../../../nbs/engines/trees/heuristics/08_refitting.ipynb #cf42e604
 _MOST_PATCHES = 5
 
 
 @helper
-def _branch_as_guided(bench: Workbench, level: int, member: int) -> int:
+def _branch_as_guided(local: Subtree, level: int, member: int) -> int:
     """Split a level by the guide's test or a better one, and give it. Or move down the guide."""
-    tree, guides, guide = bench.tree, bench.guides, bench.guides[level]
+    tree, guides, guide = local.tree, local.guides, local.guides[level]
     if tree.spans[guide] > 3:
-        test = _sift(bench, bench.stack[level], member, np.bool_(False))
+        test = _sift(local, local.stack[level], member, np.bool_(False))
         if test != NONE:
-            return _branch_freely(bench, level, test)
-    count = bench.counts[level]
-    zeros = split_level(bench, level, tree.tests[guide])
+            return _branch_freely(local, level, test)
+    count = local.counts[level]
+    zeros = split_level(local, level, tree.tests[guide])
     guides[level + 1] = guide + 1
     guides[level] = guide + 1 if zeros == count else one_child(tree, guide)
     return int(tree.tests[guide]) if 0 < zeros < count else NONE
 
 
 @helper
-def _branch_freely(bench: Workbench, level: int, test: int) -> int:
+def _branch_freely(local: Subtree, level: int, test: int) -> int:
     if test != NONE:
-        split_level(bench, level, test)
-        bench.guides[level] = bench.guides[level + 1] = NONE
+        split_level(local, level, test)
+        local.guides[level] = local.guides[level + 1] = NONE
     return test
 
 
 @helper
-def _open_move(bench: Workbench, base: int, guide: int, test: int) -> int:
+def _open_move(local: Subtree, base: int, guide: int, test: int) -> int:
     """Copy a level's rows to the next, and split them if there is a test. Gives the top level."""
-    count = bench.counts[base + 1] = bench.trial.counts[0] = bench.counts[base]
-    for word in range(bench.state[WORDS]):
-        bench.stack[base + 1][word] = bench.stack[base][word]
-    bench.guides[base + 1] = bench.guides[base + 2] = guide
-    bench.trial.tests[0] = test
+    count = local.counts[base + 1] = local.trial.counts[0] = local.counts[base]
+    for word in range(local.state[WORDS]):
+        local.stack[base + 1][word] = local.stack[base][word]
+    local.guides[base + 1] = local.guides[base + 2] = guide
+    local.trial.tests[0] = test
     if test == NONE:
         return base + 1
-    return base + 2 if 0 < split_level(bench, base + 1, test) < count else base
+    return base + 2 if 0 < split_level(local, base + 1, test) < count else base
 
 # %% ../../../../nbs/engines/trees/heuristics/08_refitting.ipynb #7579aec5
 @kernel
-def refit(bench: Workbench, base: int, guide: int, test: int, limit: int) -> bool:
+def refit(local: Subtree, base: int, guide: int, test: int, limit: int) -> bool:
     """Write a trial tree within so many nodes for a level's rows, below a test if not NONE."""
-    tree, trial, level = bench.tree, bench.trial, _open_move(bench, base, guide, test)
+    tree, trial, level = local.tree, local.trial, _open_move(local, base, guide, test)
     nodes, patches = max(0, level - base - 1), 0
     while level > base and nodes + level - base <= limit:
-        rows, count, guide = bench.stack[level], bench.counts[level], bench.guides[level]
-        bench.state[EFFORT] += 30
+        rows, count, guide = local.stack[level], local.counts[level], local.guides[level]
+        local.state[EFFORT] += 30
         if guide != NONE and tree.counts[guide] == count:
             if nodes + tree.spans[guide] > limit:
                 return False
             copy_nodes(tree, guide, trial, nodes, tree.spans[guide])
             nodes, level = nodes + tree.spans[guide], level - 1
             continue
-        member = _random_row(bench, rows)
-        label, trial.counts[nodes] = _common_class(bench, rows, member), count
+        member = _random_row(local, rows)
+        label, trial.counts[nodes] = _common_class(local, rows, member), count
         if label != NONE:
             trial.tests[nodes], nodes, level = -1 - label, nodes + 1, level - 1
             continue
         if guide != NONE and tree.tests[guide] >= 0:
-            test = _branch_as_guided(bench, level, member)
+            test = _branch_as_guided(local, level, member)
         else:
-            test = _branch_freely(bench, level, _sift(bench, rows, member, np.bool_(True)))
+            test = _branch_freely(local, level, _sift(local, rows, member, np.bool_(True)))
             patches += 1
             if test == NONE or patches > _MOST_PATCHES:
                 return False

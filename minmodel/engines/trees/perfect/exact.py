@@ -42,6 +42,7 @@ from ...search.subproblems import WHOLE, Subproblem
 from ..flat import LEAF, FlatTree, find_ends, wrong_rows
 from ..heuristics.tuning import tune_thresholds
 from .nodes import negation
+from .nogoods import NogoodStore
 from .parts import Part, favours, rests_of, set_out, shares_of
 from minmodel.engines.trees.perfect.search import (
     AT_SHARE,
@@ -63,7 +64,6 @@ from minmodel.engines.trees.perfect.search import (
     solve,
 )
 from .sharing import SharedBounds, take_in
-from .shelves import Shelves
 
 # %% ../../../../nbs/engines/trees/perfect/07_exact.ipynb #d1811a18
 @dataclass(frozen=True, eq=False)
@@ -138,8 +138,8 @@ def _write_tree(writer: _Writer, depth: int) -> bool:
     return True
 
 # %% ../../../../nbs/engines/trees/perfect/07_exact.ipynb #c3bd72a6
-_GROWTH, _MOST_BLOCKS = 16, 1024  # of a shelf
-_QUESTIONS_PER_BLOCK = 4096  # after which the shelves grow
+_GROWTH, _MOST_BLOCKS = 16, 1024  # of a bucket
+_QUESTIONS_PER_BLOCK = 4096  # after which the buckets grow
 _QUESTIONS_PER_NOGOOD, _NOGOODS_PER_BUDGET = 8, 16_384
 _FIRST_CACHE = 2**20  # bytes
 
@@ -215,7 +215,7 @@ class ExactTrees:
             is_taken = abs(budgets) > surplus // _NOGOODS_PER_BUDGET
             rows, budgets = rows[is_taken], budgets[is_taken]
         self.learnt += len(budgets)
-        take_in(search.sample, search.shelves, search.cache, (rows, budgets))
+        take_in(search.sample, search.store, search.cache, (rows, budgets))
 
     def _grow_stores(self) -> int:
         """Enlarge the stores if it is time. Gives the number of questions for the next time."""
@@ -227,10 +227,10 @@ class ExactTrees:
             memory, sample = self.bounds.memory_limit, search.sample
             self.search = replace(
                 search,
-                shelves=Shelves.within(memory // 8, sample, len(search.plans), self.blocks),
+                store=NogoodStore.within(memory // 8, sample, len(search.plans), self.blocks),
                 cache=Cache.within(memory // 16, len(sample.everything)),
             )
-            take_in(sample, self.search.shelves, self.search.cache, search.shelves.contents())
+            take_in(sample, self.search.store, self.search.cache, search.store.contents())
         return self.blocks * _QUESTIONS_PER_BLOCK
 
     def _try_on_all_rows(self, size: int, part: Part) -> Answer:

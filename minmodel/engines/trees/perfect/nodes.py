@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['HOLD', 'FAIL', 'Nodes', 'rule_out', 'use_shelf', 'recall_core', 'open_node', 'next_share', 'complete_core',
+__all__ = ['HOLD', 'FAIL', 'Nodes', 'rule_out', 'use_bucket', 'recall_core', 'open_node', 'next_share', 'complete_core',
            'largest_side', 'negation', 'descend', 'peel']
 
 # %% ../../../../nbs/engines/trees/perfect/04_nodes.ipynb #c34d76bc
@@ -36,7 +36,7 @@ from minmodel.engines.kernels.bitsets import (
 from ...kernels.compiling import helper, inlined
 from ...kernels.workspace import Workspace
 from ...search.sample import Sample
-from .shelves import Shelves, find_hull, renew, sift, unsifted
+from .nogoods import NogoodStore, core_range, find_hull, renew, scan
 
 # %% ../../../../nbs/engines/trees/perfect/04_nodes.ipynb #da9b307a
 @dataclass(frozen=True, eq=False)
@@ -90,22 +90,22 @@ _PATIENCE = 128
 
 
 @helper
-def use_shelf(
-    nodes: Nodes, depth: int, shelves: Shelves, budget: int, sides: Word, rests: Word
+def use_bucket(
+    nodes: Nodes, depth: int, store: NogoodStore, budget: int, sides: Word, rests: Word
 ) -> int:
     """Apply the cores of one budget. Gives the number of steps, of about a question each."""
-    start, stop = unsifted(shelves, budget)
+    start, stop = core_range(store, budget)
     steps = useless = 0
     while stop > start and (rests or useless < _PATIENCE) and first(nodes.candidates[depth]) >= 0:
-        stop, count = sift(shelves, budget, nodes.paths[depth], start, stop)
+        stop, count = scan(store, budget, nodes.paths[depth], start, stop)
         steps, useless = steps + 1 + count // 32, useless + count
         for place in range(count):
-            slot = shelves.found[place]
-            core, hull = shelves.rows[slot], shelves.hulls[slot]
+            slot = store.found[place]
+            core, hull = store.rows[slot], store.hulls[slot]
             is_useful = _rules_out_any(nodes, depth, hull, sides, rests)
             if is_useful and is_subset(core, nodes.rows[depth]):
                 rule_out(nodes, depth, core, hull, sides, rests)
-                renew(shelves, budget, slot)
+                renew(store, budget, slot)
                 useless = count - place
                 if first(nodes.candidates[depth]) == NONE:
                     break
@@ -113,13 +113,13 @@ def use_shelf(
 
 
 @helper
-def recall_core(nodes: Nodes, depth: int, shelves: Shelves, budget: int) -> bool:
+def recall_core(nodes: Nodes, depth: int, store: NogoodStore, budget: int) -> bool:
     """Look for a stored core that refutes the node itself, and make it the node's."""
-    start, stop = unsifted(shelves, budget)
+    start, stop = core_range(store, budget)
     while stop > start:
-        stop, count = sift(shelves, budget, nodes.paths[depth], start, stop)
+        stop, count = scan(store, budget, nodes.paths[depth], start, stop)
         for place in range(count):
-            core = shelves.rows[shelves.found[place]]
+            core = store.rows[store.found[place]]
             if is_subset(core, nodes.rows[depth]):
                 assign(nodes.cores[depth], core)
                 return True

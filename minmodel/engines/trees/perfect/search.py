@@ -57,11 +57,11 @@ from minmodel.engines.trees.perfect.nodes import (
     peel,
     recall_core,
     rule_out,
-    use_shelf,
+    use_bucket,
 )
+from .nogoods import NogoodStore, add_nogood, find_hull
 from .sharing import Outbox, post
-from .shelves import Shelves, find_hull, shelve
-from .small import Bench, put_on_bench, three_leaves, two_leaves
+from .small import BaseCase, put_on_bench, three_leaves, two_leaves
 
 # %% ../../../../nbs/engines/trees/perfect/05_search.ipynb #fd805cdc
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ LEAVES, AT_SHARE, _LITERAL, KIND, _FITTING = range(5)
 _SIDE, _REST, PEELED = range(3)  # kinds of question
 _LEAST_REMEMBERED = 4  # smaller budgets are quicker to work out than to look up
 _QUESTIONS_TO_OPEN = 6
-FIRST_BLOCKS = 8  # on a shelf
+FIRST_BLOCKS = 8  # in a bucket
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +96,10 @@ class TreeSearch(Workspace):
     sample: Sample
     nodes: Nodes
     plans: Integers  # per depth
-    bench: Bench
+    base: BaseCase
     rivalry: Rivalry
     cache: Cache
-    shelves: Shelves
+    store: NogoodStore
     outbox: Outbox
     shortcuts: Shortcuts
     state: Integers
@@ -121,10 +121,10 @@ class TreeSearch(Workspace):
             sample,
             Nodes.of(sample, depth),
             np.empty((depth, 5), np.int64),
-            Bench.of(sample),
+            BaseCase.of(sample),
             Rivalry.within(memory // 64, sample),
             Cache.within(min(memory // 16, most_cached), words),
-            Shelves.within(memory // 64, sample, depth, FIRST_BLOCKS),
+            NogoodStore.within(memory // 64, sample, depth, FIRST_BLOCKS),
             Outbox.within(memory // 128, words),
             shortcuts,
             state=np.zeros(8, np.int64),
@@ -188,9 +188,9 @@ def _quick_verdict(search: TreeSearch, depth: int, leaves: int) -> int:
     rows, core, shortcuts = search.nodes.rows[depth], search.nodes.cores[depth], search.shortcuts
     if common_class(search.sample, rows) != NONE:
         return FITS
-    if 2 <= leaves <= 3 and shortcuts.small_budgets and put_on_bench(search.bench, rows):
-        bench = search.bench
-        root = two_leaves(bench, rows, core) if leaves == 2 else three_leaves(bench, core)
+    if 2 <= leaves <= 3 and shortcuts.small_budgets and put_on_bench(search.base, rows):
+        base = search.base
+        root = two_leaves(base, rows, core) if leaves == 2 else three_leaves(base, core)
         search.state[ROOT], search.state[SHARE] = root, leaves - 1
         return FAILS if root == NONE else FITS
     may_be_short = shortcuts.count_classes and len(search.sample.accepts) > leaves
@@ -222,13 +222,13 @@ def _enter(search: TreeSearch, depth: int, leaves: int) -> int:
         state[QUESTIONS] += 1
         verdict = _quick_verdict(search, depth, leaves)
     may_be_known = verdict == _OPEN and (is_resumed or depth == 0)
-    if may_be_known and recall_core(nodes, depth, search.shelves, leaves):
+    if may_be_known and recall_core(nodes, depth, search.store, leaves):
         verdict, state[RESUME_TO] = FAILS, 0
     is_listed = verdict != FAILS and _is_listed(search, depth)
     if is_listed or (verdict == FAILS and depth > 0):
         find_hull(search.sample, nodes.cores[depth], nodes.hulls[depth])
         if not is_listed and search.shortcuts.stored_cores:
-            shelve(search.shelves, leaves, nodes.cores[depth], nodes.hulls[depth])
+            add_nogood(search.store, leaves, nodes.cores[depth], nodes.hulls[depth])
         return FAILS
     if verdict == _OPEN and not is_resumed:
         open_node(nodes, depth)
@@ -252,7 +252,7 @@ def _has_candidates(search: TreeSearch, depth: int, leaves: int) -> bool:
         for turn in range(1 if is_even or share == 1 else 2):
             budget, rests = (share, NO_BITS) if turn else (leaves - share, ALL_BITS)
             sides = ALL_BITS if turn or is_even else NO_BITS
-            search.state[QUESTIONS] += use_shelf(nodes, depth, search.shelves, budget, sides, rests)
+            search.state[QUESTIONS] += use_bucket(nodes, depth, search.store, budget, sides, rests)
     return True
 
 
@@ -285,7 +285,7 @@ def _close(search: TreeSearch, depth: int, leaves: int, verdict: int) -> int:
     elif leaves > 1:
         complete_core(nodes, depth)
         if search.shortcuts.stored_cores:
-            shelve(search.shelves, leaves, core, nodes.hulls[depth])
+            add_nogood(search.store, leaves, core, nodes.hulls[depth])
     if leaves >= _LEAST_REMEMBERED:
         if verdict == FITS:
             remember_enough(search.cache, rows, leaves)

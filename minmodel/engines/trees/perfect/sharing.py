@@ -19,7 +19,7 @@ from ...kernels.columns import Integers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
 from ...search.sample import Sample
-from .shelves import Shelves, find_hull, shelve
+from .nogoods import NogoodStore, add_nogood, find_hull
 
 # %% ../../../../nbs/engines/trees/perfect/03_sharing.ipynb #b3b0fe11
 SharedBounds = tuple[Bits, Integers]  # sets of rows, and their budgets
@@ -57,7 +57,7 @@ def post(outbox: Outbox, rows: Bits, budget: int) -> None:
 @dataclass(frozen=True, eq=False)
 class _Inbox(Workspace):
     sample: Sample
-    shelves: Shelves
+    store: NogoodStore
     cache: Cache
     rows: Bits
     budgets: Integers
@@ -72,9 +72,9 @@ def _file_nogoods(inbox: _Inbox) -> None:
             remember_enough(inbox.cache, rows, -budget)
         else:
             find_hull(inbox.sample, rows, inbox.hull)
-            shelve(inbox.shelves, budget, rows, inbox.hull)
+            add_nogood(inbox.store, budget, rows, inbox.hull)
 
 
-def take_in(sample: Sample, shelves: Shelves, cache: Cache, nogoods: SharedBounds) -> None:
+def take_in(sample: Sample, store: NogoodStore, cache: Cache, nogoods: SharedBounds) -> None:
     hull = np.empty(2 * sample.test_words, np.uint64)
-    _file_nogoods(_Inbox(sample, shelves, cache, *nogoods, hull))
+    _file_nogoods(_Inbox(sample, store, cache, *nogoods, hull))

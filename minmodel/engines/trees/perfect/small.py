@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Bench', 'put_on_bench', 'two_leaves', 'three_leaves']
+__all__ = ['BaseCase', 'put_on_bench', 'two_leaves', 'three_leaves']
 
 # %% ../../../../nbs/engines/trees/perfect/00_small.ipynb #85a4442d
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ from ...search.sample import Sample
 
 # %% ../../../../nbs/engines/trees/perfect/00_small.ipynb #9fd16066
 @dataclass(frozen=True, eq=False)
-class Bench(Workspace):
+class BaseCase(Workspace):
     """Rows of exactly two classes, and scratch for working on them."""
 
     sample: Sample
@@ -50,7 +50,7 @@ class Bench(Workspace):
     passing: Bits  # rows
 
     @classmethod
-    def of(cls, sample: Sample) -> Bench:
+    def of(cls, sample: Sample) -> BaseCase:
         rows = np.zeros((4, len(sample.everything)), np.uint64)
         tests, live_words = (
             np.zeros(sample.test_words, np.uint64),
@@ -60,9 +60,9 @@ class Bench(Workspace):
 
 
 @helper
-def put_on_bench(bench: Bench, rows: Bits) -> bool:
-    """Whether impure rows are of exactly two classes. If so, they are now on the bench."""
-    sample, class_rows = bench.sample, bench.class_rows
+def put_on_bench(base: BaseCase, rows: Bits) -> bool:
+    """Whether impure rows are of exactly two classes. If so, the base case now holds them."""
+    sample, class_rows = base.sample, base.class_rows
     if not are_disjoint(rows, sample.flexible):
         return False
     accepting = sample.accepts[sample.labels[first(rows)]]
@@ -72,10 +72,10 @@ def put_on_bench(bench: Bench, rows: Bits) -> bool:
 
 # %% ../../../../nbs/engines/trees/perfect/00_small.ipynb #55deb641
 @helper
-def two_leaves(bench: Bench, rows: Bits, core: Bits) -> int:
+def two_leaves(base: BaseCase, rows: Bits, core: Bits) -> int:
     """A test that separates the two classes, or NONE and a core."""
-    sample, tests = bench.sample, bench.tests
-    pivot, other_pivot = first(bench.class_rows[0]), first(bench.class_rows[1])
+    sample, tests = base.sample, base.tests
+    pivot, other_pivot = first(base.class_rows[0]), first(base.class_rows[1])
     clear(core)
     add(core, pivot)
     add(core, other_pivot)
@@ -99,28 +99,28 @@ def two_leaves(bench: Bench, rows: Bits, core: Bits) -> int:
 
 # %% ../../../../nbs/engines/trees/perfect/00_small.ipynb #867f9e5f
 @helper
-def _find_steady_tests(bench: Bench, inner: Bits, pivot: Bits) -> int:
-    """Put the steady tests in `bench.tests`. Gives the number of words that hold any."""
+def _find_steady_tests(base: BaseCase, inner: Bits, pivot: Bits) -> int:
+    """Put the steady tests in `base.tests`. Gives the number of words that hold any."""
     live = 0
-    for word in range(len(bench.tests)):
+    for word in range(len(base.tests)):
         steady = ALL_BITS
         for row in members(inner):
-            steady &= ~(bench.sample.literals_of[row][word] ^ pivot[word])
+            steady &= ~(base.sample.literals_of[row][word] ^ pivot[word])
             if not steady:
                 break
-        bench.tests[word], bench.live_words[live] = steady, word
+        base.tests[word], base.live_words[live] = steady, word
         live += steady != NO_BITS
     return live
 
 
 @helper
-def _hardest_to_reject(bench: Bench, outer: Bits, pivot: Bits, live: int) -> int:
+def _hardest_to_reject(base: BaseCase, outer: Bits, pivot: Bits, live: int) -> int:
     hardest, fewest = NONE, 64 * live + 1
     for row in members(outer):
-        answers, ways = bench.sample.literals_of[row], 0
+        answers, ways = base.sample.literals_of[row], 0
         for place in range(live):
-            word = bench.live_words[place]
-            ways += popcount(bench.tests[word] & (answers[word] ^ pivot[word]))
+            word = base.live_words[place]
+            ways += popcount(base.tests[word] & (answers[word] ^ pivot[word]))
         if ways < fewest:
             hardest, fewest = row, ways
             if ways == 0:
@@ -129,13 +129,13 @@ def _hardest_to_reject(bench: Bench, outer: Bits, pivot: Bits, live: int) -> int
 
 # %% ../../../../nbs/engines/trees/perfect/00_small.ipynb #30836302
 @helper
-def _one_test_rejects(bench: Bench, rows: Bits, pivot: Bits, live: int) -> bool:
+def _one_test_rejects(base: BaseCase, rows: Bits, pivot: Bits, live: int) -> bool:
     for place in range(live):
-        word = bench.live_words[place]
-        rejecting = bench.tests[word]
+        word = base.live_words[place]
+        rejecting = base.tests[word]
         for row in members(rows):
-            left = rejecting & (bench.sample.literals_of[row][word] ^ pivot[word])
-            add_if(bench.reasons, row, left != rejecting)
+            left = rejecting & (base.sample.literals_of[row][word] ^ pivot[word])
+            add_if(base.reasons, row, left != rejecting)
             rejecting = left
             if not left:
                 break
@@ -152,30 +152,30 @@ def _literal_like(sample: Sample, pivot: Bits, word: int, bit: int) -> int:
 
 
 @helper
-def _first_of_two_literals(bench: Bench, outer: Bits, pivot: Bits, live: int) -> int:
-    """Gives a literal or NONE, and leaves the outer rows that mattered in `bench.reasons`."""
-    sample = bench.sample
-    hardest = _hardest_to_reject(bench, outer, pivot, live)
-    clear(bench.reasons)
-    add(bench.reasons, hardest)
+def _first_of_two_literals(base: BaseCase, outer: Bits, pivot: Bits, live: int) -> int:
+    """Gives a literal or NONE, and leaves the outer rows that mattered in `base.reasons`."""
+    sample = base.sample
+    hardest = _hardest_to_reject(base, outer, pivot, live)
+    clear(base.reasons)
+    add(base.reasons, hardest)
     for place in range(live):
-        word = bench.live_words[place]
-        for bit in bits_of(bench.tests[word] & (sample.literals_of[hardest][word] ^ pivot[word])):
+        word = base.live_words[place]
+        for bit in bits_of(base.tests[word] & (sample.literals_of[hardest][word] ^ pivot[word])):
             literal = _literal_like(sample, pivot, word, bit)
-            intersect(bench.passing, outer, sample.rows_of[literal])
-            if _one_test_rejects(bench, bench.passing, pivot, live):
+            intersect(base.passing, outer, sample.rows_of[literal])
+            if _one_test_rejects(base, base.passing, pivot, live):
                 return literal
     return NONE
 
 # %% ../../../../nbs/engines/trees/perfect/00_small.ipynb #6078ff6a
 @helper
-def _witness_unsteady_tests(bench: Bench, inner: Bits, pivot: Bits, core: Bits) -> None:
-    literals_of = bench.sample.literals_of
-    for word in range(len(bench.tests)):
+def _witness_unsteady_tests(base: BaseCase, inner: Bits, pivot: Bits, core: Bits) -> None:
+    literals_of = base.sample.literals_of
+    for word in range(len(base.tests)):
         tempting = NO_BITS
-        for row in members(bench.reasons):
+        for row in members(base.reasons):
             tempting |= literals_of[row][word] ^ pivot[word]
-        tempting &= ~bench.tests[word]
+        tempting &= ~base.tests[word]
         for row in members(inner):
             if not tempting:
                 break
@@ -185,18 +185,16 @@ def _witness_unsteady_tests(bench: Bench, inner: Bits, pivot: Bits, core: Bits) 
 
 
 @helper
-def three_leaves(bench: Bench, core: Bits) -> int:
+def three_leaves(base: BaseCase, core: Bits) -> int:
     """A literal whose rows fit in two leaves while the rest fit in one, or NONE and a core."""
     clear(core)
     for side in range(2):
-        inner, outer = bench.class_rows[side], bench.class_rows[1 - side]
-        pivot = bench.sample.literals_of[first(inner)]
-        literal = _first_of_two_literals(
-            bench, outer, pivot, _find_steady_tests(bench, inner, pivot)
-        )
+        inner, outer = base.class_rows[side], base.class_rows[1 - side]
+        pivot = base.sample.literals_of[first(inner)]
+        literal = _first_of_two_literals(base, outer, pivot, _find_steady_tests(base, inner, pivot))
         if literal != NONE:
             return literal
         add(core, first(inner))
-        unite(core, core, bench.reasons)
-        _witness_unsteady_tests(bench, inner, pivot, core)
+        unite(core, core, base.reasons)
+        _witness_unsteady_tests(base, inner, pivot, core)
     return NONE
