@@ -117,7 +117,7 @@ def usual(counts: Iterable[int]) -> int:
     return Counter(counts).most_common(1)[0][0]
 
 
-class _Trial:
+class _DialectTrial:
     """What a dialect makes of some lines."""
 
     def __init__(self, lines: list[str], dialect: Dialect) -> None:
@@ -144,11 +144,11 @@ def _are_single_quoted(cells: Iterable[str]) -> bool:
     return bool(quoted) and all("'" in word[1:-1] for word in words - quoted)
 
 
-def _with_best_quote(lines: list[str], separator: str) -> _Trial:
-    double = _Trial(lines, Dialect(separator))
+def _with_best_quote(lines: list[str], separator: str) -> _DialectTrial:
+    double = _DialectTrial(lines, Dialect(separator))
     if not any(cell.startswith("'") for row in double.rows for cell in row):
         return double
-    single = _Trial(lines, Dialect(separator, "'"))
+    single = _DialectTrial(lines, Dialect(separator, "'"))
     if single.n_irregular > double.n_irregular or not single.suits_the_quotes():
         return double
     groups = [*double.regular[:1], *zip(*double.regular[1:], strict=True)]
@@ -159,7 +159,7 @@ def _with_best_quote(lines: list[str], separator: str) -> _Trial:
 _NO_SEPARATORS = re.compile(r""""[^"]*"|'[^']*'|(?<=\d),(?=\d)""")
 
 
-def _suits_spaces(trial: _Trial, score_to_beat: int) -> bool:
+def _suits_spaces(trial: _DialectTrial, score_to_beat: int) -> bool:
     if not trial.score:
         return False
     lines, rows, regular = trial.lines, trial.rows, trial.regular

@@ -18,8 +18,8 @@ import pandas as pd
 from ..core.errors import InputError
 from .arff import is_arff, read_arff
 from minmodel.reading.decoding import (
-    Contents,
     Source,
+    SourceBytes,
     Text,
     decode_text,
     opened,
@@ -116,7 +116,7 @@ def _suffix(source: Source) -> str:
     return os.path.splitext(str(name))[1].lower()
 
 
-def _binary_format(contents: Contents) -> str | None:
+def _binary_format(contents: SourceBytes) -> str | None:
     start = b"" if contents.was_text else contents.read(0, 8)
     return "a workbook" if is_workbook(start) else "a Parquet file" if is_parquet(start) else None
 
@@ -134,12 +134,16 @@ class Recognised(NamedTuple):
     """A file whose format is known, and suits the options."""
 
     format: str
-    contents: Contents
+    contents: SourceBytes
     text: Text  # which means nothing in a binary format
 
 
 def recognise(
-    source: Source, contents: Contents, options: ReadOptions, training: Training, notes: list[str]
+    source: Source,
+    contents: SourceBytes,
+    options: ReadOptions,
+    training: Training,
+    notes: list[str],
 ) -> Recognised:
     """Find the format of an opened source, and the encoding of text."""
     if format := _binary_format(contents):

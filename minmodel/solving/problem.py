@@ -217,7 +217,7 @@ def _search_as_in_the_paper(question: Question, bounds: SizeBounds) -> None:
     family, ensemble, max_size = question.family, question.ensemble, question.goal.max_size
     try:
         model = solving.solve(bounds.instance, family, ensemble, max_size, on_bound, should_stop)
-    except solving.Stopped:
+    except solving.StoppedEarly:
         return
     if model is not None:
         bounds.offer(model)

@@ -23,7 +23,7 @@ from ..core.errors import InputError
 from ..reading.files import read_table
 from ..tables.frames import is_sequence
 from .background import Job, Shell, complaint
-from .boards import Button, Entry, Line, Menu, Slider, switch
+from .boards import Button, Line, Menu, Slider, TextEntry, switch
 from .cards import model_cards, short, table_card
 from .curves import curve
 from .fits import Finding, Fit, Setup, Source
@@ -148,7 +148,7 @@ def _row_line(choice: Choice, finding: Finding) -> Line:
         Button("Previous row", at(here - 1)),
         Button("Next row", at(here + 1)),
         Button("Next error", at(int(error))),
-        Entry("Row", choice.mistyped if choice.row is None else str(choice.row), read),
+        TextEntry("Row", choice.mistyped if choice.row is None else str(choice.row), read),
     ]
 
 

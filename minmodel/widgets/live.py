@@ -20,11 +20,11 @@ from minmodel.widgets.boards import (
     Board,
     Button,
     Control,
-    Entry,
     Line,
     Menu,
     Play,
     Slider,
+    TextEntry,
     targets,
 )
 from .look import note
@@ -40,7 +40,7 @@ def _new_widget(control: Control, use: Callable[[Any], None]) -> ipywidgets.DOMW
             widget, trait, look = ipywidgets.Dropdown(), "index", "mm-field"
         case Slider():
             widget, trait, look = ipywidgets.IntSlider(readout=False), "value", "mm-field mm-long"
-        case Entry():
+        case TextEntry():
             widget = ipywidgets.Text(continuous_update=False)
             trait, look = "value", "mm-field mm-long"
         case _:
@@ -60,7 +60,7 @@ def _traits(control: Control, state: Hashable, is_playing: bool) -> dict[str, An
             return {"description": label, "options": texts, "index": targets(control).index(state)}
         case Slider(label, states):
             return {"description": label, "max": len(states) - 1, "value": states.index(state)}
-        case Entry(label, text):
+        case TextEntry(label, text):
             return {"description": label, "value": text}
     return {"value": control}
 
@@ -128,7 +128,7 @@ class LiveBoard(Shell):
             if self._is_mending:
                 return
             self._is_playing = isinstance(control, Play) and not self._is_playing
-            if isinstance(control, Entry):
+            if isinstance(control, TextEntry):
                 self._go(control.read(value))
             elif isinstance(control, Play) and not self._is_playing:
                 self._go(self.state)

@@ -23,11 +23,11 @@ from minmodel.widgets.boards import (
     Board,
     Button,
     Control,
-    Entry,
     Line,
     Menu,
     Play,
     Slider,
+    TextEntry,
     targets,
 )
 from .live import LiveBoard
@@ -47,7 +47,7 @@ def _element(control: Control) -> Markup:
         case Slider(label):
             slider = Markup('<input type="range" data-move="">')
             return tag("label", label, slider, look="mm-field mm-long")
-        case Entry(label, text):
+        case TextEntry(label, text):
             entry = Markup('<input type="text" value="{}" disabled>').format(text)
             return tag("label", label, entry, look="mm-field mm-long")
     return tag("div", control)

@@ -17,9 +17,9 @@ from markupsafe import Markup
 from ..core.clashes import settle
 from ..core.errors import InputError
 from ..paper.hardness import hitting_set_from_model, hitting_set_instance
-from .answers import FAMILY_NAMES, Answer, Question, answer_card, answers
+from .answers import FAMILY_NAMES, Answer, ModelKind, answer_card, answers
 from .background import Job
-from .boards import Button, Control, Entry, Line, Menu, switch, targets
+from .boards import Button, Control, Line, Menu, TextEntry, switch, targets
 from .examples import Examples, Row, table
 from .live import opened
 from .look import abreast, card, counted, note, tag, words
@@ -147,7 +147,7 @@ class Reducer:
         label = "Edges" if now.family.is_graph else "Sets"
         return [
             [Menu("Start from", starts), Menu("Learn a", types)],
-            [Entry(label, now.mistyped or str(now.family), now.typed)],
+            [TextEntry(label, now.mistyped or str(now.family), now.typed)],
             *_editor(now),
         ]
 
@@ -155,7 +155,7 @@ class Reducer:
         examples = _examples(parsed(now.mistyped) if now.mistyped else now.family)
         title = FAMILY_NAMES[now.model_type].capitalize()
         different_rows = settle(examples.instance).instance
-        for (answer,) in answers(different_rows, [Question(now.model_type)], job):
+        for (answer,) in answers(different_rows, [ModelKind(now.model_type)], job):
             chosen, reading = frozenset[int](), Markup()
             if answer is not None:
                 chosen = hitting_set_from_model(answer.model, now.family.sets)

@@ -29,7 +29,7 @@ from .live import opened
 from .look import abreast, card, counted, framed, joined, note, tag, words
 from .search_trees import search_tree
 from .stories import Story
-from .traces import Search, Trace, own_search, search_of, traced
+from .traces import Trace, TracedSearch, own_search, search_of, traced
 
 # %% ../../nbs/widgets/13_stepping.ipynb #07849d9e
 Painter = Callable[[Any, Sequence[Witness]], Picture]
@@ -157,12 +157,12 @@ class Moment(NamedTuple):
 class Stepper:
     examples: Examples
     start: Moment
-    own: Search | None = None
+    own: TracedSearch | None = None
     painter: Painter | None = None
     beside: bool = False
     _traces: dict[tuple[str, bool], Trace] = field(default_factory=dict)
 
-    def _search(self, family: str, ensemble: bool) -> Search:
+    def _search(self, family: str, ensemble: bool) -> TracedSearch:
         if family == _OWN and self.own is not None:
             if ensemble and self.own.is_weak:
                 raise InputError("Only a strong rule gives a search for ensembles (Theorem 3).")

@@ -16,7 +16,7 @@ from ..paper.framework import Step
 from .captions import changed_member, members_of, model_in, size_of
 from .examples import Examples
 from .look import counted
-from .traces import Search, Trace
+from .traces import Trace, TracedSearch
 
 # %% ../../nbs/widgets/12_stories.ipynb #5f662381
 def _votes(examples: Examples, state: Any, row: int) -> list[int | None]:
@@ -44,7 +44,7 @@ class Story:
     """The words for the step at one place of a trace."""
 
     examples: Examples
-    search: Search
+    search: TracedSearch
     trace: Trace
     place: int
 

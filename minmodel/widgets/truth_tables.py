@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Table', 'Playground', 'playground']
+__all__ = ['TruthTable', 'Playground', 'playground']
 
 # %% ../../nbs/widgets/10_truth_tables.ipynb #3716b3fc
 from collections.abc import Callable, Iterable, Iterator
@@ -21,7 +21,7 @@ from markupsafe import Markup
 from ..core.errors import InputError
 from ..core.instance import Example, Instance
 from ..core.models import Ensemble
-from .answers import FAMILY_NAMES, Answer, Question, answer_card, answers
+from .answers import FAMILY_NAMES, Answer, ModelKind, answer_card, answers
 from .background import Job
 from .boards import Button, Line, Menu
 from .examples import Examples, Names, are_crowded, examples_of, numbered
@@ -29,18 +29,18 @@ from .live import opened
 from .look import abreast, class_look, counted, joined, note, tag, words
 
 # %% ../../nbs/widgets/10_truth_tables.ipynb #44af3d05
-class Table(NamedTuple):
+class TruthTable(NamedTuple):
     rows: tuple[Example, ...]
     labels: tuple[int | None, ...]  # None for an absent row
     voters: str = "set"  # the family of the ensemble's members
 
-    def with_label(self, row: int, label: int | None) -> Table:
+    def with_label(self, row: int, label: int | None) -> TruthTable:
         return self._replace(labels=(*self.labels[:row], label, *self.labels[row + 1 :]))
 
 
-def _truth_table(n_features: int, function: Callable[..., int | None]) -> Table:
+def _truth_table(n_features: int, function: Callable[..., int | None]) -> TruthTable:
     rows = tuple(product((0, 1), repeat=n_features))
-    return Table(rows, tuple(function(*row) for row in rows))
+    return TruthTable(rows, tuple(function(*row) for row in rows))
 
 
 _FUNCTIONS = {
@@ -52,13 +52,13 @@ _FUNCTIONS = {
 }
 
 # %% ../../nbs/widgets/10_truth_tables.ipynb #c6313c5e
-def _own_table(examples: Examples) -> Table:
+def _own_table(examples: Examples) -> TruthTable:
     accepted = map(examples.accepted, range(examples.instance.n_rows))
     labels = (each[0] if len(each) == 1 else None for each in accepted)
     known = dict(zip(examples.instance.examples, labels, strict=True))
     if len(examples.features) <= 4:
         return _truth_table(len(examples.features), lambda *row: known.get(row))
-    return Table(tuple(known), tuple(known.values()))
+    return TruthTable(tuple(known), tuple(known.values()))
 
 # %% ../../nbs/widgets/10_truth_tables.ipynb #edca9831
 def _cells(contents: Iterable[object], features: Names) -> Markup:
@@ -83,7 +83,7 @@ def _votes(answer: Answer | None) -> Markup:
 
 @dataclass
 class Playground:
-    tables: dict[str, Table]  # to start from
+    tables: dict[str, TruthTable]  # to start from
     features: Names
     classes: Names = ("0", "1")
     remark: str = ""
@@ -92,19 +92,19 @@ class Playground:
     def __post_init__(self) -> None:
         self.start = next(iter(self.tables.values()))
 
-    def controls(self, table: Table) -> list[Line]:
+    def controls(self, table: TruthTable) -> list[Line]:
         starts = [(name, each._replace(voters=table.voters)) for name, each in self.tables.items()]
         if table not in dict(starts).values():
             starts.append(("edited", table))
         voters = [(f"{name}s", table._replace(voters=each)) for each, name in FAMILY_NAMES.items()]
         features = self.features[: len(table.rows[0])]
-        lines: list[Line] = [[Menu("Table", starts)], [Menu("Ensemble of", voters)]]
+        lines: list[Line] = [[Menu("TruthTable", starts)], [Menu("Ensemble of", voters)]]
         lines.append(_headings(features))
         for row, values in enumerate(table.rows):
             lines.append([_cells(values, features), self._label_button(table, row)])
         return lines
 
-    def _label_button(self, table: Table, row: int) -> Button:
+    def _label_button(self, table: TruthTable, row: int) -> Button:
         hint = f"Change the class of {''.join(map(str, table.rows[row]))}"
         if (label := table.labels[row]) is None:
             return Button("absent", table.with_label(row, 0), hint=hint)
@@ -113,7 +113,7 @@ class Playground:
             self.classes[label], table.with_label(row, following), class_look(label), hint
         )
 
-    def _examples(self, table: Table) -> Examples:
+    def _examples(self, table: TruthTable) -> Examples:
         present = [row for row, label in enumerate(table.labels) if label is not None]
         if not present:
             raise InputError("Every row is absent. Click one to give it a class.")
@@ -122,24 +122,24 @@ class Playground:
         instance = Instance([table.rows[row] for row in present], accepts)
         return Examples(instance, self.features, self.classes)
 
-    def views(self, table: Table, job: Job) -> Iterator[Markup]:
+    def views(self, table: TruthTable, job: Job) -> Iterator[Markup]:
         examples = self._examples(table)
         summary = words(
             tag("b", f"δ = {examples.delta}"),
             f" on {counted(examples.instance.n_rows, 'row')}: rows of different classes differ "
             f"in at most {counted(examples.delta, 'feature')}. {self.remark}",
         )
-        questions = [*map(Question, FAMILY_NAMES), Question(table.voters, ensemble=True)]
+        questions = [*map(ModelKind, FAMILY_NAMES), ModelKind(table.voters, ensemble=True)]
         for *singles, ensemble in answers(examples.instance, questions, job):
             named = zip(FAMILY_NAMES.values(), singles, strict=True)
             cards = [answer_card(name.capitalize(), each, examples) for name, each in named]
             cards.append(answer_card("Ensemble", ensemble, examples, _votes(ensemble)))
             yield joined(summary, abreast(*cards))
 
-    def cases(self) -> Iterator[Table]:
+    def cases(self) -> Iterator[TruthTable]:
         """All 81 tables of two features, and those to start from."""
         square = tuple(product((0, 1), repeat=2))
-        tables = [Table(square, labels) for labels in product((0, 1, None), repeat=4)]
+        tables = [TruthTable(square, labels) for labels in product((0, 1, None), repeat=4)]
         for table in [*tables, *self.tables.values()]:
             yield from (table, table._replace(voters="tree"))
 

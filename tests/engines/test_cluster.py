@@ -136,7 +136,7 @@ def test_ctrl_c_stops_the_workers(client, items):
 
 
 def test_a_halted_item_refutes_nothing():
-    job = cluster._Job("token", pickle.dumps(partial(endless, "rows")))
+    job = cluster._ClusterJob("token", pickle.dumps(partial(endless, "rows")))
     item = cluster.WorkItem(np.arange(1), 1, 5, ["subproblem"], [], 1, may_divide=False)
     assert pickle.loads(cluster._perform(job, 0, 2**20, pickle.dumps(item))).refuted == 0
 

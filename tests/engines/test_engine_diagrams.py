@@ -20,7 +20,7 @@ from minmodel.core.support import is_support_set
 from minmodel.engines.diagrams.engine import ExactDiagrams, find_smallest
 from minmodel.engines.diagrams.flat import GENERAL, KINDS
 from minmodel.engines.diagrams.heuristics.heuristic import DiagramHeuristic
-from minmodel.engines.diagrams.perfect.frames import Shortcuts
+from minmodel.engines.diagrams.perfect.frames import DiagramShortcuts
 from minmodel.engines.diagrams.perfect.search import FITS, DiagramSearch, solve
 from minmodel.engines.kernels.columns import Columns
 from minmodel.engines.search.deepening import Refuted
@@ -59,7 +59,9 @@ def checked_size(model, instance, family):
 def solved(instance, family, memory_limit=2**24, pool=None, **switches):
     bounds = SizeBounds(instance, memory_limit=memory_limit)
     bounds.pool = pool
-    find_smallest(bounds, family=family, shortcuts=Shortcuts(**{"heuristics": False, **switches}))
+    find_smallest(
+        bounds, family=family, shortcuts=DiagramShortcuts(**{"heuristics": False, **switches})
+    )
     assert checked_size(bounds.model, instance, family) == bounds.lower_bound
     return bounds
 
@@ -226,7 +228,7 @@ def bag_fits(instance, features, **switches):
     """Whether some diagram reads each of these features at most as often as it is listed."""
     bounds, rows = SizeBounds(instance), np.arange(instance.n_rows)
     problem = ExactDiagrams(
-        bounds, Columns.of(instance), rows, GENERAL, Shortcuts(**switches)
+        bounds, Columns.of(instance), rows, GENERAL, DiagramShortcuts(**switches)
     ).problem
     search = DiagramSearch.of(problem, len(features), 2**24, bounds.stop_flag)
     search.frames.is_promised[0] = True
@@ -292,7 +294,9 @@ def test_nogoods_spare_another_worker_the_proof():
     bits = np.array(list(product((0, 1), repeat=5)))
     instance = Instance(bits, bits.sum(axis=1) >= 3)
     bounds, columns, rows = SizeBounds(instance), Columns.of(instance), np.arange(32)
-    teacher, pupil = (ExactDiagrams(bounds, columns, rows, GENERAL, Shortcuts()) for _ in range(2))
+    teacher, pupil = (
+        ExactDiagrams(bounds, columns, rows, GENERAL, DiagramShortcuts()) for _ in range(2)
+    )
     assert isinstance(teacher.decide(10, 10**12), Refuted)
     assert pupil.decide(10, 1) is None
     pupil.learn(teacher.nogoods())
@@ -307,7 +311,7 @@ def test_a_paused_search_loses_nothing():
 
     def refute(allowance):
         search = ExactDiagrams(
-            bounds, Columns.of(instance), np.arange(24), KINDS["bdd"], Shortcuts()
+            bounds, Columns.of(instance), np.arange(24), KINDS["bdd"], DiagramShortcuts()
         )
         turns = next(turn for turn in count(1) if search.decide(size, allowance))
         return turns, search.effort

@@ -27,7 +27,7 @@ from minmodel.engines.ensembles.perfect import exact as exact_module
 from minmodel.engines.ensembles.perfect.deciding import EnumeratorFactory, searches_of
 from minmodel.engines.ensembles.perfect.exact import ExactEnsembles
 from minmodel.engines.ensembles.perfect.profiles import Sizes
-from minmodel.engines.ensembles.perfect.store import Shortcuts
+from minmodel.engines.ensembles.perfect.store import EnsembleShortcuts
 from minmodel.engines.generic.catalogue import ready_engine
 from minmodel.engines.parallel.sharing import shared
 from minmodel.engines.parallel.time_sharing import TimeSharedPool
@@ -39,7 +39,7 @@ from minmodel.paper import solving
 RULES_AND_TREES = "tree", "set", "list"
 DIAGRAMS = "bdd", "free-bdd", "ordered-bdd"
 FAMILIES = RULES_AND_TREES + DIAGRAMS
-ALL = Shortcuts()
+ALL = EnsembleShortcuts()
 PLANTED_CASES = 20
 
 
@@ -129,7 +129,9 @@ def test_nothing_is_compiled_after_the_warm_up(family):
     warm_up(family)
     with event.install_recorder("numba:compile") as recorder:
         solved(truth_table(lambda row: sum(row) >= 2, 4), family)
-        searched(voted_instance(random.Random(0), 6, 40), family, 10, Shortcuts(chaining=False))
+        searched(
+            voted_instance(random.Random(0), 6, 40), family, 10, EnsembleShortcuts(chaining=False)
+        )
     assert not recorder.buffer
 
 
@@ -178,7 +180,7 @@ def test_three_members_agree_with_brute_force(family, monkeypatch):
             return (p for p in every_profile(sizes, total) if len(p) == 3 and p[2] <= largest)
 
         monkeypatch.setattr(Sizes, "profiles", trios)
-        plain = Shortcuts(chaining=False, few_constants=False)
+        plain = EnsembleShortcuts(chaining=False, few_constants=False)
         expected = smallest_trio(instance, family, largest)
         for shortcuts, pool in (plain, None), (replace(plain, listing=False), eager_simulation()):
             size = searched(instance, family, 3 * largest, shortcuts, pool)
@@ -228,7 +230,9 @@ def test_a_planted_profile_is_never_refuted(family, monkeypatch):
         profile, instance = planted(rng, family, rng.choice((2, 2, 3, 4)), rng.choice((0, 0.05)))
         monkeypatch.setattr(Sizes, "profiles", lambda _, n, p=profile: [p] * (n == sum(p)))
         if instance is not None:
-            shortcuts = Shortcuts(few_constants=False, chaining=False, listing=rng.random() < 0.7)
+            shortcuts = EnsembleShortcuts(
+                few_constants=False, chaining=False, listing=rng.random() < 0.7
+            )
             pool = eager_simulation(pace=20_000) if rng.random() < 0.3 else None
             assert searched(instance, family, sum(profile), shortcuts, pool) <= sum(profile)
 
@@ -246,7 +250,7 @@ def test_trees_agree_with_sat():
     rng, wins = random.Random(2), 0
     for _ in range(12):
         instance = voted_instance(rng, 6, rng.randint(20, 50))
-        bounds = solved(instance, "tree", Shortcuts(annealing=False))
+        bounds = solved(instance, "tree", EnsembleShortcuts(annealing=False))
         bits = instance.table.matrix().astype(np.uint8)
         assert bounds.lower_bound == sat_tree_ensembles.smallest(bits, np.array(instance.labels))
         wins += len(bounds.model.members) > 1
@@ -264,7 +268,7 @@ def test_reference_optima(family, key):
             assert solved(settle(instance).instance, family).lower_bound == optimum, name
 
 
-@pytest.mark.parametrize("switch", [field.name for field in fields(Shortcuts)])
+@pytest.mark.parametrize("switch", [field.name for field in fields(EnsembleShortcuts)])
 @pytest.mark.parametrize("family", [*RULES_AND_TREES, "bdd"])
 def test_optimum_stays_without_each_shortcut(family, switch):
     rng, without = random.Random(3), replace(ALL, **{switch: False})
@@ -300,7 +304,7 @@ def test_subproblems_cover_their_question(profile, listing, monkeypatch):
     monkeypatch.setattr(Sizes, "profiles", lambda _, total: iter([profile]))
     starts = np.cumsum([0, *(size - 1 for size in profile)])
     bits = np.array(list(product((0, 1), repeat=starts[-1])))
-    rng, shortcuts, cuts = np.random.default_rng(7), Shortcuts(listing=listing), set()
+    rng, shortcuts, cuts = np.random.default_rng(7), EnsembleShortcuts(listing=listing), set()
     for _ in range(3):
         flipped = bits ^ rng.integers(2, size=starts[-1])
         votes = sum(part.all(axis=1) for part in np.split(flipped, starts[1:-1], axis=1))
@@ -343,7 +347,7 @@ def test_steps_that_are_cut_short_refute_nothing(family, monkeypatch):
     expected = searched(instance, family, 14)
     monkeypatch.setattr(deciding, "_FIRST_PATIENCE", 1)
     for listing in True, False:
-        shortcuts = Shortcuts(listing=listing)
+        shortcuts = EnsembleShortcuts(listing=listing)
         assert searched(instance, family, 14, shortcuts, eager_simulation(1)) == expected
 
 
@@ -367,7 +371,8 @@ def test_many_rows_and_tests(family, size, n_rows):
     assert len(distinct_features(instance.table)) > 64
     for lazy_rows in (True, False):  # False fills all four words, and forgets rows on a long table
         assert (
-            searched(instance, family, 12, Shortcuts(lazy_rows=lazy_rows, chaining=False)) == size
+            searched(instance, family, 12, EnsembleShortcuts(lazy_rows=lazy_rows, chaining=False))
+            == size
         )
 
 

@@ -22,15 +22,15 @@ from minmodel.engines.kernels.columns import Columns
 from minmodel.engines.lists.engine import ExactLists, find_smallest
 from minmodel.engines.lists.heuristics.conversion import list_of_set, list_of_tree
 from minmodel.engines.lists.heuristics.local import LocalLists
-from minmodel.engines.lists.perfect.search import Shortcuts
+from minmodel.engines.lists.perfect.search import ListShortcuts
 from minmodel.engines.search.deepening import Found, Refuted
 from minmodel.engines.search.size_bounds import MEMORY_LIMIT, SizeBounds, Stopped
 from minmodel.engines.search.subproblems import WHOLE
 from minmodel.engines.sets.heuristics.greedy import GreedySets
 from minmodel.engines.trees.heuristics.greedy import GreedyTrees
 
-FLIPPED = [{switch.name: False} for switch in fields(Shortcuts)]
-NONE_AT_ALL = {switch.name: False for switch in fields(Shortcuts)}
+FLIPPED = [{switch.name: False} for switch in fields(ListShortcuts)]
+NONE_AT_ALL = {switch.name: False for switch in fields(ListShortcuts)}
 NO_PAUSE = 10**12
 
 
@@ -106,7 +106,7 @@ def majority():
 def solved(instance, pool=None, **switches):
     bounds = SizeBounds(instance)
     bounds.pool = pool
-    find_smallest(bounds, Shortcuts(**switches))
+    find_smallest(bounds, ListShortcuts(**switches))
     check(bounds.model, instance, family="list")
     assert bounds.model.size == bounds.lower_bound
     return bounds
@@ -114,7 +114,7 @@ def solved(instance, pool=None, **switches):
 
 def exact_search(instance, memory=MEMORY_LIMIT, **switches):
     bounds = SizeBounds(instance, memory_limit=memory)
-    return ExactLists(bounds, Columns.of(instance), Shortcuts(**switches)).on(
+    return ExactLists(bounds, Columns.of(instance), ListShortcuts(**switches)).on(
         np.arange(instance.n_rows)
     )
 
@@ -206,7 +206,7 @@ def test_cores_outlive_a_second_word_of_rows():
     bits = np.array(list(product((0, 1), repeat=7)))
     instance = Instance(bits, bits[:, 2:6].sum(axis=1) >= 2)
     rows = np.random.default_rng(0).permutation(128)
-    search = ExactLists(SizeBounds(instance), Columns.of(instance), Shortcuts())
+    search = ExactLists(SizeBounds(instance), Columns.of(instance), ListShortcuts())
     assert isinstance(search.on(rows[:60]).decide(11, NO_PAUSE), Refuted)
     assert isinstance(search.on(rows).decide(12, NO_PAUSE), Refuted)
     assert isinstance(search.decide(13, NO_PAUSE), Found)

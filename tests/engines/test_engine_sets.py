@@ -32,12 +32,12 @@ from minmodel.engines.sets.heuristics.greedy import GreedySets
 from minmodel.engines.sets.perfect import generation, pricer, program
 from minmodel.engines.sets.perfect.dividing import Gap, GapSearch
 from minmodel.engines.sets.perfect.pricing import FOUND, TermSearch, search_terms
-from minmodel.engines.sets.perfect.weights import UNIT, Shortcuts
+from minmodel.engines.sets.perfect.weights import UNIT, SetShortcuts
 
-NO_GUESSES = Shortcuts(guesses=False)
-VARIANTS = {"all": Shortcuts(), "lazy": Shortcuts(always_lazy=True)} | {
-    f"flip {field.name}": Shortcuts(**{"guesses": False, field.name: not field.default})
-    for field in fields(Shortcuts)
+NO_GUESSES = SetShortcuts(guesses=False)
+VARIANTS = {"all": SetShortcuts(), "lazy": SetShortcuts(always_lazy=True)} | {
+    f"flip {field.name}": SetShortcuts(**{"guesses": False, field.name: not field.default})
+    for field in fields(SetShortcuts)
 }
 
 
@@ -126,7 +126,7 @@ def test_the_optimum_stays_under_every_switch(variant, small_cases, middling_cas
 
 def test_a_pool_finds_the_same_optimum(small_cases, middling_cases):
     pool, threads_before = eager_simulation(), threading.active_count()
-    unweighted = Shortcuts(guesses=False, weights=False)  # leaves the most to the closing search
+    unweighted = SetShortcuts(guesses=False, weights=False)  # leaves the most to the closing search
     for instance, optimum in small_cases[::3] + middling_cases[:3]:
         assert solved(instance, unweighted, pool).lower_bound == optimum
         assert solved(instance, NO_GUESSES, eager_threads()).lower_bound == optimum
@@ -141,7 +141,7 @@ def test_subproblems_of_a_gap_hold_a_cover_exactly_if_there_is_one():
         choices = np.array(list(product((0, 1), repeat=11)))
         cheapest = (choices @ lengths)[(choices @ flags).all(axis=1)].min(initial=30)
         for budget in cheapest - 1, cheapest:
-            gap = Gap(pack(flags), lengths, np.zeros(12, np.int64), budget, Shortcuts())
+            gap = Gap(pack(flags), lengths, np.zeros(12, np.int64), budget, SetShortcuts())
             searches, subproblems, covers = (
                 [GapSearch(gap, Stoppable()) for _ in range(2)],
                 [WHOLE],
@@ -164,7 +164,7 @@ def test_a_stopped_search_stops_its_pool(monkeypatch):
     monkeypatch.setattr(generation, "_SLICE_WITH_WORKERS", 1)
     monkeypatch.setattr(GapSearch, "nogoods", lambda _: bounds.stop("time"))
     with pytest.raises(Stopped):
-        in_new_thread(engine.find_smallest, bounds, Shortcuts(guesses=False, weights=False))
+        in_new_thread(engine.find_smallest, bounds, SetShortcuts(guesses=False, weights=False))
     assert bounds.pool is pool and threading.active_count() == threads_before
 
 
@@ -226,7 +226,7 @@ def test_the_term_search_has_a_stand_in_for_every_term_below_the_limit(seed):
     holds, limit = np.concatenate([bits, ~bits]), int(random.integers(1, 3 * UNIT))
     weights = random.integers(2 * UNIT, size=10) * (random.random(10) < 0.5)
     grids, bounds = (pack(holds[:, :10]), pack(~holds[:, 10:])), SizeBounds(Instance.parse("0:0"))
-    search = TermSearch.of(bounds, *grids, weights, limit=limit, room=999, shortcuts=Shortcuts())
+    search = TermSearch.of(bounds, *grids, weights, limit=limit, room=999, shortcuts=SetShortcuts())
     while not search.is_complete:
         search_terms(search, int(search.state[-1]) + 1)
     found = []
@@ -298,7 +298,7 @@ def test_the_bound_rises_before_the_program_has_converged(monkeypatch):
     bounds, columns, is_one = SizeBounds(instance), Columns.of(instance), instance.accepts[1]
     sample = sample_of(bounds, columns, np.arange(instance.n_rows))
     monkeypatch.setattr(generation, "_FIRST_LADDER", 0)
-    search = generation.Generation(bounds, columns, sample, is_one, {1: is_one}, Shortcuts())
+    search = generation.Generation(bounds, columns, sample, is_one, {1: is_one}, SetShortcuts())
     search.goal = 10**6
 
     def work():

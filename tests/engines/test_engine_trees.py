@@ -23,12 +23,12 @@ from minmodel.engines.trees.engine import find_smallest
 from minmodel.engines.trees.heuristics.greedy import GreedyTrees
 from minmodel.engines.trees.perfect.cliques import Rivalry, enrol_rows, has_clique
 from minmodel.engines.trees.perfect.exact import ExactTrees, tree_recipe
-from minmodel.engines.trees.perfect.parts import Part
-from minmodel.engines.trees.perfect.search import QUESTIONS, Shortcuts
+from minmodel.engines.trees.perfect.parts import TreePart
+from minmodel.engines.trees.perfect.search import QUESTIONS, TreeShortcuts
 from minmodel.tables.encoding import encode
 
-FLIPPED = [{switch.name: not switch.default} for switch in fields(Shortcuts)]
-NONE_AT_ALL = {switch.name: False for switch in fields(Shortcuts)}
+FLIPPED = [{switch.name: not switch.default} for switch in fields(TreeShortcuts)]
+NONE_AT_ALL = {switch.name: False for switch in fields(TreeShortcuts)}
 
 
 def seeds(quick, total):
@@ -66,7 +66,7 @@ def optimum_of(seed):
 
 def exact_search(instance, memory=MEMORY_LIMIT, **switches):
     bounds, rows = SizeBounds(instance, memory_limit=memory), np.arange(instance.n_rows)
-    return ExactTrees(bounds, Columns.of(instance), rows, Shortcuts(**switches))
+    return ExactTrees(bounds, Columns.of(instance), rows, TreeShortcuts(**switches))
 
 
 def example(name):
@@ -110,7 +110,7 @@ def test_recorded_optima_of_real_tables(name):
 def test_recorded_optima_of_hard_tables(name, workers):
     bounds = SizeBounds(hard_instance(name))
     bounds.pool = eager_simulation(workers, pace=100_000) if workers > 1 else None
-    with shared(bounds, partial(tree_recipe, bounds.instance, 99, Shortcuts())) as search_on:
+    with shared(bounds, partial(tree_recipe, bounds.instance, 99, TreeShortcuts())) as search_on:
         deepen(bounds, search_on, np.arange(bounds.instance.n_rows))
     assert [bounds.lower_bound, bounds.model.size] == shared_json("hard/optima.json")[name]["dt"]
     check(bounds.model, bounds.instance)
@@ -144,7 +144,7 @@ def test_every_answer_is_right_under_every_switch(seed):
                 cores.add((size, frozenset(answer.core.tolist())))
         check(search.decide(optimum, 10**12).model, instance, max_size=optimum)
         bounds = SizeBounds(instance)
-        find_smallest(bounds, Shortcuts(**switches))
+        find_smallest(bounds, TreeShortcuts(**switches))
         assert bounds.lower_bound == bounds.model.size == optimum
     for size, core in sorted(cores, key=lambda pair: len(pair[1]))[:12]:
         assert brute_force(instance, core) > size
@@ -154,7 +154,7 @@ def test_every_answer_is_right_under_every_switch(seed):
 def test_the_bare_search_is_right(seed):
     instance = random_instance(seed)
     bounds = SizeBounds(instance)
-    find_smallest(bounds, Shortcuts(**NONE_AT_ALL))
+    find_smallest(bounds, TreeShortcuts(**NONE_AT_ALL))
     assert bounds.lower_bound == bounds.model.size == optimum_of(seed)
 
 
@@ -175,7 +175,7 @@ def test_a_divided_search_finds_the_optimum(seed):
     instance = random_instance(seed)
     bounds = SizeBounds(instance)
     bounds.pool = eager_simulation(size=2 + seed % 7) if seed % 4 else eager_threads()
-    find_smallest(bounds, Shortcuts(always_lazy=seed % 5 == 0))
+    find_smallest(bounds, TreeShortcuts(always_lazy=seed % 5 == 0))
     assert bounds.lower_bound == bounds.model.size == optimum_of(seed)
     check(bounds.model, instance)
 
@@ -209,7 +209,7 @@ def test_favours_never_answer_a_question():
         search = exact_search(instance)
         while search.decide(size, allowance=0) is None:
             favours += [(size, part) for part in search.divide(size, WHOLE) if part.is_favour]
-            search.paused = Part(size)
+            search.paused = TreePart(size)
     stranger = exact_search(instance)
     assert all(isinstance(stranger.decide(size, 10**12, part), Refuted) for size, part in favours)
     assert min(stranger.nogoods()[1]) < 0  # although some of them fit
@@ -220,7 +220,7 @@ def test_a_pool_repeats_little_work():
     for size in 1, 4:
         bounds = SizeBounds(instance)
         bounds.pool = eager_simulation(size, pace=200_000)
-        with shared(bounds, partial(tree_recipe, instance, 99, Shortcuts())) as search_on:
+        with shared(bounds, partial(tree_recipe, instance, 99, TreeShortcuts())) as search_on:
             deepen(bounds, search_on, np.arange(instance.n_rows))
         efforts.append(bounds.pool.elapsed)
     assert bounds.pool.divisions > 10

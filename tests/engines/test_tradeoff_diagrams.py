@@ -15,7 +15,7 @@ from minmodel.core.goals import Goal
 from minmodel.core.instance import Instance
 from minmodel.engines.diagrams.errors import engine
 from minmodel.engines.diagrams.errors.exact import OptimalDiagrams
-from minmodel.engines.diagrams.errors.unfolding import Shortcuts
+from minmodel.engines.diagrams.errors.unfolding import DiagramCostShortcuts
 from minmodel.engines.diagrams.errors.walks import AnnealedDiagrams
 from minmodel.engines.diagrams.flat import KINDS
 from minmodel.engines.generic.catalogue import ready_engine, ready_tradeoff_engine
@@ -107,7 +107,9 @@ def check_entries(front, instance, family):
 
 def proved(instance, family, goal, every_size=False, **switches):
     front = new_front(instance, family, goal, every_size)
-    work_through(front, Portfolio([OptimalDiagrams(front, family, Shortcuts(**switches))]))
+    work_through(
+        front, Portfolio([OptimalDiagrams(front, family, DiagramCostShortcuts(**switches))])
+    )
     check_entries(front, instance, family)
     return front
 

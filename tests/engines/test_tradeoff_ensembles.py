@@ -21,21 +21,21 @@ from minmodel.core.models import (
     Leaf,
     rule,
 )
-from minmodel.engines.ensembles.errors.any_size import AnySize
+from minmodel.engines.ensembles.errors.any_size import AnySizeEnsembles
 from minmodel.engines.ensembles.errors.engine import portfolio, warm_up
 from minmodel.engines.ensembles.errors.exact import OptimalEnsembles
 from minmodel.engines.ensembles.errors.members import Domain
 from minmodel.engines.ensembles.errors.pools import Pools
 from minmodel.engines.ensembles.errors.refitting import Refitting
-from minmodel.engines.ensembles.errors.shapes import Shapes, Shortcuts
+from minmodel.engines.ensembles.errors.shapes import EnsembleCostShortcuts, Shapes
 from minmodel.engines.ensembles.errors.supports import Supports
 from minmodel.engines.generic.catalogue import ready_tradeoff_engine
 from minmodel.engines.search.pareto_front import ANY_SIZE, NEVER, ParetoFront, Staircases, Target
 from minmodel.engines.search.portfolio import enter_constant, work_through
 from minmodel.engines.search.size_bounds import Stopped
 
-ALL = Shortcuts()
-ALONE = Shortcuts(
+ALL = EnsembleCostShortcuts()
+ALONE = EnsembleCostShortcuts(
     refitting=False, hitting_sets=False
 )  # so that the exact search has to find the models
 
@@ -258,7 +258,7 @@ def test_many_frontiers_agree_with_enumeration(case, seed):
     compare_frontiers(case, seed, ALONE)
 
 
-@pytest.mark.parametrize("name", [field.name for field in fields(Shortcuts)])
+@pytest.mark.parametrize("name", [field.name for field in fields(EnsembleCostShortcuts)])
 def test_no_shortcut_changes_the_optimum(name):
     shortcuts = replace(ALONE, **{name: not getattr(ALONE, name)})
     compare_frontiers(("tree", 4, 2, 2, 7, 4), 4, shortcuts)
@@ -347,7 +347,7 @@ def test_choosing_tests_first_finds_the_same_ensembles(family, n_classes, size):
     instance = Instance(table, labels, weights=random.integers(1, 9, size=150))
     goal = Goal("errors", size)
     first, _ = proper_alone(instance, family, goal, ALL)
-    whole, _ = proper_alone(instance, family, goal, Shortcuts(supports=False))
+    whole, _ = proper_alone(instance, family, goal, EnsembleCostShortcuts(supports=False))
     assert first.best(size)[:2] == whole.best(size)[:2]
     assert len(first.best(size).model.members) >= 3
 
@@ -400,7 +400,7 @@ def test_the_bound_for_any_size_is_exact(family, width, n_classes, limit, larges
     instance = Instance(rows, labels, weights=random.integers(1, 4, size=len(rows)))
     warm_up(family)
     front = ParetoFront(Costs.of(instance), Goal(**limit_for(family, limit)))
-    AnySize(front, family).work(Target(ANY_SIZE, NEVER), allowance=10**12)
+    AnySizeEnsembles(front, family).work(Target(ANY_SIZE, NEVER), allowance=10**12)
     check_entries(front, instance, family)
     assert front.lower(ANY_SIZE) == front.upper(ANY_SIZE)
     expected = least_errors_of_any_size(instance, family, limit, largest)
@@ -422,7 +422,7 @@ def test_a_weighted_vote_gets_a_large_ensemble_of_stumps():
     instance = Instance(rows, rows @ [1, 2, 3, 5, 8, 13, 21] > 24)
     warm_up("tree")
     front = ParetoFront(Costs.of(instance), Goal(max_depth=1))
-    AnySize(front, "tree").work(Target(ANY_SIZE, 1), allowance=10**12)
+    AnySizeEnsembles(front, "tree").work(Target(ANY_SIZE, 1), allowance=10**12)
     check_entries(front, instance, "tree")
     assert front.upper(ANY_SIZE) == 0
 
@@ -432,7 +432,7 @@ def test_a_core_with_large_weights_is_proved():
     instance = Instance(random.integers(2, size=(90, 24)), random.integers(2, size=90))
     warm_up("tree")
     front = ParetoFront(Costs.of(instance), Goal(max_depth=1))
-    AnySize(front, "tree").work(Target(ANY_SIZE, 1), allowance=10**12)
+    AnySizeEnsembles(front, "tree").work(Target(ANY_SIZE, 1), allowance=10**12)
     assert front.lower(ANY_SIZE) == 1
 
 

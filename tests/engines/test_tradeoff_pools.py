@@ -51,7 +51,7 @@ def test_trees_agree_with_a_dynamic_program(seed):
     weighting, depth = list(trees.WEIGHTINGS)[seed % 5], [None, None, 3][seed % 3]
     costs = trees.noisy_costs(seed, 40, [4, 3, 2, 2], 2 + seed % 2, weighting)
     front, pool = frontier_bounds(costs, "tree", 7, max_depth=depth), eager_simulation(pace=200)
-    found = staircase(front, lambda front: OptimalTrees(front, trees.Shortcuts()), pool)
+    found = staircase(front, lambda front: OptimalTrees(front, trees.TreeCostShortcuts()), pool)
     optimum = trees.plain_optimum(costs)
     assert found == [optimum(leaves, depth) for leaves in range(1, 8)]
     assert pool.divisions > 0 or depth == 3  # where pairs answer for each root at once
@@ -63,7 +63,7 @@ def test_a_pause_inside_a_root_loses_no_tree(seed):
     costs = trees.noisy_costs(seed, 150, [6, 5, 3, 2, 2])
     least = trees.proved(costs, Goal("errors", 7)).upper(7)
     front = ParetoFront(costs, Goal("errors", 7))
-    attempt = TreeExplorer(front, trees.Shortcuts()).begin(Task(7, (0,)), least + 1)
+    attempt = TreeExplorer(front, trees.TreeCostShortcuts()).begin(Task(7, (0,)), least + 1)
     for start in range(0, attempt.count, attempt.group):
         for branch, stop in pairwise([start, start + 1, start + attempt.group]):
             for turn in count(1):
@@ -88,7 +88,9 @@ def test_rules_agree_with_enumeration(family, seed):
     instance = rules.random_instance(seed, 14, [3, 2, 2, 2], 2 + (seed % 4 == 3))
     size, pool = 8 if family == "list" else 6, eager_simulation(pace=300)
     front = frontier_bounds(Costs.of(instance), family, size)
-    found = staircase(front, lambda front: OptimalRules(front, family, rules.Shortcuts()), pool)
+    found = staircase(
+        front, lambda front: OptimalRules(front, family, rules.RuleCostShortcuts()), pool
+    )
     expected = rules.NAIVE[family](instance, range(1, size + 1), size)
     assert list(map(front.costs.as_errors, found)) == expected
     rules.check_entries(front, instance, family)
@@ -103,7 +105,7 @@ def test_larger_rules_agree_with_one_thread(family, seed):
     )
 
     def exact(front):
-        return OptimalRules(front, family, rules.Shortcuts())
+        return OptimalRules(front, family, rules.RuleCostShortcuts())
 
     alone = staircase(frontier_bounds(costs, family, 10), exact, None)
     assert staircase(frontier_bounds(costs, family, 10), exact, pool) == alone
@@ -127,7 +129,7 @@ def test_diagrams_agree_with_brute_force(family, seed):
 @pytest.mark.parametrize("supports", [True, False])
 def test_ensembles_agree_with_one_thread(supports, seed):
     instance = rules.random_instance(2 * seed, 300, [2] * 7, 2)
-    goal, shortcuts = Goal("errors", 7), ensembles.Shortcuts(supports=supports)
+    goal, shortcuts = Goal("errors", 7), ensembles.EnsembleCostShortcuts(supports=supports)
     alone, _ = ensembles.proper_alone(instance, "tree", goal, shortcuts)
     front = ParetoFront(alone.costs, goal)
     front.pool = eager_simulation(pace=10_000)
@@ -182,7 +184,7 @@ def test_one_thread_takes_over_where_shares_of_the_memory_are_too_small():
 def test_a_stopped_pool_claims_no_bound():
     front = frontier_bounds(trees.noisy_costs(0, 500, [100, 9, 9, 2]), "tree", 8)
     front.pool = eager_simulation(pace=10**5)
-    exact = OptimalTrees(front, trees.Shortcuts())
+    exact = OptimalTrees(front, trees.TreeCostShortcuts())
     exact.work(Target(8, NEVER), 10**5)
     proofs = front.proofs
     front.stop("time")

@@ -23,7 +23,7 @@ from minmodel.engines.search.size_bounds import Stopped
 from minmodel.engines.trees.errors.engine import portfolio, warm_up
 from minmodel.engines.trees.errors.exact import OptimalTrees
 from minmodel.engines.trees.errors.heuristic import TreeHeuristic
-from minmodel.engines.trees.errors.search import Shortcuts
+from minmodel.engines.trees.errors.search import TreeCostShortcuts
 
 WEIGHTINGS = {
     "unit": lambda rng, n: np.ones(n),
@@ -32,7 +32,7 @@ WEIGHTINGS = {
     "all different": lambda rng, n: rng.random(n) + 0.01,
     "nearly equal": lambda rng, n: 2.0**40 + rng.integers(0, 3, n),
 }
-SWITCHES = [field.name for field in fields(Shortcuts)]
+SWITCHES = [field.name for field in fields(TreeCostShortcuts)]
 
 
 def noisy_costs(seed, n_rows, levels, n_classes=2, weighting="unit"):
@@ -92,7 +92,7 @@ def proved(costs, goal, every_size=False, memory=2**26, pool=None, **switches):
     """The front after the exact search has worked alone."""
     front = new_front(costs, goal, every_size)
     front.memory_limit, front.pool = memory, pool
-    work_through(front, Portfolio([OptimalTrees(front, Shortcuts(**switches))]))
+    work_through(front, Portfolio([OptimalTrees(front, TreeCostShortcuts(**switches))]))
     assert_entries_are_true(front)
     return front
 
@@ -165,7 +165,7 @@ def test_little_memory_costs_only_time():
 def test_an_exact_search_without_memory_steps_aside():
     front = new_front(noisy_costs(0, 500, [400, 400, 400]), Goal("errors", max_size=6))
     front.memory_limit = 20_000
-    exact, target = OptimalTrees(front, Shortcuts()), Target(6, NEVER)
+    exact, target = OptimalTrees(front, TreeCostShortcuts()), Target(6, NEVER)
     exact.work(target, 10**6)
     assert exact.share(target) == front.lower(6) == 0
 
@@ -173,7 +173,7 @@ def test_an_exact_search_without_memory_steps_aside():
 def test_a_paused_exact_search_claims_nothing_and_goes_on():
     costs, goal = noisy_costs(2, 400, [8, 8, 6, 4, 2, 2]), Goal("errors", max_size=7)
     front, turns = new_front(costs, goal), 0
-    exact = OptimalTrees(front, Shortcuts())
+    exact = OptimalTrees(front, TreeCostShortcuts())
     while front.lower(7) == 0:
         turns += 1
         exact.work(Target(7, front.upper(7)), allowance=20_000 * turns)

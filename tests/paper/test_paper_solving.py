@@ -12,7 +12,7 @@ from minmodel.core.checker import FAMILIES, check
 from minmodel.core.errors import InputError
 from minmodel.core.features import FeatureTable
 from minmodel.core.instance import Instance
-from minmodel.paper.solving import Stopped, solve
+from minmodel.paper.solving import StoppedEarly, solve
 
 KEYS = {
     "ds": ("set", False),
@@ -123,7 +123,7 @@ def test_clashing_rows_are_nil(family, ensemble):
 def test_stops_at_the_first_poll_that_says_so(family, ensemble):
     rows = list(product((0, 1), repeat=5))
     instance, polls, bounds = Instance(rows, [sum(row) % 2 for row in rows]), count(1), []
-    with pytest.raises(Stopped):
+    with pytest.raises(StoppedEarly):
         solve(instance, family, ensemble, None, bounds.append, lambda: next(polls) >= 300)
     assert next(polls) == 301
     assert bounds[-1] > 2

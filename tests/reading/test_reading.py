@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from minmodel import InputError, datasets, read_table
-from minmodel.reading.decoding import Contents, decode_text
+from minmodel.reading.decoding import SourceBytes, decode_text
 from minmodel.reading.files import ReadOptions, read_file
 
 CLEAN = "größe,colour,label\n1.5,red,yes\n22.25,None,no\n,NA,no\n-3.0,red,yes\n"
@@ -356,13 +356,13 @@ def test_an_expected_name_shows_that_there_is_one_column(word):
 @pytest.mark.parametrize("shift", range(4))
 def test_the_sample_for_the_encoding_may_end_anywhere(encoding, shift):
     text = "ab" + "c" * shift + "€𝄞ß名\n" * 30_000
-    assert str(decode_text(Contents(io.BytesIO(text.encode(encoding))), None, [])) == text
+    assert str(decode_text(SourceBytes(io.BytesIO(text.encode(encoding))), None, [])) == text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_first_accent_may_come_late(encoding):
     text = "tea\n" * 200_000 + "café"
-    assert str(decode_text(Contents(io.BytesIO(text.encode(encoding))), None, [])) == text
+    assert str(decode_text(SourceBytes(io.BytesIO(text.encode(encoding))), None, [])) == text
 
 
 def test_neither_a_detector_nor_a_declaration_chooses_the_encoding(monkeypatch, caplog):
@@ -380,7 +380,7 @@ def test_neither_a_detector_nor_a_declaration_chooses_the_encoding(monkeypatch, 
     [("cp1251", "cp1251", "чай"), ("utf-8", "cp1251", "чай"), ("cp1252", "UTF-16", "café")],
 )
 def test_the_usual_encoding_stands_in_for_windows_1252(saved, usual, word):
-    assert str(decode_text(Contents(io.BytesIO(word.encode(saved))), None, [], usual)) == word
+    assert str(decode_text(SourceBytes(io.BytesIO(word.encode(saved))), None, [], usual)) == word
 
 
 def test_a_gap_in_the_only_column_is_a_row():

@@ -93,7 +93,7 @@ def test_the_playground_cycles_through_all_classes_and_reports_an_empty_table():
 
 def test_an_engine_takes_over_where_the_book_gives_up(monkeypatch):
     monkeypatch.setattr(answers, "_STEPS", 0)
-    waiting, (answer,) = answers.answers(AND, [answers.Question("tree")], Job())
+    waiting, (answer,) = answers.answers(AND, [answers.ModelKind("tree")], Job())
     assert waiting == [None] and answer.model.size == answer.lower_bound == 3
 
 

@@ -19,13 +19,13 @@ from .flat import KINDS, FlatDiagram, Inspector, is_of_kind, wrong_rows
 from .heuristics.heuristic import DiagramHeuristic
 from .heuristics.shrinking import Shrinker
 from minmodel.engines.diagrams.perfect.dividing import (
-    Part,
+    DiagramPart,
     collect_nogoods,
     give_away,
     learn_nogoods,
     take_up,
 )
-from .perfect.frames import Problem, Shortcuts
+from .perfect.frames import DiagramRows, DiagramShortcuts
 from minmodel.engines.diagrams.perfect.search import (
     DEPTH,
     FITS,
@@ -87,7 +87,12 @@ class ExactDiagrams:
     """Decides whether some rows of an instance, which no one class suits, fit in a size."""
 
     def __init__(
-        self, bounds: SizeBounds, columns: Columns, rows: Positions, kind: int, shortcuts: Shortcuts
+        self,
+        bounds: SizeBounds,
+        columns: Columns,
+        rows: Positions,
+        kind: int,
+        shortcuts: DiagramShortcuts,
     ) -> None:
         # Of the search's memory, the sample takes a quarter, and the search another.
         self.bounds, half = bounds, bounds.aside()
@@ -95,14 +100,14 @@ class ExactDiagrams:
         sample = sample_of(half, columns, rows)
         if 2 * shortcuts.pairs * len(sample.test_columns) > bounds.memory_limit // 4:
             raise MemoryError
-        self.problem = Problem.of(
+        self.problem = DiagramRows.of(
             sample, closest_pairs(half, sample, shortcuts.pairs), kind, shortcuts
         )
         self.problem.has_no_twin[:] = len(rows) == bounds.instance.n_rows
         self.effort = 2 * columns.codes.size + (64 + 4 * len(rows)) * sample.literals_of.size
         self._effort_per_step = 24 + sample.test_words + len(sample.everything) // 4
         self._search: DiagramSearch | None = None
-        self._paused: Part | None = None
+        self._paused: DiagramPart | None = None
 
     def _search_for(self, size: int) -> DiagramSearch:
         bounds, vertices = self.bounds, size - self.bounds.instance.n_classes
@@ -118,7 +123,7 @@ class ExactDiagrams:
     def decide(self, size: int, allowance: int, subproblem: Subproblem = WHOLE) -> Answer:
         search, part, refuted = (
             self._search_for(size),
-            Part(*subproblem),
+            DiagramPart(*subproblem),
             Refuted(self.problem.sample.rows),
         )
         is_resumed, self._paused = part == self._paused, None
@@ -136,8 +141,8 @@ class ExactDiagrams:
             raise MemoryError
         return self._try_on_all_rows(search) if verdict == FITS else refuted
 
-    def divide(self, size: int, subproblem: Subproblem, /) -> list[Part]:
-        search, part = self._search_for(size), Part(*subproblem)
+    def divide(self, size: int, subproblem: Subproblem, /) -> list[DiagramPart]:
+        search, part = self._search_for(size), DiagramPart(*subproblem)
         parts = give_away(search, part) if part == self._paused else []
         if parts:
             self._paused = parts[0]
@@ -169,7 +174,7 @@ class ExactDiagrams:
         return None
 
 # %% ../../../nbs/engines/diagrams/02_engine.ipynb #d8e0f2a0
-_ALL_SHORTCUTS = Shortcuts()
+_ALL_SHORTCUTS = DiagramShortcuts()
 _MANY_FEATURES = 512
 _FEW_ROWS, _SOME_ROWS, _MANY_ROWS = 16, 512, 4096
 
@@ -194,14 +199,14 @@ def _rows_to_start_with(
 
 
 def _exact_searches(
-    instance: Instance, kind: int, shortcuts: Shortcuts, record: Stoppable
+    instance: Instance, kind: int, shortcuts: DiagramShortcuts, record: Stoppable
 ) -> Callable[[Positions], ExactDiagrams]:
     bounds, columns = record.bounds_on(instance), Columns.of(instance)
     return partial(ExactDiagrams, bounds, columns, kind=kind, shortcuts=shortcuts)
 
 
 def find_smallest(
-    bounds: SizeBounds, *, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS
+    bounds: SizeBounds, *, family: str, shortcuts: DiagramShortcuts = _ALL_SHORTCUTS
 ) -> None:
     """Find a smallest diagram of a family for an instance, and prove it."""
     instance, kind = bounds.instance, KINDS[family]
@@ -239,6 +244,8 @@ def warm_up(*, family: str) -> None:
 # %% ../../../nbs/engines/diagrams/02_engine.ipynb #689cd751
 def open_exact(bounds: SizeBounds, family: str, rows: Positions) -> tuple[SearchOn, Positions]:
     columns = Columns.of(bounds.instance)
-    search_on = partial(ExactDiagrams, bounds, columns, kind=KINDS[family], shortcuts=Shortcuts())
+    search_on = partial(
+        ExactDiagrams, bounds, columns, kind=KINDS[family], shortcuts=DiagramShortcuts()
+    )
     is_wide = bounds.instance.n_features > 512 and len(rows) > 64
     return search_on, spread(rows, 16 if is_wide else 512)

@@ -22,7 +22,7 @@ from .heuristics.heuristic import AnnealedEnsembles
 from .perfect.deciding import RESTRICTIONS, searches_of
 from .perfect.exact import ExactEnsembles
 from .perfect.profiles import Sizes
-from .perfect.store import Shortcuts
+from .perfect.store import EnsembleShortcuts
 from ..generic.catalogue import ready_engine
 from ..kernels.compiling import announcing
 from ..parallel.sharing import shared
@@ -38,7 +38,7 @@ _HEAD_START = 20_000_000
 class _ProperEnsembles:
     """The work on ensembles of three members or more, in small steps."""
 
-    def __init__(self, bounds: SizeBounds, family: str, shortcuts: Shortcuts) -> None:
+    def __init__(self, bounds: SizeBounds, family: str, shortcuts: EnsembleShortcuts) -> None:
         self.bounds, self.family, self.shortcuts = bounds, family, shortcuts
         self.exact: ExactEnsembles | None = None
         self.dispatchers = ExitStack()
@@ -93,14 +93,14 @@ _STALLS_TO_DOUBLE = 16
 _LEAST_TURN_WITH_POOL = 1e8
 
 
-class _Settled(Exception):
+class _Decided(Exception):
     """Ends the single model's engine when nothing is left to prove."""
 
 
 class _SingleBounds(SizeBounds):
     """The single model's bounds, which pass on their news and share their time."""
 
-    def __init__(self, main: SizeBounds, family: str, shortcuts: Shortcuts) -> None:
+    def __init__(self, main: SizeBounds, family: str, shortcuts: EnsembleShortcuts) -> None:
         super().__init__(main.instance, memory_limit=main.memory_limit // 2)
         self.main, self.ceiling, self.stop_flag = main, main.ceiling, main.stop_flag
         self.larger = main.aside()
@@ -141,7 +141,7 @@ class _SingleBounds(SizeBounds):
             while self._is_behind() and self.proper.effort < self.allowance:
                 self.step()
         if self.lower_bound >= self.main.ceiling:
-            raise _Settled
+            raise _Decided
 
     def step(self) -> None:
         try:
@@ -154,7 +154,7 @@ class _SingleBounds(SizeBounds):
         return is_lower and not self.proper.is_out_of_memory
 
 # %% ../../../nbs/engines/ensembles/01_engine.ipynb #eb1b7275
-_ALL_SHORTCUTS = Shortcuts()
+_ALL_SHORTCUTS = EnsembleShortcuts()
 _LAST_EFFORT = 2_000_000_000
 
 
@@ -169,12 +169,14 @@ def _finish(single: _SingleBounds) -> None:
                 break
 
 
-def find_smallest(bounds: SizeBounds, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
+def find_smallest(
+    bounds: SizeBounds, family: str, shortcuts: EnsembleShortcuts = _ALL_SHORTCUTS
+) -> None:
     """Find a smallest majority ensemble of a family for an instance, and prove it."""
     with time_shared(bounds):
         single = _SingleBounds(bounds, family, shortcuts)
         with single.proper.dispatchers:
-            with suppress(_Settled, MemoryError):
+            with suppress(_Decided, MemoryError):
                 ready_engine(family)(single)
             _finish(single)
     if not bounds.is_decided:
@@ -190,14 +192,16 @@ def warm_up(family: str) -> None:
         ready_engine(family)
         support_bound.warm_up()
         AnnealedEnsembles(SizeBounds(instance, max_size=30), family).improve()
-        exact = ExactEnsembles(SizeBounds(instance, max_size=30), family, Shortcuts(chaining=False))
+        exact = ExactEnsembles(
+            SizeBounds(instance, max_size=30), family, EnsembleShortcuts(chaining=False)
+        )
         while exact.improve():
             pass
 
 # %% ../../../nbs/engines/ensembles/01_engine.ipynb #fe8d9f9e
 def exact_steps(bounds: SizeBounds, family: str) -> Iterator[int]:
     """Raise the lower bound until the size is decided. Yields the effort of each step."""
-    exact, before = ExactEnsembles(bounds, family, Shortcuts()), -4 * EFFORT_PER_STEP
+    exact, before = ExactEnsembles(bounds, family, EnsembleShortcuts()), -4 * EFFORT_PER_STEP
     while not bounds.is_decided:
         exact.improve()
         yield exact.effort - before

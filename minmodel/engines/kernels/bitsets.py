@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from ...core.features import Flags, Positions
 from .compiling import helper
-from .workspace import INT64, Span
+from .workspace import INT64, SpanType
 
 # %% ../../../nbs/engines/kernels/03_bitsets.ipynb #5a224f2c
 Word = np.uint64
@@ -102,7 +102,7 @@ class _MembersModel(models.StructModel):
 
 @type_callable(members)
 def _type_members(_: Any) -> Any:
-    return lambda bits: _Members() if bits == Span(types.uint64) else None
+    return lambda bits: _Members() if bits == SpanType(types.uint64) else None
 
 
 @type_callable(bits_of)
@@ -110,12 +110,12 @@ def _type_bits_of(_: Any) -> Any:
     return lambda word: _Members() if word == types.uint64 else None
 
 # %% ../../../nbs/engines/kernels/03_bitsets.ipynb #668229bc
-@lower_builtin(members, Span)
+@lower_builtin(members, SpanType)
 @lower_builtin(bits_of, types.uint64)
 def _start_loop(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     loop = context.make_helper(builder, signature.return_type)
     first_word = arguments[0]
-    if isinstance(signature.args[0], Span):
+    if isinstance(signature.args[0], SpanType):
         loop.words, loop.length = (builder.extract_value(arguments[0], i) for i in range(2))
         first_word = builder.load(loop.words)
     loop.place = cgutils.alloca_once_value(builder, INT64(0))

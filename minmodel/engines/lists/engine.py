@@ -33,8 +33,8 @@ from .heuristics.local import LocalLists
 from .perfect.cores import Cores
 from .perfect.literals import views_for
 from .perfect.picking import RowPicker
-from .perfect.search import ListSearch, Shortcuts
-from .perfect.walk import FAILS, FITS, Start, Walk
+from .perfect.search import ListSearch, ListShortcuts
+from .perfect.walk import FAILS, FITS, ListWalk, Start
 from ..parallel.sharing import shared
 from ..search import support_bound
 from minmodel.engines.search.deepening import (
@@ -68,13 +68,13 @@ class _SharedCores(NamedTuple):
 class ExactLists:
     """Decides whether some rows of an instance have a list of some size."""
 
-    def __init__(self, bounds: SizeBounds, columns: Columns, shortcuts: Shortcuts) -> None:
+    def __init__(self, bounds: SizeBounds, columns: Columns, shortcuts: ListShortcuts) -> None:
         self.bounds, self.columns, self.shortcuts = bounds, columns, shortcuts
         self.picker = RowPicker(_with_part_of_memory(bounds, 4), columns)
         self.cores = Cores.empty(budgets=1, words=1, capacity=1)
         self.activity, self.activity_told, self.first_tries = np.zeros((3, 0), np.int64)
         self.unlearnt: list[Bits] = []
-        self.walk: Walk | None = None
+        self.walk: ListWalk | None = None
         self.paused: tuple[int, Subproblem] | None = None
         self.effort_outside = self.effort_at_start = self.divides_from = self.room_until = 0
         self.spent_on_fewer_rows = 0
@@ -135,7 +135,7 @@ class ExactLists:
     def _start_of(self, subproblem: Subproblem) -> Start:
         return subproblem or Start((), self.sample.everything.tobytes())
 
-    def _make_room(self, size: int, allowance: int) -> Walk:
+    def _make_room(self, size: int, allowance: int) -> ListWalk:
         cores, sample, memory = self.cores, self.sample, self.bounds.memory_limit
         if self.walk and size < self.walk.root and allowance < self.room_until - self.spent:
             return self.walk
@@ -155,7 +155,7 @@ class ExactLists:
         if self.walk is None:
             counts, flag = (self.activity, self.first_tries), self.bounds.stop_flag
             search = ListSearch.of(sample, self.cores, *counts, self.shortcuts, flag)
-            self.walk = Walk.of(search, sample.everything, capacity)
+            self.walk = ListWalk.of(search, sample.everything, capacity)
             self.effort_outside += 200_000 + 10 * search.terms.literals.agreements.size
         self.cores.sight[0] = 2000 + isqrt(self.spent + allowance) // 10
         return self.walk
@@ -204,7 +204,7 @@ def _with_part_of_memory(bounds: SizeBounds, parts: int) -> SizeBounds:
 
 
 def _exact_lists(
-    instance: Instance, shortcuts: Shortcuts, record: Stoppable
+    instance: Instance, shortcuts: ListShortcuts, record: Stoppable
 ) -> Callable[[Positions], ExactLists]:
     return ExactLists(record.bounds_on(instance), Columns.of(instance), shortcuts).on
 
@@ -243,10 +243,10 @@ class _Borrowed:
         return has_more
 
 # %% ../../../nbs/engines/lists/01_engine.ipynb #0e662b43
-_ALL_SHORTCUTS = Shortcuts()
+_ALL_SHORTCUTS = ListShortcuts()
 
 
-def find_smallest(bounds: SizeBounds, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
+def find_smallest(bounds: SizeBounds, shortcuts: ListShortcuts = _ALL_SHORTCUTS) -> None:
     """Find a smallest list for an instance, and prove it."""
     instance = bounds.instance
     suits_all = instance.accepts.all(axis=1)
@@ -292,4 +292,4 @@ def warm_up() -> None:
 
 # %% ../../../nbs/engines/lists/01_engine.ipynb #32371746
 def open_exact(bounds: SizeBounds, family: str, rows: Positions) -> tuple[SearchOn, Positions]:
-    return ExactLists(bounds, Columns.of(bounds.instance), Shortcuts()).on, spread(rows, 8)
+    return ExactLists(bounds, Columns.of(bounds.instance), ListShortcuts()).on, spread(rows, 8)

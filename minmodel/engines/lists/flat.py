@@ -58,7 +58,7 @@ def list_of_symbols(symbols: Integers, table: FeatureTable) -> DecisionList:
 
 # %% ../../../nbs/engines/lists/00_flat.ipynb #cd9f12d4
 @dataclass(frozen=True, eq=False)
-class _Trial(Workspace):
+class _ListTrial(Workspace):
     symbols: Integers
     columns: Columns
     rows: Integers
@@ -67,7 +67,7 @@ class _Trial(Workspace):
 
 
 @helper
-def _applies(trial: _Trial, start: int, skipped: int, row: int) -> bool:
+def _applies(trial: _ListTrial, start: int, skipped: int, row: int) -> bool:
     """Whether the rule that starts here applies to a row, if one place is left out."""
     place = start
     while trial.symbols[place] >= 0:
@@ -78,14 +78,14 @@ def _applies(trial: _Trial, start: int, skipped: int, row: int) -> bool:
 
 
 @helper
-def _end_of_term(trial: _Trial, place: int) -> int:
+def _end_of_term(trial: _ListTrial, place: int) -> int:
     while trial.symbols[place] >= 0:
         place += 1
     return place
 
 
 @kernel
-def _mark_wrong_rows(trial: _Trial) -> None:
+def _mark_wrong_rows(trial: _ListTrial) -> None:
     for index in range(len(trial.rows)):
         if is_raised(trial.stop_flag):
             return
@@ -100,14 +100,14 @@ def wrong_rows_of(
     bounds: SizeBounds, symbols: Integers, columns: Columns, rows: Integers
 ) -> Positions:
     """Those of the rows that a list gets wrong."""
-    trial = _Trial(symbols, columns, rows, np.zeros(len(rows), bool), bounds.stop_flag)
+    trial = _ListTrial(symbols, columns, rows, np.zeros(len(rows), bool), bounds.stop_flag)
     _mark_wrong_rows(trial)
     bounds.checkpoint()
     return rows[trial.marks]
 
 # %% ../../../nbs/engines/lists/00_flat.ipynb #75fb7a32
 @helper
-def _centre_literal(trial: _Trial, start: int, place: int) -> None:
+def _centre_literal(trial: _ListTrial, start: int, place: int) -> None:
     column, code, value = parts_of(trial.symbols[place])
     below, above = 0, trial.columns.levels[column] - 1
     if not trial.columns.ordered[column] or above == 1:
@@ -121,7 +121,7 @@ def _centre_literal(trial: _Trial, start: int, place: int) -> None:
 
 
 @kernel
-def _centre_all(trial: _Trial) -> None:
+def _centre_all(trial: _ListTrial) -> None:
     start = 0
     for place in range(len(trial.symbols) - 1):
         if is_raised(trial.stop_flag):
@@ -138,4 +138,4 @@ def centre_thresholds(
     bounds: SizeBounds, symbols: Integers, columns: Columns, rows: Integers
 ) -> None:
     """Move each threshold to the middle of its gap, without changing an answer on these rows."""
-    _centre_all(_Trial(symbols, columns, rows, np.zeros(len(rows), bool), bounds.stop_flag))
+    _centre_all(_ListTrial(symbols, columns, rows, np.zeros(len(rows), bool), bounds.stop_flag))

@@ -36,10 +36,10 @@ from ..search.subproblems import Executor, Recipe, Report, WorkItem
 __all__ = ['PACE', 'Cluster']
 
 # %% ../../../nbs/engines/parallel/03_cluster.ipynb #a29ce995
-_JOBS: WeakSet[_Job] = WeakSet()
+_JOBS: WeakSet[_ClusterJob] = WeakSet()
 
 
-class _Job:
+class _ClusterJob:
     def __init__(self, token: str, recipe: bytes) -> None:
         self.token, self.recipe = token, recipe
         self.executors: dict[int, Executor] = {}
@@ -47,7 +47,7 @@ class _Job:
         _JOBS.add(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Job, (self.token, self.recipe)
+        return _ClusterJob, (self.token, self.recipe)
 
     def new_executor(self, memory: int) -> Executor:
         record = Stoppable(memory)
@@ -55,7 +55,7 @@ class _Job:
         return Executor(pickle.loads(self.recipe), record)
 
 
-def _perform(job: _Job, slot: int, memory: int, item: bytes) -> bytes:
+def _perform(job: _ClusterJob, slot: int, memory: int, item: bytes) -> bytes:
     # Taken out while in use, since Dask may start a task again while its first run goes on.
     executor = job.executors.pop(slot, None) or job.new_executor(memory)
     try:
@@ -92,7 +92,7 @@ _ANSWER_AWAITED, _WORKERS_AWAITED = 3, 10  # seconds
 
 
 @dataclass(eq=False)
-class _Task:
+class _DaskTask:
     worker: str
     future: Any
     seen: float = field(default_factory=time.monotonic)  # when it was sent, or last seen to run
@@ -120,7 +120,7 @@ class _Membership:
         known = self.workers if self.is_connected else {}
         self.workers = self._ask_scheduler("identity", n_workers=-1).get("workers", known)
 
-    def stalled(self, tasks: Iterable[_Task], late_after: float) -> list[_Task]:
+    def stalled(self, tasks: Iterable[_DaskTask], late_after: float) -> list[_DaskTask]:
         now = time.monotonic()
         late = [task for task in tasks if not task.future.done() and now - task.seen >= late_after]
         running = self._ask_scheduler("call_stack") if late else {}
@@ -176,10 +176,12 @@ class Cluster(_Membership):
         may_move = function is not _get_ready
         return self.send(function, *arguments, workers=[worker], allow_other_workers=may_move)
 
-    def readying(self, worker: str, engine: Callable[[], object]) -> _Task:
-        return _Task(worker, self.submit(worker, _get_ready, self.checksum, pickle.dumps(engine)))
+    def readying(self, worker: str, engine: Callable[[], object]) -> _DaskTask:
+        return _DaskTask(
+            worker, self.submit(worker, _get_ready, self.checksum, pickle.dumps(engine))
+        )
 
-    def _await(self, tasks: list[_Task]) -> None:
+    def _await(self, tasks: list[_DaskTask]) -> None:
         while tasks := [task for task in tasks if not task.future.done()]:
             with suppress(*_LOSSES, RuntimeError):
                 tasks[0].future.exception(timeout=_LOOK_EVERY)
@@ -227,7 +229,7 @@ class _ClusterDispatcher(ThreadDispatcher):
 
     def start(self) -> None:
         self.token, self.is_over = uuid.uuid4().hex, threading.Event()
-        self.tasks: dict[int, _Task] = {}
+        self.tasks: dict[int, _DaskTask] = {}
         self.with_slots: set[str] = set()
         self.active: set[int] = set()
         self.reserve, self.has_failed = -1, False
@@ -236,7 +238,7 @@ class _ClusterDispatcher(ThreadDispatcher):
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
-                self.job = self.pool.send(_Job, self.token, recipe)
+                self.job = self.pool.send(_ClusterJob, self.token, recipe)
         except _LOSSES:
             self._call_the_reserve()
         else:
@@ -284,7 +286,7 @@ class _ClusterDispatcher(ThreadDispatcher):
             self.has_failed |= not isinstance(reason, _Departed)
             self._stand_down(worker, slot)
 
-    def _finish(self, slot: int, task: _Task) -> None:
+    def _finish(self, slot: int, task: _DaskTask) -> None:
         with self.news:
             self.worker_record.checkpoint()
             self.tasks[slot] = task
@@ -295,7 +297,7 @@ class _ClusterDispatcher(ThreadDispatcher):
         if worker not in self.pool.workers:
             raise _Departed
         future = self.pool.submit(worker, _perform, self.job, slot, memory, pickle.dumps(item))
-        self._finish(slot, _Task(worker, future))
+        self._finish(slot, _DaskTask(worker, future))
         report: Report = pickle.loads(future.result())
         self._activate(worker, slot)
         return report

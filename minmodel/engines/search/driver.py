@@ -22,7 +22,7 @@ _Record = TypeVar("_Record", bound=Stoppable)
 _LOOK_EVERY = 0.1  # seconds
 
 # %% ../../../nbs/engines/search/02_driver.ipynb #b9c1f3d8
-class _Job:
+class _EngineJob:
     """An engine at work on a record. Its lock is held until the work is over."""
 
     def __init__(self, engine: Callable[[_Record], None], record: _Record) -> None:
@@ -50,7 +50,7 @@ def _seconds_to_finish(record: Stoppable) -> float:
     return _SECONDS_PER_PART * max(0, size - _QUICKLY_NAMED)
 
 
-def _watch(job: _Job, started: float, time_limit: float, progress: Progress | None) -> None:
+def _watch(job: _EngineJob, started: float, time_limit: float, progress: Progress | None) -> None:
     record = job.record
     while (left := started + time_limit - _seconds_to_finish(record) - time.perf_counter()) > 0:
         if job.lock.acquire(timeout=min(left, _LOOK_EVERY)):
@@ -69,7 +69,7 @@ def drive(
     progress: Progress | None = None,
 ) -> None:
     """Let an engine work on a record until that is decided, time is up, or the user interrupts."""
-    job = _Job(engine, record)
+    job = _EngineJob(engine, record)
     worker = threading.Thread(target=job, daemon=True)
     try:
         worker.start()

@@ -63,14 +63,14 @@ def _file_pairs(census: _Census) -> None:
 
 # %% ../../../nbs/engines/search/05_pairs.ipynb #c1c41817
 @dataclass(frozen=True, eq=False)
-class _Sieve(Workspace):
+class _PairSieve(Workspace):
     tests_of: Bits  # per pair, closest first
     kept: Integers  # the pairs that no earlier one implies
     stop_flag: StopFlag
 
 
 @kernel
-def _sift(sieve: _Sieve) -> int:
+def _sift(sieve: _PairSieve) -> int:
     count = 0
     for pair in range(len(sieve.tests_of)):
         if count == len(sieve.kept) or is_raised(sieve.stop_flag):
@@ -112,9 +112,9 @@ def closest_pairs(
     )
     bounds.checkpoint()
     kept, is_implied = np.empty(count, np.int64), np.ones(len(ends), bool)
-    is_implied[kept[: _sift(_Sieve(_separating_tests(sample, ends), kept, bounds.stop_flag))]] = (
-        False
-    )
+    is_implied[
+        kept[: _sift(_PairSieve(_separating_tests(sample, ends), kept, bounds.stop_flag))]
+    ] = False
     return ends[np.sort(is_implied.argsort(kind="stable")[:count])]
 
 # %% ../../../nbs/engines/search/05_pairs.ipynb #1eccdc8c

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ...core.features import Positions
 from ...core.instance import Instance
 from ...core.models import BooleanModel
-from ..kernels.workspace import Span
+from ..kernels.workspace import SpanType
 
 # %% ../../../nbs/engines/search/00_size_bounds.ipynb #eda83db4
 StopFlag = NDArray[np.int64]
@@ -30,10 +30,10 @@ def is_raised(flag: StopFlag) -> bool:
 
 @type_callable(is_raised)
 def _type_is_raised(_: Any) -> Any:
-    return lambda flag: types.boolean if flag == Span(types.int64) else None
+    return lambda flag: types.boolean if flag == SpanType(types.int64) else None
 
 
-@lower_builtin(is_raised, Span)
+@lower_builtin(is_raised, SpanType)
 def _is_raised(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     cell = builder.load_atomic(builder.extract_value(arguments[0], 0), "monotonic", 8)
     return builder.icmp_signed("!=", cell, cell.type(0))

@@ -30,14 +30,14 @@ from .heuristics.greedy import GreedySets
 from .heuristics.polishing import polished
 from .perfect.covers import Cover, Setting
 from .perfect.generation import Generation
-from .perfect.weights import Shortcuts
+from .perfect.weights import SetShortcuts
 from .terms import CandidateRule, as_decision_set, cost_of, covers_of
 
 # %% ../../../nbs/engines/sets/01_engine.ipynb #29f70a06
 _Bans = frozenset[tuple[int, int]]  # of a class and a row
 
 
-class _Plan(NamedTuple):
+class _SetPlan(NamedTuple):
     default: int
     bans: _Bans
 
@@ -62,7 +62,7 @@ class _Covers:
         self.made: dict[tuple[tuple[int, ...], bytes, _Bans], Cover] = {}
         self.nbytes = 0
 
-    def of(self, plan: _Plan) -> list[Cover]:
+    def of(self, plan: _SetPlan) -> list[Cover]:
         rows = self.flexible[~self.accepts[plan.default, self.flexible]]
         accepts = self.accepts[:, rows]
         for label, row in plan.bans:
@@ -99,10 +99,10 @@ class ExactSets:
         self.effort = self.nbytes = 0
         self.in_core = np.zeros(self.bounds.instance.n_rows, bool)
         self.in_core[self.bounds.instance.accepts.argmin(axis=1)] = True
-        self.heap: list[tuple[int, int, _Plan]] = []
+        self.heap: list[tuple[int, int, _SetPlan]] = []
         self._ages = count(0, -1)
         for default in reversed(defaults):
-            self._push(2, _Plan(default, frozenset()))
+            self._push(2, _SetPlan(default, frozenset()))
         self._steps = self._work()
 
     def decide(self, size: int, allowance: int) -> Answer:
@@ -114,7 +114,7 @@ class ExactSets:
                 raise MemoryError
         return Refuted(self.in_core.nonzero()[0]) if self.heap[0][0] > size else None
 
-    def _push(self, bound: int, plan: _Plan) -> None:
+    def _push(self, bound: int, plan: _SetPlan) -> None:
         heapq.heappush(self.heap, (bound, next(self._ages), plan))
         self.nbytes += _BYTES_PER_PLAN + _BYTES_PER_BAN * len(plan.bans)
 
@@ -148,7 +148,7 @@ class ExactSets:
             total += cover.bound - bound
             yield
 
-    def _try_to_offer(self, plan: _Plan, covers: list[Cover]) -> None:
+    def _try_to_offer(self, plan: _SetPlan, covers: list[Cover]) -> None:
         candidates = [candidate for cover in covers for candidate in cover.best]
         is_better = (
             all(cover.best for cover in covers) and 1 + cost_of(candidates) < self.bounds.ceiling
@@ -170,7 +170,7 @@ class ExactSets:
             seen |= covered
         return None
 
-    def _settle(self, plan: _Plan, covers: list[Cover]) -> None:
+    def _settle(self, plan: _SetPlan, covers: list[Cover]) -> None:
         """Offer the set of the first plan, whose covers are solved, or branch on its conflict."""
         candidates = [candidate for cover in covers for candidate in cover.best]
         if (conflict := self._conflict(candidates)) is None:
@@ -180,15 +180,15 @@ class ExactSets:
         self.in_core[row] = True
         accepted = self.bounds.instance.accepts[:, row].nonzero()[0].tolist()
         others = {(other, row) for other in accepted if other not in (label, plan.default)}
-        self._push(bound, _Plan(plan.default, plan.bans | others))
-        self._push(bound, _Plan(plan.default, plan.bans | {(label, row)}))
+        self._push(bound, _SetPlan(plan.default, plan.bans | others))
+        self._push(bound, _SetPlan(plan.default, plan.bans | {(label, row)}))
 
 # %% ../../../nbs/engines/sets/01_engine.ipynb #805511b5
 _EAGER_ROWS, _EAGER_BITS = 256, 2**15
-_ALL_SHORTCUTS = Shortcuts()
+_ALL_SHORTCUTS = SetShortcuts()
 
 
-def setting_of(bounds: SizeBounds, columns: Columns, shortcuts: Shortcuts) -> Setting:
+def setting_of(bounds: SizeBounds, columns: Columns, shortcuts: SetShortcuts) -> Setting:
     n_rows, n_features = bounds.instance.n_rows, bounds.instance.n_features
     is_small = n_rows * n_features <= _EAGER_BITS * (2 if n_rows <= _EAGER_ROWS else 1)
     whole_sample = cache(
@@ -198,7 +198,7 @@ def setting_of(bounds: SizeBounds, columns: Columns, shortcuts: Shortcuts) -> Se
     return Setting(bounds, columns, shortcuts, whole_sample if is_eager else None)
 
 
-def find_smallest(bounds: SizeBounds, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
+def find_smallest(bounds: SizeBounds, shortcuts: SetShortcuts = _ALL_SHORTCUTS) -> None:
     """Find a smallest decision set for an instance, and prove it."""
     heuristic, accepts = GreedySets(bounds), bounds.instance.accepts
     if bounds.is_decided:
@@ -235,12 +235,12 @@ def warm_up() -> None:
         # No weights, so HiGHS does not run: it would fix its number of threads for the caller.
         columns, is_one = heuristic.columns, bounds.instance.accepts[1]
         sample = sample_of(bounds, columns, np.arange(4), hard_rows_first=False)
-        shortcuts = Shortcuts(weights=False)
+        shortcuts = SetShortcuts(weights=False)
         list(Generation(bounds, columns, sample, is_one, {1: is_one}, shortcuts).work(known=[]))
 
 # %% ../../../nbs/engines/sets/01_engine.ipynb #cb90a3ba
 def open_exact(bounds: SizeBounds, family: str, rows: Positions) -> tuple[SearchOn, Positions]:
     accepting = bounds.instance.accepts.sum(axis=1)
     defaults = (-accepting).argsort(kind="stable")[: np.count_nonzero(accepting)].tolist()
-    setting = setting_of(bounds, Columns.of(bounds.instance), Shortcuts())
+    setting = setting_of(bounds, Columns.of(bounds.instance), SetShortcuts())
     return lambda _: ExactSets(setting, defaults), rows

@@ -67,7 +67,7 @@ def as_decision_set(
 
 # %% ../../../nbs/engines/sets/00_terms.ipynb #dda6efc2
 @dataclass(frozen=True, eq=False)
-class _Trial(Workspace):
+class _TermTrial(Workspace):
     columns: Columns
     rows: Integers
     literals: Integers  # of all terms, one term after another
@@ -77,7 +77,7 @@ class _Trial(Workspace):
 
 
 @kernel
-def _mark_covers(trial: _Trial) -> None:
+def _mark_covers(trial: _TermTrial) -> None:
     for term in range(len(trial.covers)):
         if is_raised(trial.stop_flag):
             return
@@ -100,6 +100,6 @@ def covers_of(
     ).cumsum()
     covers = np.zeros((len(candidates), words_for(len(rows))), np.uint64)
     rows = np.ascontiguousarray(rows, np.int64)
-    _mark_covers(_Trial(columns, rows, literals, starts, covers, bounds.stop_flag))
+    _mark_covers(_TermTrial(columns, rows, literals, starts, covers, bounds.stop_flag))
     bounds.checkpoint()
     return covers

@@ -30,13 +30,13 @@ from .heuristics.improving import ImprovedTrees, improvers
 from .heuristics.subsamples import work_on_subsamples
 from .perfect.exact import ExactTrees, tree_recipe
 from minmodel.engines.trees.perfect.search import (
-    Shortcuts,
+    TreeShortcuts,
 )
 
 # %% ../../../nbs/engines/trees/01_engine.ipynb #ec812ce5
 _EAGER_BITS = 2**19
 _FIRST_LAZY_ROWS = 16
-_ALL_SHORTCUTS = Shortcuts()
+_ALL_SHORTCUTS = TreeShortcuts()
 
 
 def first_rows(instance: Instance, rows: Positions, always_lazy: bool = False) -> Positions:
@@ -47,7 +47,7 @@ def first_rows(instance: Instance, rows: Positions, always_lazy: bool = False) -
 
 
 def search_all_rows(
-    bounds: SizeBounds, shortcuts: Shortcuts = _ALL_SHORTCUTS, start: DecisionTree | None = None
+    bounds: SizeBounds, shortcuts: TreeShortcuts = _ALL_SHORTCUTS, start: DecisionTree | None = None
 ) -> None:
     """The engine without subsamples. Its heuristic may be given a tree to start from."""
     instance = bounds.instance
@@ -70,7 +70,7 @@ def search_all_rows(
 _LONG, _LONG_WITH_THRESHOLDS, _MANY_LEVELS = 2**16, 2**11, 2**8
 
 
-def find_smallest(bounds: SizeBounds, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> None:
+def find_smallest(bounds: SizeBounds, shortcuts: TreeShortcuts = _ALL_SHORTCUTS) -> None:
     """Find a smallest tree for an instance, and prove it."""
     n_rows, levels, start = bounds.instance.n_rows, bounds.instance.table.levels, None
     if n_rows >= _LONG or (n_rows >= _LONG_WITH_THRESHOLDS and levels.max() >= _MANY_LEVELS):
@@ -93,5 +93,5 @@ def warm_up() -> None:
 
 # %% ../../../nbs/engines/trees/01_engine.ipynb #a5002594
 def open_exact(bounds: SizeBounds, family: str, rows: Positions) -> tuple[SearchOn, Positions]:
-    search_on = partial(ExactTrees, bounds, Columns.of(bounds.instance), shortcuts=Shortcuts())
+    search_on = partial(ExactTrees, bounds, Columns.of(bounds.instance), shortcuts=TreeShortcuts())
     return search_on, first_rows(bounds.instance, rows)

@@ -83,20 +83,20 @@ def is_right_from(tree: FlatTree, columns: Columns, node: int, row: int) -> bool
 
 # %% ../../../nbs/engines/trees/00_flat.ipynb #f5de66a4
 @dataclass(frozen=True, eq=False)
-class _Trial(Workspace):
+class _TreeTrial(Workspace):
     tree: FlatTree
     columns: Columns
     is_wrong: Flags
 
 
 @kernel
-def _mark_wrong_rows(trial: _Trial) -> None:
+def _mark_wrong_rows(trial: _TreeTrial) -> None:
     for row in range(len(trial.is_wrong)):
         trial.is_wrong[row] = not is_right_from(trial.tree, trial.columns, 0, row)
 
 
 def wrong_rows(tree: FlatTree, columns: Columns) -> Positions:
     """The rows of the whole instance that a tree gets wrong."""
-    trial = _Trial(tree, columns, np.empty(len(columns.labels), bool))
+    trial = _TreeTrial(tree, columns, np.empty(len(columns.labels), bool))
     _mark_wrong_rows(trial)
     return trial.is_wrong.nonzero()[0]

@@ -157,7 +157,7 @@ def _pair_test(cell: str, form: str, operator: str, value: Decimal) -> str:
     return f"{helper}({cell}, {high}.0, {low}.0) {operator} {zero}"
 
 
-class _Writer:
+class _CWriter:
     """Writes the code of one model, and notes the helpers that it uses."""
 
     def __init__(self, model: Contents) -> None:
@@ -217,7 +217,7 @@ class _Writer:
         return f"if ({' && '.join(tests) or '1'}) {{{remark}"
 
 # %% ../../../nbs/output/exports/05_c.ipynb #973dd380
-def _block_lines(writer: _Writer, block: Block) -> list[str]:
+def _block_lines(writer: _CWriter, block: Block) -> list[str]:
     lines: list[str] = []
     for conditions, inner in block.choices:
         lines += [writer.if_line(conditions), *indented(_block_lines(writer, inner)), "}"]
@@ -229,7 +229,7 @@ def _block_lines(writer: _Writer, block: Block) -> list[str]:
     return [*lines, f"return {block.end}; {_comment(name)}"]
 
 
-def _abstaining_lines(writer: _Writer, member: DecisionSet) -> list[str]:
+def _abstaining_lines(writer: _CWriter, member: DecisionSet) -> list[str]:
     lines = [f"int found = {member.default};"]
     for rule in member.rules:
         clash = f"if (found != {member.default} && found != {rule.label})"
@@ -238,7 +238,7 @@ def _abstaining_lines(writer: _Writer, member: DecisionSet) -> list[str]:
     return [*lines, "return found;"]
 
 
-def _member_lines(writer: _Writer, member: Member) -> list[str]:
+def _member_lines(writer: _CWriter, member: Member) -> list[str]:
     if isinstance(member, DecisionSet) and can_abstain(writer.model, member):
         lines = indented(_abstaining_lines(writer, member))
     else:
@@ -253,7 +253,7 @@ def _function(name: str, lines: list[str]) -> str:
     return "\n".join([f"{name}(const struct minmodel_row *row)", "{", *lines, "}"])
 
 
-def _functions(writer: _Writer) -> list[str]:
+def _functions(writer: _CWriter) -> list[str]:
     logic, n_classes = writer.model.logic, len(writer.model.classes)
     if not isinstance(logic, Ensemble):
         return [_function("int minmodel_predict", _member_lines(writer, logic))]
@@ -280,7 +280,7 @@ _PREAMBLE = """#include <math.h>
 #endif"""
 
 
-def _row_structure(writer: _Writer) -> str:
+def _row_structure(writer: _CWriter) -> str:
     fields = []
     for column in writer.model.columns:
         form = writer.forms[column.name]
@@ -314,7 +314,7 @@ def _spellings(name: str, vocabulary: Vocabulary) -> str:
 
 def c_source(model: Contents) -> str:
     """The source of a C file that defines `minmodel_predict`."""
-    writer = _Writer(model)
+    writer = _CWriter(model)
     functions, words = _functions(writer), vocabularies(model.tests)
     usage = "minmodel_predict gives the class of a row, as a position in minmodel_classes."
     definitions = [

@@ -88,7 +88,7 @@ def _around(before: str, lines: Lines, after: str = "") -> Lines:
     return [*lines[:-1], lines[-1] + after]
 
 
-class _Writer:
+class _SqlWriter:
     """Writes the expressions of one model."""
 
     def __init__(self, model: Contents) -> None:
@@ -133,7 +133,7 @@ def _state(end: End) -> str:
     return str(end.part if isinstance(end, Jump) else -1 - (end or 0))
 
 
-def _walk(writer: _Writer, parts: list[Block], spelled: Spelling) -> Lines:
+def _walk(writer: _SqlWriter, parts: list[Block], spelled: Spelling) -> Lines:
     steps = [
         line
         for number, block in enumerate(parts)
@@ -153,7 +153,7 @@ def _walk(writer: _Writer, parts: list[Block], spelled: Spelling) -> Lines:
 _FEW_CLASSES = 4
 
 
-def _member(writer: _Writer, member: Member, spelled: Spelling) -> Lines:
+def _member(writer: _SqlWriter, member: Member, spelled: Spelling) -> Lines:
     model = writer.model
     if isinstance(member, DecisionSet) and can_abstain(model, member):
         rules = in_class_order(member)
@@ -173,7 +173,7 @@ def _member(writer: _Writer, member: Member, spelled: Spelling) -> Lines:
     return writer.case(parts[0], spelled) if len(parts) == 1 else _walk(writer, parts, spelled)
 
 
-def _lead(writer: _Writer, members: list[Member], label: int, rival: int) -> Lines:
+def _lead(writer: _SqlWriter, members: list[Member], label: int, rival: int) -> Lines:
     """How many more votes one class has than another."""
 
     def sign(end: End) -> str:
@@ -183,7 +183,7 @@ def _lead(writer: _Writer, members: list[Member], label: int, rival: int) -> Lin
     return ["0", *indented(line for term in terms for line in term)]
 
 
-def _vote_of_few(writer: _Writer, members: list[Member]) -> Lines:
+def _vote_of_few(writer: _SqlWriter, members: list[Member]) -> Lines:
     lines: Lines = []
     for label, literal in enumerate(writer.labels[:-1]):
         for rival in range(label + 1, len(writer.labels)):
@@ -194,7 +194,7 @@ def _vote_of_few(writer: _Writer, members: list[Member]) -> Lines:
     return ["CASE", *indented([*lines, f"ELSE {last}"]), "END"] if lines else [last]
 
 
-def _vote_of_many(writer: _Writer, members: list[Member]) -> Lines:
+def _vote_of_many(writer: _SqlWriter, members: list[Member]) -> Lines:
     ballots = ["SELECT CAST(NULL AS INTEGER) AS vote"]
     for member in members:
         vote = _member(writer, member, lambda end: "NULL" if end is None else str(end))
@@ -209,7 +209,7 @@ def _vote_of_many(writer: _Writer, members: list[Member]) -> Lines:
     return ["(", *indented(query), ")"]
 
 
-def _prediction(writer: _Writer) -> Lines:
+def _prediction(writer: _SqlWriter) -> Lines:
     logic = writer.model.logic
     if isinstance(logic, Ensemble):
         vote = _vote_of_few if len(writer.labels) <= _FEW_CLASSES else _vote_of_many
@@ -218,7 +218,7 @@ def _prediction(writer: _Writer) -> Lines:
     return _member(writer, logic, labels.__getitem__)
 
 # %% ../../../nbs/output/exports/08_sql.ipynb #11563fea
-def _steps(writer: _Writer) -> list[Step]:
+def _steps(writer: _SqlWriter) -> list[Step]:
     backwards: list[Step] = []
     for number, column in enumerate(writer.model.columns, 1):
         cell, name = "t." + quoted(writer.names[column.name], '"'), writer.alias(column)
@@ -232,7 +232,7 @@ def _steps(writer: _Writer) -> list[Step]:
     return backwards[::-1]
 
 
-def _subquery(writer: _Writer) -> Lines:
+def _subquery(writer: _SqlWriter) -> Lines:
     lines, source = [f"WITH {GAP_WORDS},"], ""
     for number, step in enumerate(_steps(writer), 1):
         parts = [
@@ -252,7 +252,7 @@ def _subquery(writer: _Writer) -> Lines:
     return [*lines[:-1], lines[-1][:-1], *answer]
 
 # %% ../../../nbs/output/exports/08_sql.ipynb #dd210cff
-def _remark(writer: _Writer, column: Column) -> str:
+def _remark(writer: _SqlWriter, column: Column) -> str:
     remark = f"{writer.names[column.name]!r} holds {expectation(column)}"
     if column.convention:
         how = f"a decimal {column.convention!r}" if column.kind == "number" else column.convention
@@ -265,7 +265,7 @@ def _remark(writer: _Writer, column: Column) -> str:
     return f"{remark}."
 
 
-def _remarks(writer: _Writer) -> Lines:
+def _remarks(writer: _SqlWriter) -> Lines:
     remarks = [
         headline(writer.model),
         "For SQLite and DuckDB. A cell may have its type, or be text as in the training file.",
@@ -294,7 +294,7 @@ def _table_name(table: str) -> str:
 
 def sql_query(model: Contents, table: str = "data") -> str:
     """A query for the rows of a table, each with its prediction."""
-    source, writer = _table_name(table), _Writer(model)
+    source, writer = _table_name(table), _SqlWriter(model)
     answer = _subquery(writer)
     body = ["SELECT t.*, (", *indented(answer), ") AS prediction"]
     ending = [f"FROM {source} AS t", "ORDER BY ROW_NUMBER() OVER ()"]

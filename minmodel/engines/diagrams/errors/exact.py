@@ -10,7 +10,7 @@ import math
 from collections.abc import Generator
 from functools import cached_property, partial
 
-from .frames import Frames
+from .frames import CostFrames
 from minmodel.engines.diagrams.errors.search import (
     FINISHED,
     FOUND,
@@ -18,14 +18,19 @@ from minmodel.engines.diagrams.errors.search import (
     TO,
     TO_BEAT,
     VERTEX,
-    Search,
+    DiagramCostSearch,
     advance,
 )
 from .tokens import Mint, Tokens
-from .unfolding import HALTED, Shortcuts, Unfolding, best_tree
+from minmodel.engines.diagrams.errors.unfolding import (
+    HALTED,
+    DiagramCostShortcuts,
+    Unfolding,
+    best_tree,
+)
 from ..flat import KINDS
 from ...kernels.bitsets import NONE
-from ...parallel.branches import Explorer, Proof, Proofs, Task
+from ...parallel.branches import BranchExplorer, Proof, Proofs, Task
 from ...search.pareto_front import ANY_SIZE, ParetoFront, Target
 
 # %% ../../../../nbs/engines/diagrams/errors/04_exact.ipynb #73fedf13
@@ -33,10 +38,10 @@ _Steps = Generator[int, None, None]
 _EFFORT_PER_CALL = 50_000
 
 
-class DiagramExplorer(Explorer):
+class DiagramExplorer(BranchExplorer):
     """The search for one kind of diagram, on one front."""
 
-    def __init__(self, front: ParetoFront, family: str, shortcuts: Shortcuts) -> None:
+    def __init__(self, front: ParetoFront, family: str, shortcuts: DiagramCostShortcuts) -> None:
         super().__init__(front)
         self.kind, self.shortcuts, self.instance = KINDS[family], shortcuts, front.costs.instance
         self.max_depth = min(front.goal.max_depth or ANY_SIZE, self.instance.n_rows - 1)
@@ -74,17 +79,19 @@ class DiagramExplorer(Explorer):
         is_of_use = vertices == self.any_tree or self.max_depth < vertices
         return self.shortcuts.tree_bound and is_of_use
 
-    def new_search(self, vertices: int) -> Search:
+    def new_search(self, vertices: int) -> DiagramCostSearch:
         may_merge = not (vertices == self.any_tree and self.shortcuts.only_trees)
         rules = self.kind, self.max_depth, may_merge, self.shortcuts.idle_vertices
         trees = self.trees if self.has_trees(vertices) else self.unfolding(0)
-        return Search.of(Frames.of(self.tokens, vertices, self.memory, rules), trees, 0)
+        return DiagramCostSearch.of(
+            CostFrames.of(self.tokens, vertices, self.memory, rules), trees, 0
+        )
 
-    def begin(self, task: Task, below: int) -> "_Attempt":
-        return _Attempt(self, task.size - self.instance.n_classes)
+    def begin(self, task: Task, below: int) -> "_DiagramAttempt":
+        return _DiagramAttempt(self, task.size - self.instance.n_classes)
 
 
-class _Attempt:
+class _DiagramAttempt:
     def __init__(self, explorer: DiagramExplorer, vertices: int) -> None:
         self.explorer, self.vertices = explorer, vertices
         self.count, self.group, self.paused_in = explorer.tokens.n_tests, 1, NONE
@@ -107,7 +114,7 @@ class _Attempt:
         return branches.stop if outcome == FINISHED else self.paused_in
 
 # %% ../../../../nbs/engines/diagrams/errors/04_exact.ipynb #db329241
-_ALL_SHORTCUTS = Shortcuts()
+_ALL_SHORTCUTS = DiagramCostShortcuts()
 _OPEN_PROOFS = 2  # an agenda has no more targets to prove
 _IN_REACH = 3e11  # effort
 
@@ -116,7 +123,7 @@ class OptimalDiagrams:
     """Proves the least cost of a size, for one kind of diagram."""
 
     def __init__(
-        self, front: ParetoFront, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS
+        self, front: ParetoFront, family: str, shortcuts: DiagramCostShortcuts = _ALL_SHORTCUTS
     ) -> None:
         self.front, self.instance = front, front.costs.instance
         make = partial(DiagramExplorer, family=family, shortcuts=shortcuts)

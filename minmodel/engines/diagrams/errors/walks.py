@@ -18,7 +18,7 @@ from minmodel.engines.diagrams.errors.annealing import (
     SEED,
     SPARE_PLACES,
     VERTICES,
-    Walk,
+    DiagramWalk,
     wander,
 )
 from .tokens import Mint, Tokens
@@ -77,14 +77,14 @@ class AnnealedDiagrams:
             mint.test_for((2 * place + 1) * n_features // (2 * count))
         return mint
 
-    def _walk(self, mint: Mint, wanted: int, start: Entry | None) -> Walk:
+    def _walk(self, mint: Mint, wanted: int, start: Entry | None) -> DiagramWalk:
         nodes = start.model.nodes if start and isinstance(start.model, DecisionDiagram) else ()
         branches = {place: node for place, node in enumerate(nodes) if isinstance(node, Branch)}
         tests = [mint.test_for(branch.feature) for branch in branches.values()]
         if self.tokens is None or self.tokens.n_tests < len(mint.features):
             self.tokens = mint.tokens()
         max_depth = min(self.front.goal.max_depth or ANY_SIZE, ANY_SIZE)
-        walk = Walk.of(self.tokens, wanted, self.kind, max_depth, self.front.stop_flag)
+        walk = DiagramWalk.of(self.tokens, wanted, self.kind, max_depth, self.front.stop_flag)
         diagram, places = walk.diagram, iter(range(len(branches)))
         place_of = [
             next(places) if isinstance(node, Branch) else diagram.first_terminal + node.label
@@ -99,7 +99,7 @@ class AnnealedDiagrams:
         walk.state[[SEED, VERTICES]] = self.random.integers(2**62) | 1, max(1, len(branches))
         return walk
 
-    def _anneal(self, mint: Mint, walk: Walk, allowance: int, is_fresh: bool) -> int:
+    def _anneal(self, mint: Mint, walk: DiagramWalk, allowance: int, is_fresh: bool) -> int:
         per_step = 300 + len(walk.site) * (10 + min(walk.tokens.n_tests, 96) // 4)
         length = min(allowance, _STEPS_PER_VERTEX * walk.wanted * per_step)
         warmth = math.log(2 + math.sqrt(self.instance.n_rows)) * self.random.uniform(0.2, 1)
@@ -114,7 +114,7 @@ class AnnealedDiagrams:
             walk.state[EFFORT] += 30_000 + 4000 * walk.wanted
         return 200_000 + 3000 * walk.wanted + int(walk.state[EFFORT])
 
-    def _set_gains_to_beat(self, mint: Mint, walk: Walk) -> None:
+    def _set_gains_to_beat(self, mint: Mint, walk: DiagramWalk) -> None:
         for size, cost, _ in self.front.entries:
             if (vertices := size - self.instance.n_classes) < walk.wanted + SPARE_PLACES:
                 walk.to_beat[vertices:] = mint.stake - cost

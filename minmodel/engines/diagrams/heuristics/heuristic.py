@@ -22,7 +22,7 @@ from ...trees.engine import first_rows
 from ...trees.heuristics.greedy import GreedyTrees
 from ...trees.heuristics.tries import trie
 from ...trees.perfect.exact import ExactTrees
-from ...trees.perfect.search import Shortcuts as TreeShortcuts
+from ...trees.perfect.search import TreeShortcuts
 
 # %% ../../../../nbs/engines/diagrams/heuristics/03_heuristic.ipynb #2da51a93
 _EFFORT_PER_TURN = 10_000_000

@@ -19,7 +19,7 @@ from minmodel.engines.diagrams.heuristics.sweeps import (
     NEW_TEST,
     ROUNDS,
     WORK,
-    Walk,
+    SweepState,
     best_test,
     keeps_kind,
     loss_at,
@@ -38,7 +38,7 @@ from ...search.size_bounds import SizeBounds, is_raised
 
 # %% ../../../../nbs/engines/diagrams/heuristics/02_shrinking.ipynb #aee9ea02
 @helper
-def _skip_idle_vertices(walk: Walk) -> int:
+def _skip_idle_vertices(walk: SweepState) -> int:
     """Lead arcs past idle vertices, and count the arcs into each place. Gives the root."""
     diagram, moved, waiting = walk.diagram, walk.moved, walk.waiting
     for place in range(len(diagram.tests) - 1, -1, -1):
@@ -62,7 +62,7 @@ def _copy(target: FlatDiagram, source: FlatDiagram) -> None:
 
 
 @helper
-def _lay_out(walk: Walk, root: int) -> None:
+def _lay_out(walk: SweepState, root: int) -> None:
     old, ready, moved = walk.spare, walk.ready, walk.moved
     _copy(old, walk.diagram)
     ready[0], count, found = root, 0, 1
@@ -87,7 +87,7 @@ def _lay_out(walk: Walk, root: int) -> None:
 
 
 @helper
-def _tidy(walk: Walk) -> None:
+def _tidy(walk: SweepState) -> None:
     """A diagram that has dwindled to a terminal is given up for the best so far."""
     diagram = walk.diagram
     root = _skip_idle_vertices(walk)
@@ -107,7 +107,7 @@ _INSERTIONS_TRIED = 8
 
 
 @helper
-def _follow(walk: Walk, row: int) -> int:
+def _follow(walk: SweepState, row: int) -> int:
     """List the vertices on a row's path in `ready`, and give their number."""
     diagram, place, length = walk.diagram, 0, 0
     while place < diagram.first_terminal:
@@ -117,7 +117,7 @@ def _follow(walk: Walk, row: int) -> int:
 
 
 @helper
-def _best_insertion(walk: Walk, row: int) -> tuple[int, int, tuple[int, int, int]]:
+def _best_insertion(walk: SweepState, row: int) -> tuple[int, int, tuple[int, int, int]]:
     """A place, the side of its arc or NONE for the arcs into it, and the new vertex."""
     diagram, length, most = walk.diagram, _follow(walk, row), NONE
     best = (NONE, NONE, (0, 0, 0))
@@ -137,7 +137,7 @@ def _best_insertion(walk: Walk, row: int) -> tuple[int, int, tuple[int, int, int
 
 
 @helper
-def _add_a_vertex(walk: Walk, row: int) -> None:
+def _add_a_vertex(walk: SweepState, row: int) -> None:
     diagram = walk.diagram
     place, side, (test, zero, one) = _best_insertion(walk, row)
     if place == NONE:
@@ -156,7 +156,7 @@ def _add_a_vertex(walk: Walk, row: int) -> None:
 
 
 @helper
-def _remove_a_vertex(walk: Walk) -> None:
+def _remove_a_vertex(walk: SweepState) -> None:
     """Make the least useful vertex idle. The one just added is spared, or little would change."""
     diagram, best, best_head, least, ties = walk.diagram, 0, 0, 2 * HEAVY, 0
     for place in range(0, 2 * walk.state[COUNT], 2):
@@ -178,7 +178,7 @@ _ROUNDS_PER_FADING = 40
 
 
 @helper
-def _weigh_wrong_rows(walk: Walk) -> int:
+def _weigh_wrong_rows(walk: SweepState) -> int:
     """Make them heavier, and give a random one."""
     weights, count, chosen = walk.weights, 0, NONE
     for word in range(len(walk.everything)):
@@ -194,7 +194,7 @@ def _weigh_wrong_rows(walk: Walk) -> int:
 
 
 @kernel
-def _wander(walk: Walk, work: int) -> bool:
+def _wander(walk: SweepState, work: int) -> bool:
     """Go on for about so much work. True means that the kept diagram is a new best."""
     state, has_added = walk.state, False
     pause_at = state[WORK] + work
@@ -243,7 +243,9 @@ class Shrinker:
         if (2 * count + instance.n_classes) * bytes_per_place > bounds.memory_limit // 10:
             raise MemoryError
         self.features, holds = _pool(bounds, own)
-        self._walk = Walk.of(holds, pack(instance.accepts), kind, count, seed, bounds.stop_flag)
+        self._walk = SweepState.of(
+            holds, pack(instance.accepts), kind, count, seed, bounds.stop_flag
+        )
         self._walk.state[WORK] = len(holds) * (15_000 + instance.n_rows)
         kept = self._walk.kept
         kept.tests[:count] = self.features.searchsorted(own[start.tests[:count]])

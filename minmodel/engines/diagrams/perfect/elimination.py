@@ -20,7 +20,7 @@ from minmodel.engines.diagrams.perfect.cubes import (
     suitable_heads,
     take_away,
 )
-from .frames import Frames, Problem, Shortcuts
+from .frames import DiagramRows, DiagramShortcuts, Frames
 from .quads import QUAD_WORDS
 from minmodel.engines.kernels.bitsets import (
     ALL_BITS,
@@ -50,7 +50,7 @@ class Eliminator(Workspace):
     """The stack of the search from the bottom up. Most fields have an entry per level."""
 
     cube: Cube
-    shortcuts: Shortcuts
+    shortcuts: DiagramShortcuts
     bag: Integers  # per slot
     copies: Bits  # per slot, the slots with the same test
     answers: SmallIntegers  # per row, a bit per slot
@@ -70,7 +70,7 @@ class Eliminator(Workspace):
     steps: Integers  # one counter
 
     @classmethod
-    def of(cls, problem: Problem, frames: Frames, memory: int) -> "Eliminator":
+    def of(cls, problem: DiagramRows, frames: Frames, memory: int) -> "Eliminator":
         sample = problem.sample
         cube = Cube.within(memory, int(frames.left[0]), len(sample.accepts))
         size = cube.most_variables + 1

@@ -7,7 +7,7 @@ __all__ = ['misses_a_pair', 'has_too_many_classes', 'list_candidates', 'take_bes
 
 # %% ../../../../nbs/engines/diagrams/perfect/01_moves.ipynb #2da2919c
 from ..flat import GENERAL, ORDERED
-from .frames import Frames, Problem, is_pure
+from .frames import DiagramRows, Frames, is_pure
 from minmodel.engines.kernels.bitsets import (
     NO_BITS,
     NONE,
@@ -34,7 +34,7 @@ from ...search.sample import Sample
 
 # %% ../../../../nbs/engines/diagrams/perfect/01_moves.ipynb #19bfda68
 @helper
-def misses_a_pair(problem: Problem, frames: Frames, depth: int) -> bool:
+def misses_a_pair(problem: DiagramRows, frames: Frames, depth: int) -> bool:
     missed = frames.spare_pairs
     assign(missed, frames.open_pairs[depth])
     for index in range(frames.left[depth]):
@@ -53,7 +53,7 @@ def _terminals_needed(sample: Sample, rows: Bits) -> Word:
 
 
 @helper
-def has_too_many_classes(problem: Problem, frames: Frames, depth: int) -> bool:
+def has_too_many_classes(problem: DiagramRows, frames: Frames, depth: int) -> bool:
     sample, groups, needed = problem.sample, frames.spare_classes, 0
     if not problem.shortcuts.class_bound or len(sample.accepts) <= frames.left[depth] + 1:
         return False
@@ -68,7 +68,7 @@ def has_too_many_classes(problem: Problem, frames: Frames, depth: int) -> bool:
 
 # %% ../../../../nbs/engines/diagrams/perfect/01_moves.ipynb #18898a8e
 @helper
-def _may_enter(problem: Problem, rows: Bits, test: int) -> bool:
+def _may_enter(problem: DiagramRows, rows: Bits, test: int) -> bool:
     holding = problem.sample.rows_of[test]
     return not problem.shortcuts.split_every_arc or not (
         are_disjoint(rows, holding) or is_subset(rows, holding)
@@ -79,7 +79,7 @@ _PEELING = 1 << 16  # more than any count of pairs
 
 
 @helper
-def _score(problem: Problem, frames: Frames, depth: int, test: int) -> int:
+def _score(problem: DiagramRows, frames: Frames, depth: int, test: int) -> int:
     """How promising a test is for the frame's vertex, or NONE if it is useless."""
     arcs, arc = frames.arcs, frames.entering[depth]
     for index in bits_of(frames.subset[depth]):
@@ -99,7 +99,7 @@ def _score(problem: Problem, frames: Frames, depth: int, test: int) -> int:
 
 
 @helper
-def list_candidates(problem: Problem, frames: Frames, depth: int) -> None:
+def list_candidates(problem: DiagramRows, frames: Frames, depth: int) -> None:
     """Find and score the tests that the entering arc may get."""
     candidates, arc = frames.candidates[depth], frames.entering[depth]
     if frames.is_promised[depth]:
@@ -132,7 +132,7 @@ def take_best_candidate(frames: Frames, depth: int) -> int:
 
 # %% ../../../../nbs/engines/diagrams/perfect/01_moves.ipynb #db495668
 @helper
-def drop_similar_tests(problem: Problem, frames: Frames, depth: int) -> None:
+def drop_similar_tests(problem: DiagramRows, frames: Frames, depth: int) -> None:
     """Learn from the failure of the frame's vertex."""
     similar, literals_of = frames.spare_tests, problem.sample.literals_of
     assign(similar, frames.candidates[depth])
@@ -152,7 +152,7 @@ def drop_similar_tests(problem: Problem, frames: Frames, depth: int) -> None:
 
 # %% ../../../../nbs/engines/diagrams/perfect/01_moves.ipynb #4a87bda0
 @helper
-def _add_earlier_in_order(problem: Problem, frames: Frames, depth: int, earlier: Bits) -> bool:
+def _add_earlier_in_order(problem: DiagramRows, frames: Frames, depth: int, earlier: Bits) -> bool:
     """Add what lies above the earlier frames and their repeats. False if that is nothing new."""
     has_grown = False
     for frame in members(earlier):
@@ -166,7 +166,7 @@ def _add_earlier_in_order(problem: Problem, frames: Frames, depth: int, earlier:
 
 
 @helper
-def breaks_rule(problem: Problem, frames: Frames, depth: int, test: int) -> bool:
+def breaks_rule(problem: DiagramRows, frames: Frames, depth: int, test: int) -> bool:
     """Whether giving this test to the entering arc makes a diagram of the wrong kind."""
     if problem.kind == GENERAL or not problem.has_no_twin[test]:
         return False

@@ -15,7 +15,7 @@ from numba.core import cgutils, config, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ...kernels.bitsets import Bits, Word
-from ...kernels.workspace import INT64, Span
+from ...kernels.workspace import INT64, SpanType
 
 # %% ../../../../nbs/engines/diagrams/perfect/02_quads.ipynb #16ab9bab
 Quad = Bits  # offers &, | and ~, and shifts each of its words by a Word
@@ -52,12 +52,12 @@ class _QuadModel(models.PrimitiveModel):
 
 @type_callable(quad_at)
 def _type_read(_: Any) -> Any:
-    return lambda bits, start: _Quad() if bits == Span(types.uint64) else None
+    return lambda bits, start: _Quad() if bits == SpanType(types.uint64) else None
 
 
 @type_callable(put_quad)
 def _type_write(_: Any) -> Any:
-    return lambda bits, start, quad: types.none if bits == Span(types.uint64) else None
+    return lambda bits, start, quad: types.none if bits == SpanType(types.uint64) else None
 
 
 @type_callable(union_of)
@@ -87,12 +87,12 @@ def _address(context: Any, builder: Any, span: Any, start: Any) -> Any:
     return builder.bitcast(word, _VECTOR.as_pointer())
 
 
-@lower_builtin(quad_at, Span, types.int64)
+@lower_builtin(quad_at, SpanType, types.int64)
 def _read(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.load(_address(context, builder, *arguments), align=8)
 
 
-@lower_builtin(put_quad, Span, types.int64, _Quad)
+@lower_builtin(put_quad, SpanType, types.int64, _Quad)
 def _write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     builder.store(arguments[2], _address(context, builder, *arguments[:2]), align=8)
     return context.get_dummy_value()

@@ -25,8 +25,8 @@ from minmodel.engines.diagrams.perfect.frames import (
     MERGER,
     MOST_ARCS,
     SETTLED_KEPT,
+    DiagramRows,
     Frames,
-    Problem,
     complete_sides,
     descend_by_merger,
     descend_by_promise,
@@ -70,7 +70,7 @@ _MOST_FILLINGS = 20_000  # of one hitting set
 _MOST_NOGOODS = 512
 
 
-def _first_slack(problem: Problem, vertices: int) -> int:
+def _first_slack(problem: DiagramRows, vertices: int) -> int:
     """Bags pay with more slack, unless they must repeat tests or can be filled in too many ways."""
     n_tests, slack = len(problem.pairs.pairs_of), problem.shortcuts.slack
     while (
@@ -86,7 +86,7 @@ def _first_slack(problem: Problem, vertices: int) -> int:
 class DiagramSearch(Workspace):
     """One question, and all that its search works with."""
 
-    problem: Problem
+    problem: DiagramRows
     frames: Frames
     eliminator: Eliminator
     cache: Cache
@@ -99,7 +99,7 @@ class DiagramSearch(Workspace):
 
     @classmethod
     def of(
-        cls, problem: Problem, vertices: int, memory: int, stop_flag: StopFlag
+        cls, problem: DiagramRows, vertices: int, memory: int, stop_flag: StopFlag
     ) -> "DiagramSearch":
         """The question whether the rows, which no one class suits, fit in so many vertices."""
         frames, words = Frames.of(problem, vertices), KEY_DIGITS * len(problem.sample.everything)

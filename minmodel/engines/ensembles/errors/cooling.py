@@ -24,7 +24,7 @@ from minmodel.engines.ensembles.heuristics.annealing import (
     SET,
     SIZE,
     TREE,
-    Walk,
+    EnsembleWalk,
     adopt_trial,
     copy_member,
     draw_below,
@@ -47,7 +47,7 @@ _NOW, _LOWEST = range(2)  # the cells of _Cooling.energies
 
 @dataclass(frozen=True, eq=False)
 class _Cooling(Workspace):
-    walk: Walk
+    walk: EnsembleWalk
     limit: int  # on the literals of a path or a term
     depths: Integers  # scratch
     best: Integers  # the tokens of the lowest energy so far
@@ -161,7 +161,9 @@ class EnsembleAnnealer:
         n_classes, weights, goal = self.instance.n_classes, self.instance.weights, self.front.goal
         shape = {"list": LIST, "set": SET}.get(self.family, TREE)
         overhead = 0 if self.family in ("list", "set", "tree") else n_classes - 1
-        walk = Walk.of(self.sample, n_classes, shape, overhead, voters, self.front.stop_flag)
+        walk = EnsembleWalk.of(
+            self.sample, n_classes, shape, overhead, voters, self.front.stop_flag
+        )
         walk.weights[: len(weights)], walk.seed[0], walk.state[CAP] = weights, seed, size + 1
         return _Cooling(
             walk,

@@ -15,12 +15,12 @@ from ....core.costs import Costs
 from ....core.goals import Goal
 from ....core.instance import Instance
 from ....core.models import BooleanModel, Ensemble
-from .any_size import AnySize
+from .any_size import AnySizeEnsembles
 from .cooling import EnsembleAnnealer
 from .exact import OptimalEnsembles
 from .questions import single_portfolio
 from .refitting import Refitting
-from .shapes import Shapes, Shortcuts
+from .shapes import EnsembleCostShortcuts, Shapes
 from .supports import cube
 from ...generic import implicit_hitting
 from ...generic.catalogue import ready_tradeoff_engine
@@ -31,7 +31,7 @@ from ...search.portfolio import Portfolio, Worker, enter_constant
 class _Singles(ParetoFront):
     """The front of the single models, which shares its news with the main one."""
 
-    def __init__(self, main: ParetoFront, shapes: Shapes, shortcuts: Shortcuts) -> None:
+    def __init__(self, main: ParetoFront, shapes: Shapes, shortcuts: EnsembleCostShortcuts) -> None:
         super().__init__(main.costs, main.goal, main.every_size)
         self.main, self.stop_flag, self.memory_limit = main, main.stop_flag, main.memory_limit // 2
         self.pool, self.dispatchers = main.pool, main.dispatchers
@@ -66,10 +66,12 @@ class _Relay:
         return self.worker.work(self._narrowed(target), allowance)
 
 # %% ../../../../nbs/engines/ensembles/errors/12_engine.ipynb #6b63308c
-_ALL_SHORTCUTS = Shortcuts()
+_ALL_SHORTCUTS = EnsembleCostShortcuts()
 
 
-def portfolio(front: ParetoFront, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> Portfolio:
+def portfolio(
+    front: ParetoFront, family: str, shortcuts: EnsembleCostShortcuts = _ALL_SHORTCUTS
+) -> Portfolio:
     """The workers for majority ensembles of a family."""
     shapes = Shapes(family, front.costs.instance.n_classes, front.goal)
     singles = _Singles(front, shapes, shortcuts)
@@ -78,7 +80,7 @@ def portfolio(front: ParetoFront, family: str, shortcuts: Shortcuts = _ALL_SHORT
     heuristics: list[Worker] = [_Relay(each, singles) for each in own.heuristics]
     bounders: list[Worker] = [_Relay(each, singles, only_bounds=True) for each in own.bounders]
     if front.goal.limits_shape:
-        exact.append(AnySize(front, family))
+        exact.append(AnySizeEnsembles(front, family))
     if shortcuts.refitting:
         heuristics.append(Refitting(front, shapes))
     if shortcuts.hitting_sets:

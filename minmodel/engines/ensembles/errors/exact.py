@@ -20,7 +20,7 @@ from ....core.models import BooleanModel
 from .gains import gains_of, most_of, offer_members
 from .members import Domain, renamed
 from .pools import Pools
-from .questions import Question
+from .questions import MemberQuestion
 from minmodel.engines.ensembles.errors.selection import (
     EFFORT,
     FILLED,
@@ -28,10 +28,10 @@ from minmodel.engines.ensembles.errors.selection import (
     MemberSelection,
     advance,
 )
-from .shapes import Profile, Shapes, Shortcuts
+from .shapes import EnsembleCostShortcuts, Profile, Shapes
 from .supports import Supports, cube, gains_on_cube
 from ...kernels.columns import Columns
-from ...parallel.branches import Explorer, Proof, Proofs, Task
+from ...parallel.branches import BranchExplorer, Proof, Proofs, Task
 from ...search.pareto_front import ANY_SIZE, NEVER, ParetoFront, Staircases, Target
 from ...search.sample import sample_of
 
@@ -60,7 +60,7 @@ class _DomainSearch:
     front: ParetoFront
     pools: Pools
     shapes: Shapes
-    shortcuts: Shortcuts
+    shortcuts: EnsembleCostShortcuts
     bar: _Bar
     credit: int = _FIRST_CREDIT
 
@@ -106,7 +106,9 @@ class _DomainSearch:
         tally = (self.pools.votes[chosen][:, None] == np.arange(len(gains))[:, None]).sum(axis=0)
         at_stake = gains * (2 * tally == len(chosen))
         hope = int(gains[2 * tally > len(chosen)].sum()) + most_of(at_stake)
-        question = Question(self.front, self.shapes.family, self.pools.domain.table, at_stake, size)
+        question = MemberQuestion(
+            self.front, self.shapes.family, self.pools.domain.table, at_stake, size
+        )
         below = hope - self.bar.floor()
         yield from question.settle(below)
         self.credit += question.effort
@@ -126,24 +128,26 @@ _EFFORT_PER_SUPPORT, _EFFORT_PER_PROFILE, _EFFORT_PER_BRANCH = 40_000, 10_000, 3
 _BYTES_PER_ANSWER, _BYTES_PER_DOMAIN_ANSWER = 32, 256  # generous, so that no step takes long
 
 
-class EnsembleExplorer(Explorer):
+class EnsembleExplorer(BranchExplorer):
     """The search for proper ensembles, on one front."""
 
-    def __init__(self, front: ParetoFront, shapes: Shapes, shortcuts: Shortcuts) -> None:
+    def __init__(
+        self, front: ParetoFront, shapes: Shapes, shortcuts: EnsembleCostShortcuts
+    ) -> None:
         super().__init__(front)
         self.shapes, self.shortcuts = shapes, shortcuts
         self.instance, self.gains = front.costs.instance, gains_of(front.costs)
         self.bar = _Bar(most_of(self.gains))
         self.search: _DomainSearch | None = None
 
-    def begin(self, task: Task, below: int) -> "_Attempt":
+    def begin(self, task: Task, below: int) -> "_EnsembleAttempt":
         profiles = []
         for profile in self.shapes.profiles(task.size, self.shortcuts):
             self.front.checkpoint()
             profiles.append(profile)
         self.effort += _EFFORT_PER_PROFILE * len(profiles)
         self.bar.below = below
-        return _Attempt(self, profiles if profiles and len(self.tests[0]) else [])
+        return _EnsembleAttempt(self, profiles if profiles and len(self.tests[0]) else [])
 
     def search_on(self, tests: Flags, items: Flags | None) -> _DomainSearch:
         front, shapes = self.front, self.shapes
@@ -168,7 +172,7 @@ class EnsembleExplorer(Explorer):
         return features, table.matrix().T[features]
 
 # %% ../../../../nbs/engines/ensembles/errors/07_exact.ipynb #88ae7930
-class _Attempt:
+class _EnsembleAttempt:
     def __init__(self, explorer: EnsembleExplorer, profiles: list[Profile]) -> None:
         self.explorer, self.profiles, self.supports = (
             explorer,
@@ -226,7 +230,11 @@ class OptimalEnsembles:
     """The exact search for ensembles of three members or more. `singles` bounds those of one."""
 
     def __init__(
-        self, front: ParetoFront, singles: Staircases, shapes: Shapes, shortcuts: Shortcuts
+        self,
+        front: ParetoFront,
+        singles: Staircases,
+        shapes: Shapes,
+        shortcuts: EnsembleCostShortcuts,
     ) -> None:
         self.front, self.singles, self.shapes, self.shortcuts = front, singles, shapes, shortcuts
         self.proved, self.out_of_reach = Staircases(), ANY_SIZE

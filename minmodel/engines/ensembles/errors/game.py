@@ -22,7 +22,7 @@ from minmodel.engines.ensembles.errors.gains import (
     votes_of,
     without_rival_constants,
 )
-from .questions import Question
+from .questions import MemberQuestion
 from ...search.pareto_front import ANY_SIZE, ParetoFront
 from ...search.portfolio import constant_model
 
@@ -154,7 +154,7 @@ class Game:
         """Returns the best share found. If it must prove, that is over half if any member's is."""
         gains, total = np.zeros_like(self.front.costs.of_class), int(weights.sum())
         gains[self.labels, self.rows] = weights
-        question = Question(self.front, self.family, self.instance.table, gains, ANY_SIZE)
+        question = MemberQuestion(self.front, self.family, self.instance.table, gains, ANY_SIZE)
         question.guess(self.instance.n_classes + _MEMBER_SIZE)
         if must_prove:
             yield from question.settle(below=(total + 1) // 2, any_will_do=True)

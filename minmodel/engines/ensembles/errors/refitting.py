@@ -22,7 +22,7 @@ from minmodel.engines.ensembles.errors.gains import (
     votes_of,
     without_rival_constants,
 )
-from .questions import Question
+from .questions import MemberQuestion
 from .shapes import Shapes
 from ...search.deepening import spread
 from ...search.pareto_front import NEVER, ParetoFront, Target
@@ -104,7 +104,7 @@ class Refitting:
                 size - sum(m.size for m in members) + old.size,
             )
             gains = self.gains * (tally - votes == len(members) // 2)
-            question = Question(self.front, family, table, gains, room)
+            question = MemberQuestion(self.front, family, table, gains, room)
             if FAMILIES[family](old):
                 question.offer(old, most_of(gains) - int(gains[votes].sum()))
             members[slot] = question.guess(room)

@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['TREE', 'LIST', 'SET', 'SIZE', 'CAP', 'STEPS', 'CHUNKS_SEEN', 'Walk', 'member_size', 'draw_below', 'copy_member',
-           'propose_change', 'energy_of_trial', 'adopt_trial', 'wander']
+__all__ = ['TREE', 'LIST', 'SET', 'SIZE', 'CAP', 'STEPS', 'CHUNKS_SEEN', 'EnsembleWalk', 'member_size', 'draw_below',
+           'copy_member', 'propose_change', 'energy_of_trial', 'adopt_trial', 'wander']
 
 # %% ../../../../nbs/engines/ensembles/heuristics/00_annealing.ipynb #90fe24ca
 import math
@@ -35,12 +35,12 @@ from ...search.size_bounds import StopFlag, is_raised
 
 # %% ../../../../nbs/engines/ensembles/heuristics/00_annealing.ipynb #54720226
 TREE, LIST, SET = range(3)
-SIZE, CAP, STEPS, CHUNKS_SEEN = range(4)  # the cells of Walk.state
+SIZE, CAP, STEPS, CHUNKS_SEEN = range(4)  # the cells of EnsembleWalk.state
 _LONGEST = 160  # tokens in a member
 
 
 @dataclass(frozen=True, eq=False)
-class Walk(Workspace):
+class EnsembleWalk(Workspace):
     """An ensemble that is being changed. The last two lines of `tokens` are for trial members."""
 
     shape: int
@@ -63,7 +63,7 @@ class Walk(Workspace):
     @classmethod
     def of(
         cls, sample: Sample, n_classes: int, shape: int, overhead: int, voters: int, flag: StopFlag
-    ) -> Walk:
+    ) -> EnsembleWalk:
         """A walk that starts from constants."""
         others = widened(pack(sample.labels != np.arange(n_classes)[:, None]))
         chunks = len(others) // n_classes
@@ -87,7 +87,7 @@ class Walk(Workspace):
 
 
 @helper
-def member_size(walk: Walk, member: Integers) -> int:
+def member_size(walk: EnsembleWalk, member: Integers) -> int:
     classes = 0
     for place in range(1, member[0] + 1):
         classes += member[place] < 0
@@ -97,7 +97,7 @@ def member_size(walk: Walk, member: Integers) -> int:
 
 
 @helper
-def _tree_errors(walk: Walk, member: Integers, chunk: int) -> Rows:
+def _tree_errors(walk: EnsembleWalk, member: Integers, chunk: int) -> Rows:
     stack, top = walk.scratch, 0
     for place in range(member[0]):
         token = member[member[0] - place]
@@ -111,7 +111,7 @@ def _tree_errors(walk: Walk, member: Integers, chunk: int) -> Rows:
 
 
 @helper
-def _rule_errors(walk: Walk, member: Integers, chunk: int) -> Rows:
+def _rule_errors(walk: EnsembleWalk, member: Integers, chunk: int) -> Rows:
     wrong, undecided, cover = no_rows(), ~no_rows(), ~no_rows()
     for place in range(1, member[0]):
         token = member[place]
@@ -128,18 +128,18 @@ _MULTIPLIER, _INCREMENT = Word(6364136223846793005), Word(1442695040888963407)
 
 
 @helper
-def draw_below(walk: Walk, bound: int) -> int:
+def draw_below(walk: EnsembleWalk, bound: int) -> int:
     walk.seed[0] = walk.seed[0] * _MULTIPLIER + _INCREMENT
     return int(np.int64(walk.seed[0] >> Word(33)) * bound >> 31)
 
 
 @helper
-def _any_literal(walk: Walk) -> int:
+def _any_literal(walk: EnsembleWalk) -> int:
     return draw_below(walk, walk.n_tests) + walk.negation * draw_below(walk, 2)
 
 
 @helper
-def _any_class(walk: Walk, but: int) -> int:
+def _any_class(walk: EnsembleWalk, but: int) -> int:
     """The token of a class other than this token's."""
     n_classes = len(walk.others) // walk.chunks
     return -1 - (draw_below(walk, n_classes - 1) - but) % n_classes
@@ -170,7 +170,7 @@ def _subtree_end(member: Integers, place: int) -> int:
 
 
 @helper
-def _grow(walk: Walk, member: Integers) -> None:
+def _grow(walk: EnsembleWalk, member: Integers) -> None:
     if member[0] >= _LONGEST:
         return
     place, default = 1 + draw_below(walk, member[0]), member[member[0]]
@@ -183,7 +183,7 @@ def _grow(walk: Walk, member: Integers) -> None:
 
 
 @helper
-def _shrink(walk: Walk, member: Integers) -> None:
+def _shrink(walk: EnsembleWalk, member: Integers) -> None:
     if member[0] == 1:
         return
     place = 1 + draw_below(walk, member[0])
@@ -203,7 +203,7 @@ def _shrink(walk: Walk, member: Integers) -> None:
 
 
 @helper
-def _replace(walk: Walk, member: Integers) -> None:
+def _replace(walk: EnsembleWalk, member: Integers) -> None:
     place = 1 + draw_below(walk, member[0])
     token = member[place]
     if token >= 0 and draw_below(walk, 8) == 0:  # neighbouring thresholds have neighbouring numbers
@@ -222,7 +222,7 @@ def copy_member(target: Integers, source: Integers) -> None:
 
 
 @helper
-def propose_change(walk: Walk, changed: int) -> int:
+def propose_change(walk: EnsembleWalk, changed: int) -> int:
     """Put a changed member in the first trial line. Gives a second changed member, or NONE."""
     trial, kind = walk.tokens[walk.voters], draw_below(walk, 10)
     copy_member(trial, walk.tokens[changed])
@@ -248,7 +248,7 @@ _REWEIGH_EVERY, _DECAY, _PENALTY = 2048, 0.998, 0.15
 
 
 @helper
-def _trial_failures(walk: Walk, changed: int, other: int, chunk: int) -> Rows:
+def _trial_failures(walk: EnsembleWalk, changed: int, other: int, chunk: int) -> Rows:
     """The rows of a chunk that lack a majority once the trial members are in."""
     for trial in range(walk.voters, walk.voters + (1 if other == NONE else 2)):
         member = walk.tokens[trial]
@@ -269,7 +269,7 @@ def _trial_failures(walk: Walk, changed: int, other: int, chunk: int) -> Rows:
 
 
 @helper
-def energy_of_trial(walk: Walk, changed: int, other: int, most: float) -> float:
+def energy_of_trial(walk: EnsembleWalk, changed: int, other: int, most: float) -> float:
     """The weight of the failing rows, or something above `most`."""
     energy, chunk = 0.0, 0
     while chunk < walk.chunks and energy <= most:
@@ -285,7 +285,7 @@ def energy_of_trial(walk: Walk, changed: int, other: int, most: float) -> float:
 
 
 @helper
-def adopt_trial(walk: Walk, voter: int, trial: int) -> None:
+def adopt_trial(walk: EnsembleWalk, voter: int, trial: int) -> None:
     copy_member(walk.tokens[voter], walk.tokens[trial])
     for chunk in range(walk.chunks):
         write(
@@ -295,7 +295,7 @@ def adopt_trial(walk: Walk, voter: int, trial: int) -> None:
 
 
 @helper
-def _reweigh(walk: Walk) -> float:
+def _reweigh(walk: EnsembleWalk) -> float:
     """Make the failing rows heavier and all others lighter. Gives the failing rows' weight."""
     weights, energy = walk.weights, 0.0
     for row in range(len(weights)):
@@ -308,7 +308,7 @@ def _reweigh(walk: Walk) -> float:
 
 
 @kernel
-def wander(walk: Walk, steps: int) -> bool:
+def wander(walk: EnsembleWalk, steps: int) -> bool:
     """Take so many steps, or fewer if the ensemble fits the rows with a size below the cap."""
     state, tokens, energy = walk.state, walk.tokens, 0.0
     for step in range(steps):

@@ -31,7 +31,7 @@ from minmodel.engines.ensembles.heuristics.annealing import (
     SET,
     SIZE,
     TREE,
-    Walk,
+    EnsembleWalk,
     wander,
 )
 from ..perfect.parts import feature_literal
@@ -122,7 +122,10 @@ class AnnealedEnsembles:
         bounds, n_classes = self.bounds, self.bounds.instance.n_classes
         shape = _SHAPES.get(self.family, TREE)
         overhead = 0 if self.family in ("tree", *_SHAPES) else n_classes - 1
-        walks = [Walk.of(sample, n_classes, shape, overhead, n, bounds.stop_flag) for n in _VOTERS]
+        walks = [
+            EnsembleWalk.of(sample, n_classes, shape, overhead, n, bounds.stop_flag)
+            for n in _VOTERS
+        ]
         best = None
         for turn in count():
             walks = [walk for walk in walks if walk.voters * (1 + overhead) < bounds.ceiling - 1]
@@ -133,7 +136,7 @@ class AnnealedEnsembles:
             yield self._take_turn(walk, sample)
             best = walk if bounds.ceiling < ceiling else best
 
-    def _take_turn(self, walk: Walk, sample: Sample) -> Positions:
+    def _take_turn(self, walk: EnsembleWalk, sample: Sample) -> Positions:
         bounds, instance = self.bounds, self.bounds.instance
         walk.state[CAP], walk.state[CHUNKS_SEEN] = bounds.ceiling, 0
         is_fitting = wander(walk, _STEPS_PER_TURN)

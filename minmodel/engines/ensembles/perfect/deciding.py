@@ -39,8 +39,8 @@ from minmodel.engines.ensembles.perfect.store import (
     NO_LIMIT,
     PAUSE_AT,
     TOP,
+    EnsembleShortcuts,
     Memo,
-    Shortcuts,
     Store,
 )
 from .trees import TreeEnumerator
@@ -73,7 +73,7 @@ RESTRICTIONS = {"bdd": GENERAL, "free-bdd": FREE, "ordered-bdd": ORDERED}
 class EnumeratorFactory:
     """Makes enumerators for samples of one instance, one at a time."""
 
-    def __init__(self, bounds: SizeBounds, family: str, shortcuts: Shortcuts) -> None:
+    def __init__(self, bounds: SizeBounds, family: str, shortcuts: EnsembleShortcuts) -> None:
         self.bounds, self.family, self.sizes = (
             bounds,
             family,
@@ -121,7 +121,7 @@ class EnumeratorFactory:
         return Ensemble(tuple(members))
 
 # %% ../../../../nbs/engines/ensembles/perfect/11_deciding.ipynb #15667106
-class _Task(NamedTuple):
+class _ProfileTask(NamedTuple):
     profile: Profile
     case: Case = ()
     firsts: range | None = None
@@ -129,7 +129,7 @@ class _Task(NamedTuple):
 
 
 class _Subproblem(NamedTuple):
-    tasks: tuple[_Task, ...] = ()
+    tasks: tuple[_ProfileTask, ...] = ()
     later_profiles: int | None = None  # the place from which they all belong to the subproblem
 
 
@@ -165,7 +165,7 @@ class SampleSearch:
     def _take_up(self, size: int, subproblem: Subproblem) -> None:
         self.held, (tasks, later) = (size, subproblem), subproblem or _Subproblem(later_profiles=0)
         self.later: int | None = later
-        self.tasks: list[_Task] = list(tasks)
+        self.tasks: list[_ProfileTask] = list(tasks)
         self.profiles: Iterator[Profile] = islice(
             self.factory.sizes.profiles(size), self.later, None
         )
@@ -175,7 +175,9 @@ class SampleSearch:
         if self.later is not None:
             drawn = list(islice(self.profiles, _PROFILES_AT_ONCE))
             self.later = self.later + len(drawn) if len(drawn) == _PROFILES_AT_ONCE else None
-            self.tasks += [_Task(each) for each in drawn if self.factory.sizes.is_needed(each)]
+            self.tasks += [
+                _ProfileTask(each) for each in drawn if self.factory.sizes.is_needed(each)
+            ]
             self.state[EFFORT] += 5000 * len(drawn)
 
     def decide(self, size: int, /, allowance: int, subproblem: Subproblem = WHOLE) -> Answer:
@@ -195,7 +197,7 @@ class SampleSearch:
                 return None
         return Refuted(self.rows)
 
-    def _work_on(self, task: _Task) -> Answer:
+    def _work_on(self, task: _ProfileTask) -> Answer:
         self.state[EFFORT] += _EFFORT_PER_CALL
         self.state[LIMIT] = max(self.state[PAUSE_AT], self.state[EFFORT]) + self.patience
         search = self.search = self.search or self._start(task)
@@ -206,14 +208,14 @@ class SampleSearch:
             return self._judge(task, self.factory.build(search))
         if verdict == REFUTED:
             self.tasks, self.search = self.tasks[1:], None
-            if task == _Task(task.profile):
+            if task == _ProfileTask(task.profile):
                 self.factory.refuted.add(task.profile)
                 self.untold.append(task.profile)
         elif self.state[EFFORT] > self.state[LIMIT]:
             self.patience *= 2
         return None
 
-    def _start(self, task: _Task) -> ProfileSearch | None:
+    def _start(self, task: _ProfileTask) -> ProfileSearch | None:
         """None means that the first member's list was not finished."""
         profile, sizes = task.profile, self.factory.sizes
         handle = self._handle(task.case, sum(profile))
@@ -245,7 +247,7 @@ class SampleSearch:
             )
         return self.loaded[2]
 
-    def _judge(self, task: _Task, ensemble: Ensemble) -> Answer:
+    def _judge(self, task: _ProfileTask, ensemble: Ensemble) -> Answer:
         instance = self.factory.bounds.instance
         wrong = outvoted_rows(ensemble, instance)
         unsettled = np.intersect1d(wrong, self.rows, assume_unique=True)
@@ -255,7 +257,9 @@ class SampleSearch:
         labels = np.flatnonzero(instance.accepts[:, row]).tolist()
         if row in dict(task.case) or len(labels) == 1:
             raise AssertionError("the search found an ensemble that does not fit its sample")
-        self.tasks[:1] = [_Task(task.profile, (*task.case, (row, label))) for label in labels]
+        self.tasks[:1] = [
+            _ProfileTask(task.profile, (*task.case, (row, label))) for label in labels
+        ]
         return None
 
     def divide(self, size: int, subproblem: Subproblem, /) -> list[Subproblem]:
@@ -272,7 +276,7 @@ class SampleSearch:
         self.held, self.tasks, self.later = (size, parts[0]), self.tasks[:1], None
         return parts
 
-    def _cut(self, task: _Task) -> list[_Task]:
+    def _cut(self, task: _ProfileTask) -> list[_ProfileTask]:
         """Tasks for what is left of the one under way. The search goes on with the first."""
         search, accepts = self.search, self.factory.bounds.instance.accepts
         if search is None or (
@@ -287,7 +291,7 @@ class SampleSearch:
 
 
 def searches_of(
-    instance: Instance, family: str, shortcuts: Shortcuts, record: Stoppable
+    instance: Instance, family: str, shortcuts: EnsembleShortcuts, record: Stoppable
 ) -> Callable[[Positions], SampleSearch]:
     """With all but its last argument, the recipe for a worker's searches."""
     return partial(SampleSearch, EnumeratorFactory(record.bounds_on(instance), family, shortcuts))

@@ -14,7 +14,7 @@ import numpy as np
 from ....core.features import Positions
 from .deciding import searches_of
 from .rows import WIDTH
-from .store import Shortcuts
+from .store import EnsembleShortcuts
 from ...kernels.columns import Columns, Integers
 from ...kernels.compiling import kernel
 from ...kernels.workspace import Workspace
@@ -72,7 +72,7 @@ class ExactEnsembles:
         self,
         bounds: SizeBounds,
         family: str,
-        shortcuts: Shortcuts,
+        shortcuts: EnsembleShortcuts,
         search_on: SearchOn | None = None,
     ) -> None:
         self.bounds, self.columns, self.effort = bounds, Columns.of(bounds.instance), 0

@@ -31,8 +31,8 @@ from minmodel.engines.ensembles.perfect.store import (
     N_ROWS,
     PILE_TOP,
     TOP,
+    EnsembleShortcuts,
     Memo,
-    Shortcuts,
     Store,
     add_errors,
     any_disjoint,
@@ -307,7 +307,7 @@ def planned_rule(
     return Rule(term, int(plan.labels[size])), cover
 
 # %% ../../../../nbs/engines/ensembles/perfect/02_parts.ipynb #cfc383e9
-def space_of(bounds: SizeBounds, shortcuts: Shortcuts) -> MemberSpace:
+def space_of(bounds: SizeBounds, shortcuts: EnsembleShortcuts) -> MemberSpace:
     """A new member space on all the rows of an instance, of which there are at most 256."""
     sample = sample_of(bounds, Columns.of(bounds.instance), np.arange(bounds.instance.n_rows))
     store = Store.within(bounds.memory_limit // 2, shortcuts, bounds.stop_flag)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ....core.instance import Instance
 from .diagrams import chained_size
-from .store import Shortcuts
+from .store import EnsembleShortcuts
 
 # %% ../../../../nbs/engines/ensembles/perfect/08_profiles.ipynb #324d8657
 Profile = tuple[int, ...]
@@ -39,10 +39,10 @@ class Sizes(NamedTuple):
     family: str
     constant: int  # the size of a member with no test
     stump: int  # and with one
-    shortcuts: Shortcuts
+    shortcuts: EnsembleShortcuts
 
     @classmethod
-    def of(cls, family: str, instance: Instance, shortcuts: Shortcuts) -> Sizes:
+    def of(cls, family: str, instance: Instance, shortcuts: EnsembleShortcuts) -> Sizes:
         constant = 1 if family in ("tree", "set", "list") else instance.n_classes
         return cls(family, constant, constant + 1 + (family == "list"), shortcuts)
 

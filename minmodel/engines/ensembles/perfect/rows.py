@@ -16,7 +16,7 @@ from numba.core import cgutils, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ...kernels.bitsets import Bits
-from ...kernels.workspace import INT64, Span
+from ...kernels.workspace import INT64, SpanType
 
 # %% ../../../../nbs/engines/ensembles/perfect/00_rows.ipynb #68a6bb25
 Rows = int
@@ -74,7 +74,7 @@ class _RowsModel(models.PrimitiveModel):
         super().__init__(manager, kind, _VECTOR)
 
 
-ROWS_TYPE, LINE_TYPE = _RowsType(), Span(types.uint64)
+ROWS_TYPE, LINE_TYPE = _RowsType(), SpanType(types.uint64)
 
 
 def _declare(function: Any, takes: tuple[Any, ...], gives: Any, emit: Callable[..., Any]) -> None:

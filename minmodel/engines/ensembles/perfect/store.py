@@ -6,9 +6,9 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['TOP', 'PILE_TOP', 'EFFORT', 'LIMIT', 'PAUSE_AT', 'IS_FULL', 'N_ROWS', 'NO_LIMIT', 'Shortcuts', 'Store', 'is_halted',
-           'push', 'just', 'add_errors', 'enter', 'ask', 'survivors', 'any_survivor', 'any_disjoint', 'keep_minimal',
-           'tidy', 'make_room', 'Memo', 'recall', 'remember']
+__all__ = ['TOP', 'PILE_TOP', 'EFFORT', 'LIMIT', 'PAUSE_AT', 'IS_FULL', 'N_ROWS', 'NO_LIMIT', 'EnsembleShortcuts', 'Store',
+           'is_halted', 'push', 'just', 'add_errors', 'enter', 'ask', 'survivors', 'any_survivor', 'any_disjoint',
+           'keep_minimal', 'tidy', 'make_room', 'Memo', 'recall', 'remember']
 
 # %% ../../../../nbs/engines/ensembles/perfect/01_store.ipynb #bb38672d
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ from ...search.size_bounds import StopFlag, is_raised
 
 # %% ../../../../nbs/engines/ensembles/perfect/01_store.ipynb #5822ebd1
 @dataclass(frozen=True, eq=False)
-class Shortcuts(Workspace):
+class EnsembleShortcuts(Workspace):
     """Which of the ensemble engine's shortcuts to use."""
 
     minimal_only: bool = True
@@ -67,11 +67,11 @@ class Store(Workspace):
     asked: Integers  # the rows of the current question to an index
     tally: Integers  # scratch for sorting
     state: Integers
-    shortcuts: Shortcuts
+    shortcuts: EnsembleShortcuts
     stop_flag: StopFlag
 
     @classmethod
-    def within(cls, memory: int, shortcuts: Shortcuts, stop_flag: StopFlag) -> Store:
+    def within(cls, memory: int, shortcuts: EnsembleShortcuts, stop_flag: StopFlag) -> Store:
         room = 4 + memory // 72
         grids = empty_lines(room), empty_lines(room // 4), empty_lines(room + WIDTH)
         asked, tally = np.zeros((2, WIDTH + 4), np.int64)

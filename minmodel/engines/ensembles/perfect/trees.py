@@ -44,7 +44,9 @@ from ...trees.perfect.nogoods import find_hull
 from ...trees.perfect.search import TreeSearch, common_class, solve
 
 # %% ../../../../nbs/engines/ensembles/perfect/03_trees.ipynb #dfbb693e
-_FOR_SMALL_TREES = single.Shortcuts(cliques=False, peeling=False)  # these pay on large ones only
+_FOR_SMALL_TREES = single.TreeShortcuts(
+    cliques=False, peeling=False
+)  # these pay on large ones only
 
 
 @dataclass(frozen=True, eq=False)

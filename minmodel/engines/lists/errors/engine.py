@@ -12,20 +12,22 @@ from ....core.costs import Costs
 from ....core.goals import Goal
 from ....core.instance import Instance
 from ...generic import implicit_hitting
-from .any_size import AnySize
+from .any_size import AnySizeRules
 from .exact import OptimalRules
 from .heuristic import heuristic_for
-from .terms import Shortcuts
+from .terms import RuleCostShortcuts
 from ...search.pareto_front import NEVER, ParetoFront, Target
 from ...search.portfolio import Portfolio, enter_constant
 
 # %% ../../../../nbs/engines/lists/errors/14_engine.ipynb #e1ccee70
 def portfolio(front: ParetoFront, family: str) -> Portfolio:
     """The workers for a goal on lists or on sets."""
-    exact = OptimalRules(front, family, Shortcuts())
+    exact = OptimalRules(front, family, RuleCostShortcuts())
     heuristic = heuristic_for(front, family, exact.is_near)
     return Portfolio(
-        [AnySize(exact), exact], [heuristic], [implicit_hitting.ImplicitHittingSets(front, family)]
+        [AnySizeRules(exact), exact],
+        [heuristic],
+        [implicit_hitting.ImplicitHittingSets(front, family)],
     )
 
 

@@ -11,20 +11,27 @@ from functools import cached_property, partial
 from ...kernels.bitsets import NONE
 from .blocks import BlockTable
 from .lists import ListRoots
-from .questions import BELOW, FROM, TO, TURN, Question, Roots
+from .questions import BELOW, FROM, TO, TURN, Roots, SizeQuestion
 from .sets import SetRoots
-from .terms import EFFORT, END, FOUND, PAUSE_AT, PAUSED, Shortcuts
-from ...parallel.branches import Explorer, Proof, Proofs, Task
+from minmodel.engines.lists.errors.terms import (
+    EFFORT,
+    END,
+    FOUND,
+    PAUSE_AT,
+    PAUSED,
+    RuleCostShortcuts,
+)
+from ...parallel.branches import BranchExplorer, Proof, Proofs, Task
 from ...search.pareto_front import ParetoFront, Target
 
 # %% ../../../../nbs/engines/lists/errors/06_exact.ipynb #db79ae35
 _EFFORT_PER_QUESTION, _EFFORT_PER_ROOT = 100_000, 10_000
 
 
-class RuleExplorer(Explorer):
+class RuleExplorer(BranchExplorer):
     """The search for lists or for sets, on one front."""
 
-    def __init__(self, front: ParetoFront, family: str, shortcuts: Shortcuts) -> None:
+    def __init__(self, front: ParetoFront, family: str, shortcuts: RuleCostShortcuts) -> None:
         super().__init__(front)
         self.family, self.shortcuts = family, shortcuts
 
@@ -32,16 +39,16 @@ class RuleExplorer(Explorer):
     def table(self) -> BlockTable:
         return BlockTable(self.front, self.family)
 
-    def begin(self, task: Task, below: int) -> "_Attempt":
+    def begin(self, task: Task, below: int) -> "_RuleAttempt":
         self.effort += _EFFORT_PER_QUESTION
         at_outset, *bounds = task.terms
-        question = Question.of(self.front, self.table, self.shortcuts, bounds, at_outset)
+        question = SizeQuestion.of(self.front, self.table, self.shortcuts, bounds, at_outset)
         roots = SetRoots if self.family == "set" else ListRoots
-        return _Attempt(self, question, roots(question, self.front.memory_limit // 8))
+        return _RuleAttempt(self, question, roots(question, self.front.memory_limit // 8))
 
 
-class _Attempt:
-    def __init__(self, explorer: RuleExplorer, question: Question, roots: Roots) -> None:
+class _RuleAttempt:
+    def __init__(self, explorer: RuleExplorer, question: SizeQuestion, roots: Roots) -> None:
         self.explorer, self.question, self.roots = explorer, question, roots
         self.group = len(question.walk.blocks.rows_of)
         self.count, self.paused_in = roots.count * roots.turns * self.group, NONE
@@ -85,7 +92,7 @@ _GROWTH, _WITHIN_REACH = 5, 10**11  # of the effort from size to size, seldom le
 class OptimalRules:
     """The exact search for lists or sets, as a worker."""
 
-    def __init__(self, front: ParetoFront, family: str, shortcuts: Shortcuts) -> None:
+    def __init__(self, front: ParetoFront, family: str, shortcuts: RuleCostShortcuts) -> None:
         self.front, self.family, self.shortcuts = front, family, shortcuts
         make = partial(RuleExplorer, family=family, shortcuts=shortcuts)
         self.explorer = make(front)

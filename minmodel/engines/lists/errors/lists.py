@@ -37,7 +37,7 @@ from minmodel.engines.lists.errors.questions import (
     OWN_FIELDS,
     PAID,
     TURN,
-    Question,
+    SizeQuestion,
     confine,
     is_wanted,
     order_early_rule,
@@ -123,7 +123,7 @@ _LEAST_BUDGET_KEPT = 3  # below it, solving is as quick as looking up
 
 @dataclass(frozen=True, eq=False)
 class _ListSearch(Workspace):
-    question: Question
+    question: SizeQuestion
     left: Bits  # per level
     cache: _ListBoundCache
 
@@ -165,7 +165,7 @@ def _descend(search: _ListSearch, level: int) -> bool:
 
 # %% ../../../../nbs/engines/lists/errors/04_lists.ipynb #ea1f4642
 @helper
-def _is_repeat(question: Question, level: int, length: int, label: int, default: int) -> bool:
+def _is_repeat(question: SizeQuestion, level: int, length: int, label: int, default: int) -> bool:
     if not question.walk.shortcuts.symmetry:
         return False
     can_trade = length == 1 and default != NONE
@@ -196,7 +196,7 @@ def _lay_chunks(search: _ListSearch, level: int, label: int, default: int) -> No
 
 
 @helper
-def _cost_of_default(question: Question, level: int) -> int:
+def _cost_of_default(question: SizeQuestion, level: int) -> int:
     node = question.nodes[level]
     return int(node[PAID] + node[_WORST] - question.gains[level][question.state[DEFAULT]])
 
@@ -268,7 +268,7 @@ def _advance(search: _ListSearch) -> int:
 class ListRoots:
     """The search for lists, which has one root."""
 
-    def __init__(self, question: Question, memory: int) -> None:
+    def __init__(self, question: SizeQuestion, memory: int) -> None:
         blocks, size = question.walk.blocks, question.size
         cache = _ListBoundCache.within(memory, len(blocks.everything), size)
         self.search = _ListSearch(question, np.tile(blocks.everything, (size, 1)), cache)

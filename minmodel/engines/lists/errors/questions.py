@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['BELOW', 'LEVEL', 'DEFAULT', 'FROM', 'TO', 'BASE', 'LABEL', 'PAID', 'HELPED', 'TURN', 'OWN_FIELDS', 'Question',
+__all__ = ['BELOW', 'LEVEL', 'DEFAULT', 'FROM', 'TO', 'BASE', 'LABEL', 'PAID', 'HELPED', 'TURN', 'OWN_FIELDS', 'SizeQuestion',
            'is_wanted', 'confine', 'Roots', 'order_early_rule', 'order_last_rule', 'take_last_rule', 'sum_of_largest']
 
 # %% ../../../../nbs/engines/lists/errors/03_questions.ipynb #609c57fe
@@ -33,8 +33,8 @@ from minmodel.engines.lists.errors.terms import (
     MOST_BAD,
     NEED,
     PLENTY,
-    Shortcuts,
-    Walk,
+    RuleCostShortcuts,
+    TermWalk,
 )
 from ...search.pareto_front import ParetoFront
 
@@ -44,10 +44,10 @@ BASE, LABEL, PAID, HELPED, TURN, OWN_FIELDS = range(6)  # a node; a search adds 
 
 
 @dataclass(frozen=True, eq=False)
-class Question(Workspace):
+class SizeQuestion(Workspace):
     """A size, the bounds for all smaller ones, and the model that is being put together."""
 
-    walk: Walk
+    walk: TermWalk
     size: int
     longest: int  # term
     bounds: Counts  # per size
@@ -60,14 +60,14 @@ class Question(Workspace):
         cls,
         front: ParetoFront,
         table: BlockTable,
-        shortcuts: Shortcuts,
+        shortcuts: RuleCostShortcuts,
         bounds: Sequence[int],
         below: int,
-    ) -> Question:
+    ) -> SizeQuestion:
         """The question for the first size that has no bound."""
         blocks, memory, size = table.blocks, front.memory_limit // 8, len(bounds)
         chunks = len(blocks.words) * (blocks.n_classes if table.family == "set" else 1)
-        walk = Walk.of(blocks, shortcuts, size, chunks, memory, front.stop_flag)
+        walk = TermWalk.of(blocks, shortcuts, size, chunks, memory, front.stop_flag)
         longest = min(size, front.goal.max_rule_length or size, len(table.features))
         state = np.array([below, 0, 0, 0, PLENTY], np.int64)
         nodes = np.zeros((size, OWN_FIELDS + 2), np.int64)
@@ -85,13 +85,13 @@ class Question(Workspace):
 
 # %% ../../../../nbs/engines/lists/errors/03_questions.ipynb #40747aca
 @helper
-def is_wanted(question: Question, level: int, turn: int) -> bool:
+def is_wanted(question: SizeQuestion, level: int, turn: int) -> bool:
     group, state = len(question.walk.blocks.rows_of), question.state
     return bool(level > 0 or (state[FROM] < (turn + 1) * group and turn * group < state[TO]))
 
 
 @helper
-def confine(question: Question, level: int) -> None:
+def confine(question: SizeQuestion, level: int) -> None:
     """Leave out the unwanted branches of the turn that has just started."""
     if level == 0:
         walk = question.walk
@@ -114,7 +114,7 @@ class Roots(Protocol):
 
 # %% ../../../../nbs/engines/lists/errors/03_questions.ipynb #4c60ea0a
 @helper
-def _support(question: Question, smaller: int) -> int:
+def _support(question: SizeQuestion, smaller: int) -> int:
     """What the parts must be worth without which the model would have a smaller size."""
     if not question.walk.shortcuts.support:
         return 0
@@ -122,7 +122,9 @@ def _support(question: Question, smaller: int) -> int:
 
 
 @helper
-def order_early_rule(question: Question, node: Integers, length: int, size: int, rest: int) -> None:
+def order_early_rule(
+    question: SizeQuestion, node: Integers, length: int, size: int, rest: int
+) -> None:
     """Order terms for a rule of some size, which rules of the size `rest` will follow."""
     order = question.walk.orders[node[BASE]]
     alone, together = _support(question, question.size - size), _support(question, rest + 1)
@@ -132,7 +134,7 @@ def order_early_rule(question: Question, node: Integers, length: int, size: int,
 
 # %% ../../../../nbs/engines/lists/errors/03_questions.ipynb #79d68340
 @helper
-def order_last_rule(question: Question, node: Integers, length: int, cost_without: int) -> None:
+def order_last_rule(question: SizeQuestion, node: Integers, length: int, cost_without: int) -> None:
     order = question.walk.orders[node[BASE]]
     order[LENGTH], order[LEAST_GOOD], order[MOST_BAD] = length, 0, PLENTY
     order[NEED] = cost_without - question.state[BELOW] + 1
@@ -140,7 +142,7 @@ def order_last_rule(question: Question, node: Integers, length: int, cost_withou
 
 
 @helper
-def take_last_rule(question: Question, node: Integers, cost_without: int) -> bool:
+def take_last_rule(question: SizeQuestion, node: Integers, cost_without: int) -> bool:
     """Whether the term just found makes a new best model. If so, its cost is the new `BELOW`."""
     order = question.walk.orders[node[BASE]]
     cost = cost_without - order[GOOD] + order[BAD]

@@ -28,7 +28,7 @@ from minmodel.engines.lists.errors.questions import (
     OWN_FIELDS,
     PAID,
     TURN,
-    Question,
+    SizeQuestion,
     confine,
     is_wanted,
     order_early_rule,
@@ -69,7 +69,7 @@ _NO_CAP = 2**52
 
 @dataclass(frozen=True, eq=False)
 class _SetSearch(Workspace):
-    question: Question
+    question: SizeQuestion
     answers: Bits  # per level and class, the rows that get this class; the others are silent
     cover: Bits
     unplaced: Integers  # per length, the terms still to be chosen
@@ -85,7 +85,7 @@ def _rows_with(search: _SetSearch, level: int, label: int) -> Bits:
 
 
 @helper
-def _gain_needed(question: Question, node: Integers) -> int:
+def _gain_needed(question: SizeQuestion, node: Integers) -> int:
     return int(node[PAID] + node[_EXPOSED] - question.state[BELOW] + 1)
 
 # %% ../../../../nbs/engines/lists/errors/05_sets.ipynb #39138f53
@@ -292,7 +292,7 @@ def _shapes(literals: int, longest: int) -> Iterator[tuple[int, ...]]:
 class SetRoots:
     """The search for sets, which has a root for each shape and default."""
 
-    def __init__(self, question: Question, memory: int) -> None:
+    def __init__(self, question: SizeQuestion, memory: int) -> None:
         blocks, size, classes = question.walk.blocks, question.size, question.walk.blocks.n_classes
         if size * classes * blocks.everything.nbytes > memory:
             raise MemoryError

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Reals', 'CELLS_READ', 'Grower', 'roll', 'grow_term']
+__all__ = ['Reals', 'CELLS_READ', 'ListGrower', 'roll', 'grow_term']
 
 # %% ../../../../nbs/engines/lists/heuristics/01_growing.ipynb #43fc4cdf
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ CELLS_READ, _DICE = range(2)  # the counters
 
 
 @dataclass(frozen=True, eq=False)
-class Grower(Workspace):
+class ListGrower(Workspace):
     """A term, and the rows that have a stake in it."""
 
     columns: Columns
@@ -40,7 +40,7 @@ class Grower(Workspace):
     stop_flag: StopFlag
 
     @classmethod
-    def of(cls, columns: Columns, longest: int, dice: int, stop_flag: StopFlag) -> Grower:
+    def of(cls, columns: Columns, longest: int, dice: int, stop_flag: StopFlag) -> ListGrower:
         """A grower for terms of at most this length. Any positive `dice` starts the generator."""
         term, rows = np.empty(longest, np.int64), np.empty_like(columns.labels)
         worth, stakes = np.empty((2, len(rows)))
@@ -49,14 +49,14 @@ class Grower(Workspace):
 
 # %% ../../../../nbs/engines/lists/heuristics/01_growing.ipynb #4f9c9b2a
 @helper
-def roll(grower: Grower, sides: int) -> int:
+def roll(grower: ListGrower, sides: int) -> int:
     """A number from 0 to `sides` - 1."""
     grower.counters[_DICE] = grower.counters[_DICE] * 48271 % 0x7FFFFFFF
     return int(grower.counters[_DICE] * sides >> 31)
 
 # %% ../../../../nbs/engines/lists/heuristics/01_growing.ipynb #c3ef97f7
 @helper
-def _tally(grower: Grower, column: int, count: int, total: float) -> None:
+def _tally(grower: ListGrower, column: int, count: int, total: float) -> None:
     codes, by_code = grower.columns.codes[column], grower.by_code
     if grower.columns.levels[column] == 2:
         ones = 0.0
@@ -69,7 +69,7 @@ def _tally(grower: Grower, column: int, count: int, total: float) -> None:
 
 
 @helper
-def _best_literal(grower: Grower, count: int, seed: int, total: float) -> int:
+def _best_literal(grower: ListGrower, count: int, seed: int, total: float) -> int:
     """The literal that raises the covered stakes most, or NONE if none does."""
     columns, best, most = grower.columns, NONE, 0.0
     width = len(columns.codes)
@@ -97,7 +97,7 @@ def _best_literal(grower: Grower, count: int, seed: int, total: float) -> int:
 
 # %% ../../../../nbs/engines/lists/heuristics/01_growing.ipynb #e2dcd076
 @helper
-def _keep_covered(grower: Grower, symbol: int, count: int) -> int:
+def _keep_covered(grower: ListGrower, symbol: int, count: int) -> int:
     """Move the rows on which a literal holds to the front. Gives their number."""
     rows, kept = grower.rows, 0
     for place in range(count):
@@ -109,7 +109,7 @@ def _keep_covered(grower: Grower, symbol: int, count: int) -> int:
 
 
 @helper
-def _lengthen(grower: Grower, length: int, count: int, seed: int) -> int:
+def _lengthen(grower: ListGrower, length: int, count: int, seed: int) -> int:
     for index in range(length):
         count = _keep_covered(grower, grower.term[index], count)
     while length < len(grower.term):
@@ -128,7 +128,7 @@ def _lengthen(grower: Grower, length: int, count: int, seed: int) -> int:
 
 # %% ../../../../nbs/engines/lists/heuristics/01_growing.ipynb #14e2ff5d
 @helper
-def _covered_worth(grower: Grower, length: int, count: int, skipped: int) -> float:
+def _covered_worth(grower: ListGrower, length: int, count: int, skipped: int) -> float:
     for index in range(length):
         if index != skipped:
             count = _keep_covered(grower, grower.term[index], count)
@@ -139,7 +139,7 @@ def _covered_worth(grower: Grower, length: int, count: int, skipped: int) -> flo
 
 
 @helper
-def grow_term(grower: Grower, length: int, count: int, seed: int) -> int:
+def grow_term(grower: ListGrower, length: int, count: int, seed: int) -> int:
     """Improve the first literals of `term` for the first rows of `rows`.
 
     Gives the new length, or 0 if the rule is not worth its price.

@@ -30,7 +30,7 @@ from ...kernels.columns import Columns, Integers
 from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
 from ..flat import centre_thresholds, flattened, holds, list_of_symbols
-from .growing import CELLS_READ, Grower, Reals, grow_term, roll
+from .growing import CELLS_READ, ListGrower, Reals, grow_term, roll
 from ...search.size_bounds import SizeBounds, is_raised
 
 # %% ../../../../nbs/engines/lists/heuristics/02_local.ipynb #29e7fdcc
@@ -39,7 +39,7 @@ _RULES, _SIZE, _DEFAULT, _RECORD, _STEPS = range(5)  # the cells of _CandidateLi
 
 @dataclass(frozen=True, eq=False)
 class _CandidateList(Workspace):
-    grower: Grower
+    grower: ListGrower
     everything: Bits
     accepts: Bits  # per class
     order: Integers  # the slots of the rules, and then the free slots
@@ -278,7 +278,9 @@ class LocalLists:
         longest = max(len(term) for term, _ in rules) + _SPARE_LITERALS
         if 8 * slots * (len(everything) + longest) > self.bounds.memory_limit // 16:
             return None
-        grower = Grower.of(self.columns, longest, 1 + 7919 * self.episodes, self.bounds.stop_flag)
+        grower = ListGrower.of(
+            self.columns, longest, 1 + 7919 * self.episodes, self.bounds.stop_flag
+        )
         best = np.resize(flattened(self.best, instance.table), 2 * size)
         default = rules[-1].label if resumes else self.columns.labels[roll(grower, instance.n_rows)]
         return _CandidateList(

@@ -16,7 +16,7 @@ from numba.extending import lower_builtin, register_jitable, type_callable
 
 from ...kernels.bitsets import ALL_BITS, NO_BITS, Bits, Word, popcount
 from ...kernels.compiling import inlined
-from ...kernels.workspace import INT64, Span
+from ...kernels.workspace import INT64, SpanType
 
 # %% ../../../../nbs/engines/lists/perfect/00_lanes.ipynb #4652f02b
 @inlined
@@ -112,12 +112,12 @@ def _clear_lanes(lanes: int) -> Callable[[Bits, int, Word, Word], Word]:
 
     @type_callable(clear)
     def _type(_: Any) -> Any:
-        expected = Span(types.uint64), types.int64, types.uint64, types.uint64
+        expected = SpanType(types.uint64), types.int64, types.uint64, types.uint64
         return lambda words, start, probe, flip: (
             types.uint64 if (words, start, probe, flip) == expected else None
         )
 
-    @lower_builtin(clear, Span, types.int64, types.uint64, types.uint64)
+    @lower_builtin(clear, SpanType, types.int64, types.uint64, types.uint64)
     def _lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         words, start, probe, flip = arguments
         if config.BOUNDSCHECK:  # type: ignore[attr-defined]

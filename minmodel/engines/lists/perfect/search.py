@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Shortcuts', 'ListSearch', 'write_default', 'has_too_many_classes', 'open_node', 'next_listing', 'choose_rows',
+__all__ = ['ListShortcuts', 'ListSearch', 'write_default', 'has_too_many_classes', 'open_node', 'next_listing', 'choose_rows',
            'take_note', 'add_wrong_row']
 
 # %% ../../../../nbs/engines/lists/perfect/04_search.ipynb #9b606a19
@@ -56,7 +56,7 @@ from ...search.size_bounds import StopFlag
 
 # %% ../../../../nbs/engines/lists/perfect/04_search.ipynb #1832d815
 @dataclass(frozen=True, eq=False)
-class Shortcuts(Workspace):
+class ListShortcuts(Workspace):
     """Which of the list engine's shortcuts to use."""
 
     known_cores: bool = True
@@ -87,7 +87,7 @@ class ListSearch(Workspace):
     activity: Integers  # per row
     ranking: Integers  # the rows, most active first
     first_tries: Integers  # per budget, the rows to start with, in fifths
-    shortcuts: Shortcuts
+    shortcuts: ListShortcuts
 
     @classmethod
     def of(
@@ -96,7 +96,7 @@ class ListSearch(Workspace):
         cores: Cores,
         activity: Integers,
         first_tries: Integers,
-        shortcuts: Shortcuts,
+        shortcuts: ListShortcuts,
         stop_flag: StopFlag,
     ) -> ListSearch:
         budgets = len(cores.fronts)

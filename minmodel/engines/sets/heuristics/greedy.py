@@ -30,7 +30,7 @@ from ...search.size_bounds import SizeBounds, is_raised
 from minmodel.engines.sets.heuristics.growing import (
     FORBIDDEN,
     PER_WEIGHT,
-    Grower,
+    SetGrower,
     grow_term,
     list_covered,
     roll,
@@ -117,7 +117,7 @@ _COST, _BEST_COST, _UNCOVERED, _MOVES, _LAST_SUCCESS = range(5)
 
 @dataclass(frozen=True, eq=False)
 class _Walk(Workspace):
-    grower: Grower
+    grower: SetGrower
     default: int
     n_paths: int  # the slots that are filled at first
     slots: _Slots
@@ -287,7 +287,7 @@ def _start_walk(
     weights[:] = ~columns.accepts[default]
     state = np.array([0, cost_of(paths), weights.sum(), 0, 0], np.int64)
     books = losses, births, weights, counts, slot_sums, owners, state
-    return _Walk(Grower.of(bounds, columns, longest), default, len(paths), slots, best, *books)
+    return _Walk(SetGrower.of(bounds, columns, longest), default, len(paths), slots, best, *books)
 
 
 def _best_candidates(walk: _Walk) -> list[CandidateRule]:

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['FORBIDDEN', 'PER_WEIGHT', 'Grower', 'roll', 'gain_of', 'list_covered', 'grow_term', 'shorten_term']
+__all__ = ['FORBIDDEN', 'PER_WEIGHT', 'SetGrower', 'roll', 'gain_of', 'list_covered', 'grow_term', 'shorten_term']
 
 # %% ../../../../nbs/engines/sets/heuristics/00_growing.ipynb #432e2d79
 import math
@@ -27,7 +27,7 @@ FORBIDDEN, PER_WEIGHT = 1, 2**32
 
 
 @dataclass(frozen=True, eq=False)
-class Grower(Workspace):
+class SetGrower(Workspace):
     """Scratch for growing terms."""
 
     columns: Columns
@@ -43,7 +43,7 @@ class Grower(Workspace):
     stop_flag: StopFlag
 
     @classmethod
-    def of(cls, bounds: SizeBounds, columns: Columns, longest: int) -> Grower:
+    def of(cls, bounds: SizeBounds, columns: Columns, longest: int) -> SetGrower:
         worths, rows, rejections = np.zeros((3, bounds.instance.n_rows), np.int64)
         by_code, term = np.zeros_like(columns.tally), np.zeros(longest, np.int64)
         best_literal, dice, cells_read = np.ones((3, 1), np.int64)
@@ -52,7 +52,7 @@ class Grower(Workspace):
 
 
 @helper
-def roll(grower: Grower, sides: int) -> int:
+def roll(grower: SetGrower, sides: int) -> int:
     """A number below `sides`, from a sequence that is the same on every machine."""
     grower.dice[0] = grower.dice[0] * 48271 % 2147483647
     return int(grower.dice[0] % sides)
@@ -67,7 +67,7 @@ def gain_of(kept: int, left: int, weight: int, forbidden: int) -> float:
 
 
 @helper
-def _consider(grower: Grower, literal: int, kept: int, total: int, luck: float) -> None:
+def _consider(grower: SetGrower, literal: int, kept: int, total: int, luck: float) -> None:
     left, forbidden = kept % PER_WEIGHT, total % PER_WEIGHT
     if left < forbidden:
         gain = luck * gain_of(kept // PER_WEIGHT, left, total // PER_WEIGHT, forbidden)
@@ -76,7 +76,7 @@ def _consider(grower: Grower, literal: int, kept: int, total: int, luck: float) 
 
 
 @helper
-def _consider_column(grower: Grower, column: int, seed: int, count: int) -> None:
+def _consider_column(grower: SetGrower, column: int, seed: int, count: int) -> None:
     codes, by_code, total = grower.columns.codes[column], grower.by_code, 0
     for place in range(count):
         row = grower.rows[place]
@@ -100,7 +100,7 @@ def _consider_column(grower: Grower, column: int, seed: int, count: int) -> None
 
 # %% ../../../../nbs/engines/sets/heuristics/00_growing.ipynb #a47b60bc
 @helper
-def _keep_rows(grower: Grower, literal: int, count: int) -> int:
+def _keep_rows(grower: SetGrower, literal: int, count: int) -> int:
     rows, kept = grower.rows, 0
     for place in range(count):
         row = rows[kept] = rows[place]
@@ -110,7 +110,7 @@ def _keep_rows(grower: Grower, literal: int, count: int) -> int:
 
 
 @helper
-def list_covered(grower: Grower, term: Integers, length: int) -> int:
+def list_covered(grower: SetGrower, term: Integers, length: int) -> int:
     """Put the rows that a term covers first in `grower.rows`. Gives their number."""
     count = len(grower.rows)
     for row in range(count):
@@ -121,7 +121,7 @@ def list_covered(grower: Grower, term: Integers, length: int) -> int:
 
 
 @helper
-def _has_forbidden(grower: Grower, count: int) -> bool:
+def _has_forbidden(grower: SetGrower, count: int) -> bool:
     place = 0
     while place < count and grower.worths[grower.rows[place]] != FORBIDDEN:
         place += 1
@@ -129,7 +129,7 @@ def _has_forbidden(grower: Grower, count: int) -> bool:
 
 
 @helper
-def grow_term(grower: Grower, seed: int) -> int:
+def grow_term(grower: SetGrower, seed: int) -> int:
     """Write a pure term to `grower.term`. Gives its length, or NONE if too long or stopped."""
     length = 0
     count = list_covered(grower, grower.term, length)
@@ -146,14 +146,14 @@ def grow_term(grower: Grower, seed: int) -> int:
 
 # %% ../../../../nbs/engines/sets/heuristics/00_growing.ipynb #f4c95a76
 @helper
-def _count_rejections(grower: Grower, literal: int, sign: int) -> None:
+def _count_rejections(grower: SetGrower, literal: int, sign: int) -> None:
     for row in range(len(grower.rejections)):
         grower.rejections[row] += sign * (not holds_on(grower.columns, literal, row))
     grower.cells_read[0] += len(grower.rejections) // 2
 
 
 @helper
-def _is_needed(grower: Grower, literal: int) -> bool:
+def _is_needed(grower: SetGrower, literal: int) -> bool:
     for row in range(len(grower.rejections)):
         is_critical = (grower.rejections[row] == 1) & (grower.worths[row] == FORBIDDEN)
         if is_critical and not holds_on(grower.columns, literal, row):
@@ -162,7 +162,7 @@ def _is_needed(grower: Grower, literal: int) -> bool:
 
 
 @helper
-def shorten_term(grower: Grower, length: int) -> int:
+def shorten_term(grower: SetGrower, length: int) -> int:
     """Drop the literals that the pure `grower.term` can do without. Gives its new length."""
     term, kept = grower.term, 0
     for row in range(len(grower.rejections)):

@@ -31,7 +31,7 @@ from ...kernels.workspace import Workspace
 from ...search.size_bounds import StopFlag, Stoppable, is_raised
 from minmodel.engines.sets.perfect.weights import (
     UNIT,
-    Shortcuts,
+    SetShortcuts,
     byte_tables,
     clear_planes,
     common_weight,
@@ -41,7 +41,7 @@ from minmodel.engines.sets.perfect.weights import (
 
 # %% ../../../../nbs/engines/sets/perfect/03_closing.ipynb #70720c86
 @dataclass(frozen=True, eq=False)
-class _Sieve(Workspace):
+class _TermSieve(Workspace):
     covers: Bits
     lengths: Integers
     slots: SmallIntegers  # a hash table of terms, or NONE
@@ -49,7 +49,7 @@ class _Sieve(Workspace):
 
 
 @kernel
-def _sift(sieve: _Sieve) -> None:
+def _sift(sieve: _TermSieve) -> None:
     covers, slots = sieve.covers, sieve.slots
     for term in range(len(covers)):
         if is_raised(sieve.stop_flag):
@@ -64,7 +64,7 @@ def _sift(sieve: _Sieve) -> None:
 def _distinct_terms(record: Stoppable, covers: Bits, lengths: Integers) -> SmallIntegers:
     """The first shortest term for each set of rows."""
     slots = np.full(2 * len(covers) + 1, NONE, np.int32)
-    _sift(_Sieve(covers, lengths, slots, record.stop_flag))
+    _sift(_TermSieve(covers, lengths, slots, record.stop_flag))
     record.checkpoint()
     return np.sort(slots[slots != NONE])
 
@@ -87,7 +87,7 @@ class CoverSearch(Workspace):
     chosen: Integers  # per depth
     planes: Bits
     state: Integers
-    shortcuts: Shortcuts
+    shortcuts: SetShortcuts
     stop_flag: StopFlag
 
     @classmethod
@@ -99,7 +99,7 @@ class CoverSearch(Workspace):
         weights: Integers,  # per row; they leave none of these terms a negative slack
         *,
         budget: int,
-        shortcuts: Shortcuts,
+        shortcuts: SetShortcuts,
     ) -> CoverSearch:
         uncovered = np.tile(pack(np.ones(len(weights), bool)), (len(weights) + 1, 1))
         gaps, n_usable, branch_rows, chosen = np.full((4, len(uncovered)), NONE, np.int64)

@@ -18,7 +18,7 @@ from ...search.deepening import spread
 from ...search.sample import Sample, sample_of
 from ...search.size_bounds import SizeBounds
 from .generation import Generation
-from .weights import Shortcuts
+from .weights import SetShortcuts
 from ..terms import CandidateRule, cost_of, covers_of
 
 # %% ../../../../nbs/engines/sets/perfect/07_covers.ipynb #50ea3171
@@ -27,7 +27,7 @@ class Setting(NamedTuple):
 
     bounds: SizeBounds
     columns: Columns
-    shortcuts: Shortcuts
+    shortcuts: SetShortcuts
     whole_sample: Callable[[], Sample] | None  # None if the rows are lazy
 
 

@@ -18,7 +18,7 @@ from ...search.deepening import Refuted
 from ...search.size_bounds import Stoppable
 from ...search.subproblems import WHOLE, Subproblem
 from .closing import DEPTH, CoverSearch, search_covers
-from .weights import Shortcuts
+from .weights import SetShortcuts
 
 # %% ../../../../nbs/engines/sets/perfect/04_dividing.ipynb #80fda94c
 class Gap(NamedTuple):
@@ -28,14 +28,14 @@ class Gap(NamedTuple):
     lengths: Integers
     weights: Integers
     budget: int
-    shortcuts: Shortcuts
+    shortcuts: SetShortcuts
 
     def searches(self, record: Stoppable) -> Callable[[Positions], "GapSearch"]:
         """The recipe for a worker's search. The rows are fixed already."""
         return lambda _: GapSearch(self, record)
 
 
-class _Node(NamedTuple):
+class _CoverNode(NamedTuple):
     chosen: tuple[int, ...]
     uncovered: bytes
     gap: int
@@ -71,20 +71,20 @@ class GapSearch:
             return Refuted(np.arange(0))
         return [*self.above, *search.cover] if search.is_covered else None
 
-    def _take_up(self, node: _Node) -> None:
+    def _take_up(self, node: _CoverNode) -> None:
         search, terms = self.search, np.frombuffer(node.terms, np.int32)
         search.terms[: len(terms)], search.n_usable[0] = terms, len(terms)
         search.uncovered[0], search.gaps[0] = np.frombuffer(node.uncovered, np.uint64), node.gap
         search.state[DEPTH], search.branch_rows[0], self.above = 0, NONE, node.chosen
 
-    def _node(self, depth: int, n_terms: int) -> _Node:
+    def _node(self, depth: int, n_terms: int) -> _CoverNode:
         search = self.search
         chosen = (*self.above, *search.chosen[:depth].tolist())
         uncovered, terms = search.uncovered[depth].tobytes(), search.terms[:n_terms].tobytes()
-        return _Node(chosen, uncovered, int(search.gaps[depth]), terms)
+        return _CoverNode(chosen, uncovered, int(search.gaps[depth]), terms)
 
     def divide(self, _: object, subproblem: Subproblem, /) -> list[Subproblem]:
-        search, parts, kept = self.search, list[_Node](), None
+        search, parts, kept = self.search, list[_CoverNode](), None
         for depth in range(search.state[DEPTH] if subproblem == self.held else 0):
             usable, (word, bit) = int(search.n_usable[depth]), divmod(search.branch_rows[depth], 64)
             if (search.covers[search.terms[:usable], word] >> np.uint64(bit) & 1).any():

@@ -20,7 +20,7 @@ from .dividing import Gap
 from .pricer import Listing, Pricer
 from .pricing import EFFORT, FOUND, TermSearch, search_terms
 from .program import Program
-from .weights import UNIT, Shortcuts, bound_of, just_enough
+from .weights import UNIT, SetShortcuts, bound_of, just_enough
 from ..terms import CandidateRule, cost_of, covers_of
 
 # %% ../../../../nbs/engines/sets/perfect/06_generation.ipynb #57b231d9
@@ -42,7 +42,7 @@ class Generation:
         sample: Sample,
         is_wanted: Flags,  # per row of the instance
         allowed: Mapping[int, Flags],  # per class, the rows of the instance that it may cover
-        shortcuts: Shortcuts,
+        shortcuts: SetShortcuts,
     ) -> None:
         self.bounds, self.columns, self.sample, self.shortcuts = bounds, columns, sample, shortcuts
         self.wanted = np.flatnonzero(is_wanted[sample.rows])

@@ -36,7 +36,7 @@ from ...search.sample import Sample
 from ...search.size_bounds import SizeBounds, StopFlag, is_raised
 from ..heuristics.growing import gain_of
 from .pricing import FOUND, TermSearch
-from .weights import Shortcuts
+from .weights import SetShortcuts
 from ..terms import CandidateRule, packed
 
 # %% ../../../../nbs/engines/sets/perfect/05_pricer.ipynb #99253890
@@ -157,7 +157,13 @@ class Pricer:
         return _holds_on(self.bounds, self.sample, wanted) & pack(self.allowed[wanted])
 
     def search(
-        self, wanted: Positions, weights: Integers, *, limit: int, room: int, shortcuts: Shortcuts
+        self,
+        wanted: Positions,
+        weights: Integers,
+        *,
+        limit: int,
+        room: int,
+        shortcuts: SetShortcuts,
     ) -> TermSearch:
         """A search for terms that cover some of these rows of the sample."""
         grids = self.keeps(wanted), self.rejects

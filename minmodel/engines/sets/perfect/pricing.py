@@ -33,7 +33,7 @@ from ...kernels.workspace import Workspace
 from ...search.size_bounds import SizeBounds, StopFlag, is_raised
 from minmodel.engines.sets.perfect.weights import (
     UNIT,
-    Shortcuts,
+    SetShortcuts,
     byte_tables,
     clear_planes,
     common_weight,
@@ -63,7 +63,7 @@ class TermSearch(Workspace):
     found_terms: SmallIntegers  # a line for each, which ends in NONE
     found_covers: Bits
     state: Integers
-    shortcuts: Shortcuts
+    shortcuts: SetShortcuts
     stop_flag: StopFlag
 
     @classmethod
@@ -76,7 +76,7 @@ class TermSearch(Workspace):
         *,
         limit: int,
         room: int,  # the search pauses when it has found so many terms
-        shortcuts: Shortcuts,
+        shortcuts: SetShortcuts,
     ) -> TermSearch:
         wanted, forbidden = np.bitwise_or.reduce(keeps), np.bitwise_or.reduce(rejects)
         longest = min((int(weights.sum()) + limit) // UNIT, int(np.bitwise_count(forbidden).sum()))

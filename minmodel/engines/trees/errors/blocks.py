@@ -16,7 +16,7 @@ from numba.core import config, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
-from ...kernels.workspace import INT64, Span
+from ...kernels.workspace import INT64, SpanType
 
 # %% ../../../../nbs/engines/trees/errors/00_blocks.ipynb #f56902f6
 Numbers = NDArray[np.signedinteger[Any]]
@@ -109,23 +109,23 @@ def _block_address(context: Any, builder: Any, signature: Any, arguments: Any) -
     return builder.bitcast(address, vector.as_pointer())
 
 
-@lower_builtin(load, Span, types.Integer)
+@lower_builtin(load, SpanType, types.Integer)
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.load(_block_address(context, builder, signature, arguments), align=1)
 
 
-@lower_builtin(store, Span, types.Integer, _Block)
+@lower_builtin(store, SpanType, types.Integer, _Block)
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     builder.store(arguments[2], _block_address(context, builder, signature, arguments), align=1)
     return context.get_dummy_value()
 
 
-@lower_builtin(lanes, Span)
+@lower_builtin(lanes, SpanType)
 def _lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return INT64(_Block(signature.args[0].stored).vector.count)
 
 
-@lower_builtin(repeated, Span, types.Integer)
+@lower_builtin(repeated, SpanType, types.Integer)
 def _repeated(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     vector = signature.return_type.vector
     number = context.cast(builder, arguments[1], signature.args[1], signature.args[0].stored)

@@ -18,7 +18,7 @@ from ...search.pareto_front import ANY_SIZE, ParetoFront, Target
 from ...search.portfolio import Portfolio, enter_constant
 from .exact import OptimalTrees, TreeExplorer
 from .heuristic import TreeHeuristic
-from .search import Shortcuts
+from .search import TreeCostShortcuts
 from .sharing import BoundExchange
 from .subsample import SubsampleHeuristic
 from .sweeps import COLUMN, STUMP, Sweeper, sweep
@@ -49,10 +49,12 @@ class OptimalStumps:
         return int(sweeper.spent[0])
 
 # %% ../../../../nbs/engines/trees/errors/13_engine.ipynb #35f2edec
-_ALL_SHORTCUTS = Shortcuts()
+_ALL_SHORTCUTS = TreeCostShortcuts()
 
 
-def portfolio(front: ParetoFront, family: str, shortcuts: Shortcuts = _ALL_SHORTCUTS) -> Portfolio:
+def portfolio(
+    front: ParetoFront, family: str, shortcuts: TreeCostShortcuts = _ALL_SHORTCUTS
+) -> Portfolio:
     exact = OptimalTrees(front, shortcuts)
 
     def heuristic_share(target: Target) -> float:

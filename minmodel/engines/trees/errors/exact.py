@@ -12,7 +12,7 @@ from functools import cached_property, partial
 
 from ....core.models import DecisionTree
 from ...kernels.bitsets import NONE, Bits, unpack
-from ...parallel.branches import Explorer, Proof, Proofs, Task
+from ...parallel.branches import BranchExplorer, Proof, Proofs, Task
 from ...search.pareto_front import ANY_SIZE, NEVER, ParetoFront, Target
 from minmodel.engines.trees.errors.search import (
     FLOOR,
@@ -24,8 +24,8 @@ from minmodel.engines.trees.errors.search import (
     ROOT_COST,
     SPENT,
     UNFINISHED,
-    Shortcuts,
-    TreeSearch,
+    TreeCostSearch,
+    TreeCostShortcuts,
     first_question,
     smallest_share,
     solve,
@@ -34,7 +34,9 @@ from .sharing import BoundExchange, SharedBounds
 from .splits import Splits
 
 # %% ../../../../nbs/engines/trees/errors/07_exact.ipynb #8dbc9a36
-def _ask(search: TreeSearch, rows: Bits, leaves: int, depth: int, limit: int, effort: int) -> int:
+def _ask(
+    search: TreeCostSearch, rows: Bits, leaves: int, depth: int, limit: int, effort: int
+) -> int:
     search.rows[0], state = rows, search.state
     state[ROOT], state[ROOT_COST], state[PAUSE_AT] = NONE, limit, state[SPENT] + effort
     return solve(search, 0, leaves, depth, limit)
@@ -50,7 +52,7 @@ def _central_feature(front: ParetoFront, splits: Splits, rows: Bits, test: int) 
 
 
 def _tree_found(
-    front: ParetoFront, search: TreeSearch, rows: Bits, depth: int
+    front: ParetoFront, search: TreeCostSearch, rows: Bits, depth: int
 ) -> tuple[DecisionTree, int]:
     """The best tree below the root that the search has just found for these rows, and its cost."""
     splits = search.splits
@@ -78,14 +80,14 @@ def _depth_for(front: ParetoFront, size: int) -> int:
     return min(front.goal.max_depth or size, instance.n_features, size - 1, instance.n_rows - 1)
 
 
-class TreeExplorer(Explorer):
+class TreeExplorer(BranchExplorer):
     """The search for one front. It takes half of the memory."""
 
-    def __init__(self, front: ParetoFront, shortcuts: Shortcuts) -> None:
+    def __init__(self, front: ParetoFront, shortcuts: TreeCostShortcuts) -> None:
         super().__init__(front)
         self.memory, self.shortcuts = front.memory_limit // 2, shortcuts
         self.too_deep = ANY_SIZE  # for the memory
-        self.search: TreeSearch | None = None
+        self.search: TreeCostSearch | None = None
         self.post: BoundExchange | None = None
 
     @cached_property
@@ -94,12 +96,12 @@ class TreeExplorer(Explorer):
         bounds.memory_limit = self.memory
         return Splits.of(bounds, self.front.costs.of_class)
 
-    def search_for(self, depth: int) -> TreeSearch:
+    def search_for(self, depth: int) -> TreeCostSearch:
         if self.search is None or len(self.search.rows) <= depth:
             self.search = self.post = None  # free its memory first
             roomy = max(depth + depth // 2, _LEAST_LEVELS)
             levels = min(roomy, _depth_for(self.front, self.front.max_size), self.too_deep - 1)
-            self.search = TreeSearch.of(
+            self.search = TreeCostSearch.of(
                 self.splits, max(depth, levels), self.memory, self.shortcuts, self.front.stop_flag
             )
             self.post = BoundExchange(self.search.cache, self.search.hints)
@@ -171,7 +173,7 @@ class _Roots:
 class OptimalTrees:
     """Settles any target, if the table's tests fit in memory."""
 
-    def __init__(self, front: ParetoFront, shortcuts: Shortcuts) -> None:
+    def __init__(self, front: ParetoFront, shortcuts: TreeCostShortcuts) -> None:
         self.front, self.explorer = front, TreeExplorer(front, shortcuts)
         self.max_depth = min(front.goal.max_depth or ANY_SIZE, front.costs.instance.n_features)
         self.proofs = Proofs(self.explorer, partial(TreeExplorer, shortcuts=shortcuts))

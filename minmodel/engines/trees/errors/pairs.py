@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['INSIDE', 'OUTSIDE', 'number_format', 'bytes_for_pairs', 'Pairs', 'weigh_pairs', 'least_change', 'add_stumps']
+__all__ = ['INSIDE', 'OUTSIDE', 'number_format', 'bytes_for_pairs', 'PairCounts', 'weigh_pairs', 'least_change', 'add_stumps']
 
 # %% ../../../../nbs/engines/trees/errors/03_pairs.ipynb #13fdf9a5
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ from minmodel.engines.trees.errors.blocks import (
     store,
 )
 from .splits import Splits
-from .tallies import Tally, count_sides
+from .tallies import PairTally, count_sides
 
 # %% ../../../../nbs/engines/trees/errors/03_pairs.ipynb #9693f9f9
 def number_format(splits: Splits) -> tuple[type, int]:
@@ -51,34 +51,34 @@ INSIDE, OUTSIDE = range(2)  # the smaller side of a test, and the larger
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs(Workspace):
+class PairCounts(Workspace):
     """The least change by a leaf and by a stump, on either side of every test."""
 
-    tally: Tally
+    tally: PairTally
     stride: int  # from one class to the next, within a line of the tally
     leaves: Numbers  # INSIDE and OUTSIDE, per test
     stumps: Numbers
 
     @classmethod
-    def of(cls, splits: Splits, levels: int, stop_flag: StopFlag) -> Pairs:
+    def of(cls, splits: Splits, levels: int, stop_flag: StopFlag) -> PairCounts:
         dtype, scale = number_format(splits)
         changes: Numbers = ((splits.costs[:, 1:] - splits.costs[:, :1]) // scale).astype(dtype)
         stride, n_rows = padded(splits.n_tests + 1, dtype), len(changes)
         holds = np.unpackbits(splits.sides[:-1].view(np.uint8), 1, n_rows, bitorder="little")
         values = aligned_zeros((*changes.shape, stride), dtype)
         np.multiply(changes[:, :, None], holds.T[:, None], out=values[:, :, : len(holds)])
-        tally = Tally.of(splits, values.reshape(n_rows, -1), levels, stop_flag)
+        tally = PairTally.of(splits, values.reshape(n_rows, -1), levels, stop_flag)
         return cls(tally, stride, *aligned_zeros((2, 2, stride), dtype))
 
     @classmethod
-    def unused(cls, splits: Splits, dtype: DTypeLike, stop_flag: StopFlag) -> Pairs:
+    def unused(cls, splits: Splits, dtype: DTypeLike, stop_flag: StopFlag) -> PairCounts:
         """Takes no room. A kernel needs something of the right type in every field."""
         nothing = np.zeros((0, 0), dtype)
-        return cls(Tally.of(splits, nothing, 0, stop_flag), 0, nothing, nothing)
+        return cls(PairTally.of(splits, nothing, 0, stop_flag), 0, nothing, nothing)
 
 # %% ../../../../nbs/engines/trees/errors/03_pairs.ipynb #a8746a06
 @helper
-def _best_leaves(pairs: Pairs, roots: int) -> None:
+def _best_leaves(pairs: PairCounts, roots: int) -> None:
     sums, count, width = pairs.tally.in_sides, pairs.tally.splits.n_tests, pairs.tally.width
     inside = outside = repeated(sums, 0)
     for line in range(count * width, (count + 1) * width, pairs.stride):
@@ -90,7 +90,7 @@ def _best_leaves(pairs: Pairs, roots: int) -> None:
 
 
 @helper
-def _best_stumps(pairs: Pairs, roots: int) -> None:
+def _best_stumps(pairs: PairCounts, roots: int) -> None:
     sums, count, width = pairs.tally.in_sides, pairs.tally.splits.n_tests, pairs.tally.width
     inside = outside = repeated(sums, 0)
     for test in range(count):
@@ -110,7 +110,7 @@ def _best_stumps(pairs: Pairs, roots: int) -> None:
 
 # %% ../../../../nbs/engines/trees/errors/03_pairs.ipynb #fe8a1edb
 @helper
-def _best_stumps_of_two_classes(pairs: Pairs, roots: int) -> None:
+def _best_stumps_of_two_classes(pairs: PairCounts, roots: int) -> None:
     sums, count, width = pairs.tally.in_sides, pairs.tally.splits.n_tests, pairs.tally.width
     low_inside = high_inside = low_outside = high_outside = repeated(sums, 0)
     for test in range(count):
@@ -125,7 +125,7 @@ def _best_stumps_of_two_classes(pairs: Pairs, roots: int) -> None:
 
 
 @helper
-def weigh_pairs(pairs: Pairs, level: int, rows: Bits, literal: int) -> int:
+def weigh_pairs(pairs: PairCounts, level: int, rows: Bits, literal: int) -> int:
     """Fill in the leaves and stumps for these rows, unless stopped. Gives the effort."""
     effort = count_sides(pairs.tally, level, rows, literal)
     for roots in range(0, pairs.stride, lanes(pairs.tally.in_sides)):
@@ -138,7 +138,7 @@ def weigh_pairs(pairs: Pairs, level: int, rows: Bits, literal: int) -> int:
 
 # %% ../../../../nbs/engines/trees/errors/03_pairs.ipynb #39a408f0
 @helper
-def least_change(pairs: Pairs, leaves: int) -> int:
+def least_change(pairs: PairCounts, leaves: int) -> int:
     """The least change by a tree of depth two, with at most three leaves or at most four."""
     inside, outside = pairs.stumps[INSIDE], pairs.stumps[OUTSIDE]
     beside = pairs.leaves if leaves == 3 else pairs.stumps
@@ -150,7 +150,7 @@ def least_change(pairs: Pairs, leaves: int) -> int:
 
 
 @helper
-def add_stumps(pairs: Pairs, scale: int, bases: Integers, costs: Integers) -> None:
+def add_stumps(pairs: PairCounts, scale: int, bases: Integers, costs: Integers) -> None:
     """Per literal, turn the cost of class 0 into that of the best stump."""
     for literal in range(2 * pairs.tally.splits.n_tests):
         costs[literal] = bases[literal] + scale * pairs.stumps[literal & 1][literal >> 1]

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 # %% auto #0
 __all__ = ['SPENT', 'PAUSE_AT', 'ROOT', 'SHARE', 'REST', 'SIDE_COST', 'ROOT_COST', 'FLOOR', 'FROM', 'TO', 'INNER_FROM',
-           'INNER_TO', 'UNFINISHED', 'Shortcuts', 'TreeSearch', 'first_question', 'smallest_share', 'solve']
+           'INNER_TO', 'UNFINISHED', 'TreeCostShortcuts', 'TreeCostSearch', 'first_question', 'smallest_share', 'solve']
 
 # %% ../../../../nbs/engines/trees/errors/05_search.ipynb #35412a0c
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ from minmodel.engines.trees.errors.bound_cache import (
     write_entry,
 )
 from minmodel.engines.trees.errors.pairs import (
-    Pairs,
+    PairCounts,
     add_stumps,
     bytes_for_pairs,
     least_change,
@@ -43,11 +43,11 @@ from minmodel.engines.trees.errors.pairs import (
     weigh_pairs,
 )
 from .splits import Splits
-from .tallies import Tally, count_sides
+from .tallies import PairTally, count_sides
 
 # %% ../../../../nbs/engines/trees/errors/05_search.ipynb #70728908
 @dataclass(frozen=True, eq=False)
-class Shortcuts(Workspace):
+class TreeCostShortcuts(Workspace):
     """Switches for the prunings. None of them changes the optimum."""
 
     pairs: bool = True
@@ -64,14 +64,14 @@ UNFINISHED = -2
 
 
 @dataclass(frozen=True, eq=False)
-class TreeSearch(Workspace):
+class TreeCostSearch(Workspace):
     """The open levels of a search, and what it has learnt."""
 
     splits: Splits
-    shortcuts: Shortcuts
-    tally: Tally  # of each row's costs, and then its weight
-    narrow_pairs: Pairs  # at most one of the two is in use
-    wide_pairs: Pairs
+    shortcuts: TreeCostShortcuts
+    tally: PairTally  # of each row's costs, and then its weight
+    narrow_pairs: PairCounts  # at most one of the two is in use
+    wide_pairs: PairCounts
     scale: int  # of the pairs, or 0 without them
     cache: BoundCache
     hints: Hints
@@ -86,8 +86,13 @@ class TreeSearch(Workspace):
 
     @classmethod
     def of(
-        cls, splits: Splits, depth: int, memory: int, shortcuts: Shortcuts, stop_flag: StopFlag
-    ) -> TreeSearch:
+        cls,
+        splits: Splits,
+        depth: int,
+        memory: int,
+        shortcuts: TreeCostShortcuts,
+        stop_flag: StopFlag,
+    ) -> TreeCostSearch:
         """A search for trees up to a depth. Raises MemoryError if the memory is too little."""
         levels, (n_rows, n_classes) = depth + 1, splits.costs.shape
         width = padded(n_classes + 1, np.int64)
@@ -96,10 +101,10 @@ class TreeSearch(Workspace):
         values = aligned_zeros((n_rows, width), np.int64)
         values[:, :n_classes], values[:, n_classes] = splits.costs, splits.costs.max(axis=1)
         dtypes: list[type] = [np.int16, np.int32]
-        pairs = {each: Pairs.unused(splits, each, stop_flag) for each in dtypes}
+        pairs = {each: PairCounts.unused(splits, each, stop_flag) for each in dtypes}
         dtype, scale = number_format(splits)
         if shortcuts.pairs and bytes_for_pairs(splits, levels) <= memory // 4:
-            pairs[dtype] = Pairs.of(splits, levels, stop_flag)
+            pairs[dtype] = PairCounts.of(splits, levels, stop_flag)
         else:
             scale = 0
         weights, bases, leaf_costs, stump_costs = np.zeros(
@@ -108,7 +113,7 @@ class TreeSearch(Workspace):
         return cls(
             splits,
             shortcuts,
-            Tally.of(splits, values, levels, stop_flag),
+            PairTally.of(splits, values, levels, stop_flag),
             pairs[np.int16],
             pairs[np.int32],
             scale,
@@ -126,7 +131,7 @@ class TreeSearch(Workspace):
 
 # %% ../../../../nbs/engines/trees/errors/05_search.ipynb #a94f2719
 @helper
-def _weigh_leaves(search: TreeSearch, level: int) -> int:
+def _weigh_leaves(search: TreeCostSearch, level: int) -> int:
     """Note the weight and the costs of each literal's rows. Gives the cost of a single leaf."""
     tally, count, n_classes = search.tally, search.splits.n_tests, len(search.splits.costs[0])
     search.state[SPENT] += (
@@ -148,7 +153,7 @@ def _weigh_leaves(search: TreeSearch, level: int) -> int:
 
 
 @helper
-def _weigh_stumps(search: TreeSearch, level: int) -> None:
+def _weigh_stumps(search: TreeCostSearch, level: int) -> None:
     rows, bases, costs = search.rows[level], search.bases[level], search.stump_costs[level]
     if search.narrow_pairs.stride:
         search.state[SPENT] += weigh_pairs(search.narrow_pairs, level, rows, search.path[level])
@@ -159,7 +164,7 @@ def _weigh_stumps(search: TreeSearch, level: int) -> None:
 
 
 @helper
-def _bound_by_pairs(search: TreeSearch, level: int, leaves: int) -> int:
+def _bound_by_pairs(search: TreeCostSearch, level: int, leaves: int) -> int:
     if search.narrow_pairs.stride:
         search.state[SPENT] += weigh_pairs(
             search.narrow_pairs, level, search.rows[level], search.path[level]
@@ -178,7 +183,7 @@ _HINTS_FOR_PAIRS, _HINTS = 6, 34  # the dearer a question, the more hints are wo
 
 @helper
 def _bound_by_similar(
-    search: TreeSearch, level: int, leaves: int, depth: int, known: int, limit: int
+    search: TreeCostSearch, level: int, leaves: int, depth: int, known: int, limit: int
 ) -> int:
     """Improve on a known bound, until it reaches the limit."""
     hints, rows, literal = search.hints, search.rows[level], search.path[level]
@@ -195,7 +200,7 @@ def _bound_by_similar(
 
 @helper
 def _conclude(
-    search: TreeSearch, level: int, leaves: int, depth: int, bound: int, exact: bool
+    search: TreeCostSearch, level: int, leaves: int, depth: int, bound: int, exact: bool
 ) -> int:
     if is_raised(search.stop_flag):
         return UNFINISHED
@@ -206,7 +211,7 @@ def _conclude(
 
 
 @helper
-def _quick_answer(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -> int:
+def _quick_answer(search: TreeCostSearch, level: int, leaves: int, depth: int, limit: int) -> int:
     """What `solve` should give, if the cache or the pairs can tell, or else NONE."""
     if is_raised(search.stop_flag):
         return UNFINISHED
@@ -231,7 +236,7 @@ def _quick_answer(search: TreeSearch, level: int, leaves: int, depth: int, limit
 
 # %% ../../../../nbs/engines/trees/errors/05_search.ipynb #18fb77b3
 @inlined
-def _descend(search: TreeSearch, level: int, literal: int) -> None:
+def _descend(search: TreeCostSearch, level: int, literal: int) -> None:
     rows, child = search.rows[level], search.rows[level + 1]
     side, flip = search.splits.sides[literal >> 1], ALL_BITS if literal & 1 else NO_BITS
     for word in range(len(rows)):
@@ -240,7 +245,7 @@ def _descend(search: TreeSearch, level: int, literal: int) -> None:
 
 
 @inlined
-def _is_needless(search: TreeSearch, level: int, test: int) -> bool:
+def _is_needless(search: TreeCostSearch, level: int, test: int) -> bool:
     weights, inner = search.weights[level], search.splits.inner[test]
     if weights[2 * test] == 0 or weights[2 * test + 1] == 0:
         return True
@@ -249,7 +254,7 @@ def _is_needless(search: TreeSearch, level: int, test: int) -> bool:
 
 
 @inlined
-def _floor(search: TreeSearch, level: int, literal: int, leaves: int, fewer: int) -> int:
+def _floor(search: TreeCostSearch, level: int, literal: int, leaves: int, fewer: int) -> int:
     """`fewer` is a bound for all of the level's rows, with at least so many leaves."""
     if leaves == 1:
         return int(search.leaf_costs[level][literal])
@@ -258,7 +263,7 @@ def _floor(search: TreeSearch, level: int, literal: int, leaves: int, fewer: int
 
 
 @inlined
-def _is_floor_exact(search: TreeSearch, leaves: int) -> bool:
+def _is_floor_exact(search: TreeCostSearch, leaves: int) -> bool:
     return leaves == 1 or (leaves == 2 and search.scale == 1)
 
 # %% ../../../../nbs/engines/trees/errors/05_search.ipynb #d7cd65b5
@@ -271,7 +276,7 @@ def _most_leaves(depth: int) -> int:
 
 
 @helper
-def first_question(shortcuts: Shortcuts, level: int, leaves: int, depth: int) -> int:
+def first_question(shortcuts: TreeCostShortcuts, level: int, leaves: int, depth: int) -> int:
     """The leaves of an easier question about the same rows, or 0 if none is worth asking."""
     most = _most_leaves(depth)
     if 2 * leaves > most:
@@ -325,7 +330,7 @@ def _note_root(
 
 # %% ../../../../nbs/engines/trees/errors/05_search.ipynb #c53f0e48
 @kernel
-def solve(search: TreeSearch, level: int, leaves: int, depth: int, limit: int) -> int:
+def solve(search: TreeCostSearch, level: int, leaves: int, depth: int, limit: int) -> int:
     """The least cost of a level's rows if that is below the limit, or else a bound that is not."""
     depth = min(depth, leaves - 1)
     leaves, literals, state = min(leaves, _most_leaves(depth)), search.splits.literals, search.state

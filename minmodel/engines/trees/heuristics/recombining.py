@@ -23,7 +23,7 @@ from ..flat import LEAF, FlatTree, child, find_ends, wrong_rows
 from .greedy import GreedyTrees
 from .tuning import tune_thresholds
 from ..perfect.exact import ExactTrees
-from ..perfect.search import Shortcuts
+from ..perfect.search import TreeShortcuts
 
 # %% ../../../../nbs/engines/trees/heuristics/04_recombining.ipynb #e65906c4
 def renumbered(tree: DecisionTree, features: Positions | dict[int, int]) -> DecisionTree:
@@ -96,7 +96,7 @@ def recombine(bounds: SizeBounds) -> None:
     instance, features = _view_of_tests(best_tree(bounds), bounds.instance)
     side, effort = bounds.aside(instance, max_size=bounds.ceiling - 1), 0
     side.lower_bound = bounds.lower_bound
-    search_on = partial(ExactTrees, side, Columns.of(instance), shortcuts=Shortcuts())
+    search_on = partial(ExactTrees, side, Columns.of(instance), shortcuts=TreeShortcuts())
     rows = np.union1d(insisting_rows(instance), spread(np.arange(instance.n_rows), _FIRST_ROWS))
     for step in deepening_steps(side, search_on, rows):
         bounds.checkpoint()

@@ -43,7 +43,7 @@ from ..flat import LEAF, FlatTree, find_ends, wrong_rows
 from ..heuristics.tuning import tune_thresholds
 from .nodes import negation
 from .nogoods import NogoodStore
-from .parts import Part, favours, rests_of, set_out, shares_of
+from .parts import TreePart, favours, rests_of, set_out, shares_of
 from minmodel.engines.trees.perfect.search import (
     AT_SHARE,
     FIRST_BLOCKS,
@@ -58,8 +58,8 @@ from minmodel.engines.trees.perfect.search import (
     RESUME_TO,
     ROOT,
     SHARE,
-    Shortcuts,
     TreeSearch,
+    TreeShortcuts,
     common_class,
     solve,
 )
@@ -67,7 +67,7 @@ from .sharing import SharedBounds, take_in
 
 # %% ../../../../nbs/engines/trees/perfect/07_exact.ipynb #d1811a18
 @dataclass(frozen=True, eq=False)
-class _Writer(Workspace):
+class _TreeWriter(Workspace):
     search: TreeSearch
     columns: Columns
     tree: FlatTree
@@ -79,7 +79,7 @@ class _Writer(Workspace):
 
 
 @helper
-def _central_code(writer: _Writer, rows: Bits, column: int, code: int) -> int:
+def _central_code(writer: _TreeWriter, rows: Bits, column: int, code: int) -> int:
     """The code of the middle one of the features that split these rows as this one does."""
     if not writer.columns.ordered[column]:
         return code
@@ -94,7 +94,7 @@ def _central_code(writer: _Writer, rows: Bits, column: int, code: int) -> int:
 
 # %% ../../../../nbs/engines/trees/perfect/07_exact.ipynb #4fda7fbd
 @helper
-def _write_branch(writer: _Writer, node: int, top: int) -> None:
+def _write_branch(writer: _TreeWriter, node: int, top: int) -> None:
     """Write the root that the search has found, and stack its 1-child and then its 0-child."""
     sample, state, rows = writer.search.sample, writer.search.state, writer.search.nodes.rows[0]
     test, holding = test_of(sample, state[ROOT]), sample.rows_of[state[ROOT]]
@@ -115,7 +115,7 @@ def _write_branch(writer: _Writer, node: int, top: int) -> None:
 
 
 @kernel
-def _write_tree(writer: _Writer, depth: int) -> bool:
+def _write_tree(writer: _TreeWriter, depth: int) -> bool:
     """Write a tree for the rows on the stack. False means that the search was stopped."""
     search, node, top = writer.search, 0, 0
     while top >= 0:
@@ -148,14 +148,14 @@ class ExactTrees:
     """Decides whether some rows of an instance fit in so many leaves."""
 
     def __init__(
-        self, bounds: SizeBounds, columns: Columns, rows: Positions, shortcuts: Shortcuts
+        self, bounds: SizeBounds, columns: Columns, rows: Positions, shortcuts: TreeShortcuts
     ) -> None:
         self.bounds, self.columns = bounds, columns
         sample = sample_of(bounds, columns, rows, hard_rows_first=shortcuts.hard_rows_first)
         self.search = TreeSearch.of(bounds, sample, shortcuts, _FIRST_CACHE)
         self.blocks, self.learnt = FIRST_BLOCKS, 0
-        self.paused: Part | None = None
-        self.asked: set[Part] = set()  # the nodes that have given out favours
+        self.paused: TreePart | None = None
+        self.asked: set[TreePart] = set()  # the nodes that have given out favours
         self.effort_per_question = 200 + 10 * sample.test_words * (4 + len(sample.everything))
         self.other_effort = 2 * columns.codes.size + 64 * sample.literals_of.size
         self.learn((sample.rows_of[:0], sample.rows[:0]))  # so that a warm-up reaches every kernel
@@ -164,7 +164,7 @@ class ExactTrees:
     def effort(self) -> int:
         return self.other_effort + self.effort_per_question * int(self.search.state[QUESTIONS])
 
-    def _solve(self, part: Part, allowance: int) -> int:
+    def _solve(self, part: TreePart, allowance: int) -> int:
         state = self.search.state
         pause_at = int(state[QUESTIONS]) + 2 + allowance // self.effort_per_question
         set_out(self.search, part)
@@ -181,7 +181,7 @@ class ExactTrees:
                 return verdict
 
     def decide(self, size: int, allowance: int, subproblem: Subproblem = WHOLE) -> Answer:
-        part, sample = subproblem or Part(size), self.search.sample
+        part, sample = subproblem or TreePart(size), self.search.sample
         verdict = self._solve(part, allowance)
         if verdict == HALTED:
             return None
@@ -191,8 +191,8 @@ class ExactTrees:
             sample.rows if subproblem else sample.rows[unpack(self.search.nodes.cores[0])]
         )
 
-    def divide(self, size: int, subproblem: Subproblem) -> list[Part]:
-        part, search = subproblem or Part(size), self.search
+    def divide(self, size: int, subproblem: Subproblem) -> list[TreePart]:
+        part, search = subproblem or TreePart(size), self.search
         is_paused, plan = self.paused == part, search.plans[0]
         is_peeling = is_paused and plan[KIND] == PEELED
         if not part.share:
@@ -233,11 +233,11 @@ class ExactTrees:
             take_in(sample, self.search.store, self.search.cache, search.store.contents())
         return self.blocks * _QUESTIONS_PER_BLOCK
 
-    def _try_on_all_rows(self, size: int, part: Part) -> Answer:
+    def _try_on_all_rows(self, size: int, part: TreePart) -> Answer:
         search, tree = self.search, FlatTree.with_room_for(size)
         given = [*part.roots, (search.state[ROOT], search.state[SHARE])]
         search.state[PAUSE_AT], search.state[ONLY_SHARE] = sys.maxsize, 0
-        writer = _Writer(
+        writer = _TreeWriter(
             search,
             self.columns,
             tree,
@@ -260,7 +260,7 @@ class ExactTrees:
 
 
 def tree_recipe(
-    instance: Instance, max_size: int, shortcuts: Shortcuts, record: Stoppable
+    instance: Instance, max_size: int, shortcuts: TreeShortcuts, record: Stoppable
 ) -> Callable[[Positions], ExactTrees]:
     bounds = record.bounds_on(instance, max_size)
     return partial(ExactTrees, bounds, Columns.of(instance), shortcuts=shortcuts)

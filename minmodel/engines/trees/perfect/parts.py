@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Part', 'set_out', 'shares_of', 'rests_of', 'favours']
+__all__ = ['TreePart', 'set_out', 'shares_of', 'rests_of', 'favours']
 
 # %% ../../../../nbs/engines/trees/perfect/06_parts.ipynb #2037d32b
 from dataclasses import replace
@@ -29,7 +29,7 @@ from minmodel.engines.trees.perfect.search import (
 )
 
 # %% ../../../../nbs/engines/trees/perfect/06_parts.ipynb #a4f5765f
-class Part(NamedTuple):
+class TreePart(NamedTuple):
     """A node of the search, or one share of it, as a subproblem of a question."""
 
     leaves: int
@@ -39,7 +39,7 @@ class Part(NamedTuple):
     is_favour: bool = False
 
 
-def set_out(search: TreeSearch, part: Part) -> None:
+def set_out(search: TreeSearch, part: TreePart) -> None:
     """Put a part in the top node."""
     sample, rows, path = search.sample, search.nodes.rows[0], search.nodes.paths[0]
     rows[:], path[:] = sample.everything, 0
@@ -49,7 +49,7 @@ def set_out(search: TreeSearch, part: Part) -> None:
     search.state[ONLY_SHARE] = part.share
 
 
-def shares_of(node: Part, least: int = 1) -> list[Part]:
+def shares_of(node: TreePart, least: int = 1) -> list[TreePart]:
     """The parts of a node, from some share on."""
     return [node._replace(share=share) for share in range(least, node.leaves // 2 + 1)]
 
@@ -57,7 +57,7 @@ def shares_of(node: Part, least: int = 1) -> list[Part]:
 _QUESTIONS_TO_LIST = 200_000
 
 
-def rests_of(search: TreeSearch, part: Part) -> list[Part]:
+def rests_of(search: TreeSearch, part: TreePart) -> list[TreePart]:
     """Parts that cover one share of a node, or none."""
     sample = search.sample
     lister = replace(
@@ -73,7 +73,7 @@ def rests_of(search: TreeSearch, part: Part) -> list[Part]:
     search.state[QUESTIONS] += lister.state[QUESTIONS]
     count = lister.state[LISTED] if verdict == FAILS else 0
     return [
-        Part(
+        TreePart(
             part.leaves - share,
             (*part.path, negation(sample, literal)),
             (*part.roots, (literal, share)),
@@ -86,12 +86,12 @@ def rests_of(search: TreeSearch, part: Part) -> list[Part]:
 _ENOUGH_FAVOURS = 16
 
 
-def favours(search: TreeSearch, open_nodes: int, asked: set[Part]) -> list[Part]:
+def favours(search: TreeSearch, open_nodes: int, asked: set[TreePart]) -> list[TreePart]:
     """Work that would help a paused search. Adds the nodes that it comes from to `asked`."""
-    found: list[Part] = []
+    found: list[TreePart] = []
     for depth in range(1, open_nodes):
         plan, path = search.plans[depth], unpack(search.nodes.paths[depth])
-        node = Part(int(plan[LEAVES]), tuple(path.tolist()), is_favour=True)
+        node = TreePart(int(plan[LEAVES]), tuple(path.tolist()), is_favour=True)
         if node not in asked and len(found) < _ENOUGH_FAVOURS:
             asked.add(node)
             found += reversed(shares_of(node, plan[AT_SHARE] + 1))

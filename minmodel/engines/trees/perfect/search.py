@@ -7,7 +7,8 @@ from __future__ import annotations
 
 # %% auto #0
 __all__ = ['FITS', 'FAILS', 'HALTED', 'QUESTIONS', 'PAUSE_AT', 'ROOT', 'SHARE', 'HALTED_AT', 'RESUME_TO', 'LISTED', 'ONLY_SHARE',
-           'LEAVES', 'AT_SHARE', 'KIND', 'PEELED', 'FIRST_BLOCKS', 'Shortcuts', 'TreeSearch', 'common_class', 'solve']
+           'LEAVES', 'AT_SHARE', 'KIND', 'PEELED', 'FIRST_BLOCKS', 'TreeShortcuts', 'TreeSearch', 'common_class',
+           'solve']
 
 # %% ../../../../nbs/engines/trees/perfect/05_search.ipynb #fe5c1c58
 import sys
@@ -65,7 +66,7 @@ from .small import BaseCase, put_on_bench, three_leaves, two_leaves
 
 # %% ../../../../nbs/engines/trees/perfect/05_search.ipynb #fd805cdc
 @dataclass(frozen=True, eq=False)
-class Shortcuts(Workspace):
+class TreeShortcuts(Workspace):
     """Which of the tree engine's shortcuts to use."""
 
     small_cores: bool = True  # otherwise a failure blames all its rows
@@ -101,7 +102,7 @@ class TreeSearch(Workspace):
     cache: Cache
     store: NogoodStore
     outbox: Outbox
-    shortcuts: Shortcuts
+    shortcuts: TreeShortcuts
     state: Integers
     listed: Integers  # lines of a literal and a share; none, unless we only list the root's rests
     stop_flag: StopFlag
@@ -111,7 +112,7 @@ class TreeSearch(Workspace):
         cls,
         bounds: SizeBounds,
         sample: Sample,
-        shortcuts: Shortcuts,
+        shortcuts: TreeShortcuts,
         most_cached: int = sys.maxsize,
     ) -> TreeSearch:
         words, memory = len(sample.everything), bounds.memory_limit
