@@ -21,7 +21,7 @@ from minmodel.engines.search.size_bounds import MEMORY_LIMIT, SizeBounds
 from minmodel.engines.search.subproblems import WHOLE
 from minmodel.engines.trees.engine import find_smallest
 from minmodel.engines.trees.heuristics.greedy import GreedyTrees
-from minmodel.engines.trees.perfect.cliques import Rivalry, enrol_rows, has_clique
+from minmodel.engines.trees.perfect.cliques import ConflictGraph, enrol_rows, has_clique
 from minmodel.engines.trees.perfect.exact import ExactTrees, tree_recipe
 from minmodel.engines.trees.perfect.parts import TreePart
 from minmodel.engines.trees.perfect.search import QUESTIONS, TreeShortcuts
@@ -259,7 +259,7 @@ def test_cliques_are_cores():
     for seed in range(0, 60, 3):
         instance = random_instance(seed)
         sample = exact_search(instance).search.sample
-        rivalry, core = Rivalry.within(2**20, sample), np.zeros_like(sample.everything)
+        rivalry, core = ConflictGraph.within(2**20, sample), np.zeros_like(sample.everything)
         while rivalry.counters[0] < instance.n_rows:
             enrol_rows(rivalry)
         for leaves in range(2, 9):

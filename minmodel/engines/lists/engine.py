@@ -216,7 +216,7 @@ def _as_list(model: BooleanModel | None) -> DecisionList:
     return list_of_tree(model)
 
 
-class _Borrowed:
+class _OtherFamily:
     """Another family's heuristic."""
 
     share = 0.03
@@ -262,11 +262,11 @@ def find_smallest(bounds: SizeBounds, shortcuts: ListShortcuts = _ALL_SHORTCUTS)
         bounds.raise_bound(2 * len(insisting) - 1, insisting)
     support = support_bound.SupportBound(bounds, overhead=2)
     support.share = 0.02
-    sets = _Borrowed(local, _with_part_of_memory(bounds, 2), greedy_sets.GreedySets)
+    sets = _OtherFamily(local, _with_part_of_memory(bounds, 2), greedy_sets.GreedySets)
     heuristics: list[Heuristic] = [
         sets,
         local,
-        _Borrowed(local, tree_bounds, lambda _: trees),
+        _OtherFamily(local, tree_bounds, lambda _: trees),
         support,
     ]
     if shortcuts.lazy_rows:

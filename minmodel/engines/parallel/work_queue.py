@@ -26,7 +26,7 @@ class _WorkerSlot:
     item: WorkItem | None = None  # the one that it is on, if that still matters
     paused: list[Subproblem] = field(default_factory=list)  # at most one
     spent_on_paused: int = 0
-    appetite: int = 0  # the subproblems that it is likely to finish in a work item
+    batch_size: int = 0  # the subproblems that it is likely to finish in a work item
     inbox: deque[Any] = field(default_factory=lambda: deque(maxlen=_NOGOODS_KEPT))
 
 # %% ../../../nbs/engines/parallel/00_work_queue.ipynb #9171e3e6
@@ -58,7 +58,7 @@ class WorkQueue:
         self.waiting.clear()
         self.question, self.answer, self.open_subproblems = None, None, 0
         for slot in self.slots:
-            slot.item, slot.paused, slot.spent_on_paused, slot.appetite = None, [], 0, 0
+            slot.item, slot.paused, slot.spent_on_paused, slot.batch_size = None, [], 0, 0
 
     def post(self, question: Any) -> None:
         self.withdraw()
@@ -76,7 +76,7 @@ class WorkQueue:
         if self.answer is not None or not (slot.paused or self.waiting):
             return None
         fair_share = min(_USUAL_SUBPROBLEMS, 1 + len(self.waiting) // len(self.slots))
-        count = min(max(slot.appetite, fair_share) - len(slot.paused), len(self.waiting))
+        count = min(max(slot.batch_size, fair_share) - len(slot.paused), len(self.waiting))
         subproblems = [*slot.paused, *(self.waiting.popleft() for _ in range(count))]
         nogoods, is_low = list(slot.inbox), len(self.waiting) < len(self.slots) - 1
         slot.item = WorkItem(
@@ -109,7 +109,7 @@ class WorkQueue:
         self._put_back(slot, [*report.parts, *left[1:]] if report.parts else left)
         is_same_subproblem = not report.refuted and not report.parts
         slot.spent_on_paused = slot.spent_on_paused + report.effort if is_same_subproblem else 0
-        slot.appetite = report.refuted * min(item.allowance // (1 + report.effort), _MOST_GROWTH)
+        slot.batch_size = report.refuted * min(item.allowance // (1 + report.effort), _MOST_GROWTH)
         self.answer = report.answer if self.open_subproblems else Refuted(self.rows)
 
     def _put_back(self, slot: _WorkerSlot, subproblems: Sequence[Subproblem]) -> None:

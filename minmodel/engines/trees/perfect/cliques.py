@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Rivalry', 'enrol_rows', 'has_clique']
+__all__ = ['ConflictGraph', 'enrol_rows', 'has_clique']
 
 # %% ../../../../nbs/engines/trees/perfect/01_cliques.ipynb #48b66dff
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ _CREDIT_PER_LOOK, _CREDIT_PER_FIND = 400, 4000
 
 
 @dataclass(frozen=True, eq=False)
-class Rivalry(Workspace):
+class ConflictGraph(Workspace):
     """Which of the first rows of a sample cannot share a leaf."""
 
     sample: Sample
@@ -53,7 +53,7 @@ class Rivalry(Workspace):
     counters: Integers
 
     @classmethod
-    def within(cls, memory: int, sample: Sample) -> Rivalry:
+    def within(cls, memory: int, sample: Sample) -> ConflictGraph:
         words = len(sample.everything)
         rows = min(len(sample.rows), _MOST_ENROLLED, isqrt(memory // 4), memory // (16 * words))
         sets = np.zeros((rows + 3, words), np.uint64)
@@ -62,7 +62,7 @@ class Rivalry(Workspace):
 
 # %% ../../../../nbs/engines/trees/perfect/01_cliques.ipynb #89e98d63
 @helper
-def _witness(rivalry: Rivalry, row: int, other: int, objectors: int) -> int:
+def _witness(rivalry: ConflictGraph, row: int, other: int, objectors: int) -> int:
     """One of the first so many objectors that lies between two rows, or NONE."""
     sample = rivalry.sample
     one, two = sample.literals_of[row], sample.literals_of[other]
@@ -76,7 +76,7 @@ def _witness(rivalry: Rivalry, row: int, other: int, objectors: int) -> int:
 
 
 @helper
-def _enrol(rivalry: Rivalry, row: int) -> int:
+def _enrol(rivalry: ConflictGraph, row: int) -> int:
     sample, objectors = rivalry.sample, 0
     label, comparisons = sample.labels[row], len(rivalry.rivals)
     for other in range(len(rivalry.rivals)):
@@ -96,7 +96,7 @@ def _enrol(rivalry: Rivalry, row: int) -> int:
 
 
 @helper
-def enrol_rows(rivalry: Rivalry) -> int:
+def enrol_rows(rivalry: ConflictGraph) -> int:
     """Enrol as many more rows as are paid for. Gives about the number of comparisons."""
     counters, comparisons = rivalry.counters, 0
     while comparisons < counters[_CREDIT] and counters[_NEXT_ROW] < len(rivalry.rivals):
@@ -108,7 +108,7 @@ def enrol_rows(rivalry: Rivalry) -> int:
 
 # %% ../../../../nbs/engines/trees/perfect/01_cliques.ipynb #c7c082e4
 @helper
-def _most_contested(rivalry: Rivalry) -> int:
+def _most_contested(rivalry: ConflictGraph) -> int:
     best, most = NONE, -1
     for row in members(rivalry.eligible):
         rivals = count_common(rivalry.eligible, rivalry.rivals[row])
@@ -118,7 +118,7 @@ def _most_contested(rivalry: Rivalry) -> int:
 
 
 @helper
-def _grow_clique(rivalry: Rivalry, rows: Bits, wanted: int, is_careful: bool) -> int:
+def _grow_clique(rivalry: ConflictGraph, rows: Bits, wanted: int, is_careful: bool) -> int:
     clear(rivalry.clique)
     intersect(rivalry.eligible, rows, rivalry.enrolled)
     for size in range(wanted):
@@ -131,7 +131,7 @@ def _grow_clique(rivalry: Rivalry, rows: Bits, wanted: int, is_careful: bool) ->
 
 
 @helper
-def has_clique(rivalry: Rivalry, rows: Bits, leaves: int, core: Bits) -> bool:
+def has_clique(rivalry: ConflictGraph, rows: Bits, leaves: int, core: Bits) -> bool:
     """Whether we find more rivals than leaves among the rows. If so, that gives a core."""
     size = leaves
     for attempt in range(2):

@@ -46,7 +46,7 @@ from ...kernels.compiling import helper, kernel
 from ...kernels.workspace import Workspace
 from ...search.sample import Sample
 from ...search.size_bounds import SizeBounds, StopFlag, is_raised
-from .cliques import Rivalry, enrol_rows, has_clique
+from .cliques import ConflictGraph, enrol_rows, has_clique
 from minmodel.engines.trees.perfect.nodes import (
     Nodes,
     complete_core,
@@ -98,7 +98,7 @@ class TreeSearch(Workspace):
     nodes: Nodes
     plans: Integers  # per depth
     base: BaseCase
-    rivalry: Rivalry
+    rivalry: ConflictGraph
     cache: Cache
     store: NogoodStore
     outbox: Outbox
@@ -123,7 +123,7 @@ class TreeSearch(Workspace):
             Nodes.of(sample, depth),
             np.empty((depth, 5), np.int64),
             BaseCase.of(sample),
-            Rivalry.within(memory // 64, sample),
+            ConflictGraph.within(memory // 64, sample),
             Cache.within(min(memory // 16, most_cached), words),
             NogoodStore.within(memory // 64, sample, depth, FIRST_BLOCKS),
             Outbox.within(memory // 128, words),
