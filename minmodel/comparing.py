@@ -74,14 +74,40 @@ def compare(
     permissive: bool | None = None,
     exclude: Any = (),
     categorical: Any = (),
-    time_limit: float | None = 60.0,  # for all families together
+    time_limit: float | None = 60.0,
     method: str = "engine",
     progress: bool | None = None,
     n_jobs: int | None = None,
     client: Any = None,
     memory_limit: int | str | None = None,
 ) -> Comparison:
-    """Fit every family to a table. The options are those of `fit`."""
+    """Fit every family to a table.
+
+    Parameters
+    ----------
+    X, y, ensemble, minimize, max_size, max_errors, sample_weight, class_weight
+        As for `fit`.
+    permissive, exclude, categorical, method, progress, n_jobs, client, memory_limit
+        As for `fit`.
+    max_depth : int, optional
+        Binds the trees and diagrams.
+    max_rule_length : int, optional
+        Binds the sets and lists.
+    time_limit : float or None
+        Seconds in all; time that one family does not need goes to the others. Each family builds a
+        first model, as in `fit`.
+
+    Returns
+    -------
+    Comparison
+        A result for each family.
+
+    Examples
+    --------
+    >>> results = minmodel.compare([[1], [2]], ["a", "b"], method="paper")
+    >>> results["tree"].size, results["list"].size
+    (2, 3)
+    """
     asked = Question(ensemble=ensemble, time_limit=time_limit, method=method, progress=progress)
     asked = replace(asked, minimize=minimize, max_size=max_size, max_errors=max_errors)
     asked = replace(asked, n_jobs=n_jobs, client=client, memory_limit=memory_limit)

@@ -241,12 +241,39 @@ _EXAMPLES: dict[str, tuple[Callable[[], pd.DataFrame], str]] = {
 
 
 def names() -> list[str]:
-    """The names of the example tables."""
+    """List the example tables. None needs a download.
+
+    Returns
+    -------
+    list of str
+        The names that `load` takes.
+
+    Examples
+    --------
+    >>> minmodel.datasets.names()[:2]
+    ['iris', 'wine']
+    """
     return list(_EXAMPLES)
 
 
 def load(name: str) -> pd.DataFrame:
-    """An example table. The label is its last column, and `attrs["description"]` its source."""
+    """Give an example table.
+
+    Parameters
+    ----------
+    name : str
+        One of `names()`.
+
+    Returns
+    -------
+    DataFrame
+        The table, with the label last and its credit in `attrs["description"]`.
+
+    Examples
+    --------
+    >>> minmodel.datasets.load("iris").shape
+    (150, 5)
+    """
     if name not in names():
         raise InputError(f"there is no example {name!r}; the examples are {', '.join(names())}")
     build, description = _EXAMPLES[name]

@@ -65,13 +65,38 @@ _NOT_ON_A_FRONTIER = {"minimize": "errors", "max_errors": None, "method": "engin
 
 
 class SmallestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A small interpretable classifier, proved best if time allows.
+    """A scikit-learn classifier: a small interpretable model, proved best if time allows.
 
-    The options are those of `minmodel.fit`. With `cv`, a number of folds or a splitter, the size
-    is chosen by cross-validation from 1 to `max_size`; `fit` takes the `groups` for its folds.
+    Parameters
+    ----------
+    minimize, max_size, time_limit, progress
+        As for `minmodel.fit`, but by default the fewest errors within size 8, in 10 s, silently.
+    family, ensemble, max_errors, max_depth, max_rule_length, class_weight, permissive
+        As for `minmodel.fit`.
+    exclude, categorical, method, n_jobs, client, memory_limit
+        As for `minmodel.fit`. A clone shares the `client`, and a pickle keeps only its address.
+    cv : int, splitter or pairs, optional
+        Choose a size up to `max_size` by cross-validation, as `frontier` does.
 
-    Fitting sets `result_`, `model_`, `frontier_` (None without `cv`), `classes_`, `n_features_in_`
-    and, if the columns have names, `feature_names_in_`.
+    Attributes
+    ----------
+    result_, model_, frontier_
+        The `Result`, its `Model`, and the `Frontier`, which is `None` without `cv`.
+    classes_ : array
+        The labels, including those whose rows all weigh 0.
+    n_features_in_, feature_names_in_
+        The number of columns and, if they are named, their names.
+
+    Notes
+    -----
+    It passes scikit-learn's estimator checks except `check_class_weight_classifiers`. That check
+    wants a very light class given up almost everywhere, but the most accurate model still predicts
+    it wherever that costs no heavy row.
+
+    Examples
+    --------
+    >>> minmodel.SmallestClassifier(max_size=2).fit([[1], [2], [3]], [0, 1, 1]).model_.size
+    2
     """
 
     def __init__(
@@ -155,7 +180,32 @@ class SmallestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return curve.chosen, curve
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Search for the model. A fit that fails leaves the estimator as it was."""
+        """Search for the model. A fit that fails leaves the estimator as it was.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `minmodel.fit`, but `y` is the labels themselves.
+        groups : sequence, optional
+            As for `frontier`. It needs `cv`.
+
+        Returns
+        -------
+        SmallestClassifier
+            The estimator itself.
+
+        Raises
+        ------
+        InputError
+            If there is no model, or the labels are fractions.
+        KeyboardInterrupt
+            After Ctrl-C.
+
+        Examples
+        --------
+        >>> minmodel.SmallestClassifier().fit([[1], [2]], [0, 1]).result_.status
+        'optimal'
+        """
         X, (y, classes) = _table(X), _labels(y)
         if hasattr(sample_weight, "__array__"):
             sample_weight = np.asanyarray(sample_weight)
@@ -186,12 +236,45 @@ class SmallestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.model_, {name: frame.cells(position) for position, name in enumerate(names)}
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The label of each row. If `fit` had names, columns are found by name, in any order."""
+        """Predict the label of each row.
+
+        Parameters
+        ----------
+        X : table
+            If `fit` had named columns, they are found by name, in any order. Otherwise any table is
+            read by position.
+
+        Returns
+        -------
+        array
+            A label for each row.
+
+        Examples
+        --------
+        >>> minmodel.SmallestClassifier().fit([[1], [2]], [0, 1]).predict([[5]])
+        array([1])
+        """
         model, X = self._model_and_table(X)
         return model.predict(X)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """For each row, the share of each class among the training rows that were decided alike."""
+        """Give the probability of each class, as `Model.predict_proba` does.
+
+        Parameters
+        ----------
+        X : table
+            As for `predict`.
+
+        Returns
+        -------
+        array
+            A line for each row, and a column for each of `classes_`.
+
+        Examples
+        --------
+        >>> minmodel.SmallestClassifier().fit([[1], [2]], [0, 1]).predict_proba([[5]])
+        array([[0., 1.]])
+        """
         model, X = self._model_and_table(X)
         shares = model.predict_proba(X)
         places = {label: place for place, label in enumerate(self.classes_.tolist())}
@@ -200,6 +283,22 @@ class SmallestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return widened
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows, or of their weight, whose label is predicted."""
+        """Measure the accuracy on a table.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            A table as for `predict`, its true labels, and perhaps a weight for each row.
+
+        Returns
+        -------
+        float
+            The share of rows, or of their weight, whose label is predicted.
+
+        Examples
+        --------
+        >>> minmodel.SmallestClassifier().fit([[1], [2]], [0, 1]).score([[0], [5]], [1, 1])
+        0.5
+        """
         model, X = self._model_and_table(X)
         return model.score(X, _labels(y)[0], sample_weight, permissive=False).accuracy

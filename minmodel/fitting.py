@@ -17,29 +17,125 @@ from .solving.question import Question
 
 # %% ../nbs/01_fitting.ipynb #6efa6d86
 def fit(
-    X: Any,  # an array, a data frame, a list of rows or a dictionary of columns
-    y: Any,  # a label for each row, or the name of the column of X that holds them
+    X: Any,
+    y: Any,
     *,
     family: str = "tree",
-    ensemble: bool = False,  # the smallest majority ensemble of that family
-    minimize: str = "size",  # or "errors", which needs max_size; ties go to the smaller model
+    ensemble: bool = False,
+    minimize: str = "size",
     max_size: int | None = None,
-    max_errors: float | None = None,  # None: those that clashes force; any, if minimising errors
-    max_depth: int | None = None,  # tests on a path of a tree or diagram
-    max_rule_length: int | None = None,  # conditions in a rule of a set or list
-    sample_weight: Any = None,  # a weight for each row, or the name of a column
-    class_weight: Any = None,  # a mapping from label to weight, or "balanced"
-    permissive: bool | None = None,  # whether equal rows list the classes that are allowed
-    exclude: Any = (),  # columns to leave out
-    categorical: Any = (),  # number columns to read as codes, with no order
-    time_limit: float | None = 60.0,  # seconds, or None for no limit
-    method: str = "engine",  # or "paper": the published algorithms, for small tables
-    progress: bool | None = None,  # None shows it in a terminal or a notebook
-    n_jobs: int | None = None,  # threads; -1 for all cores
-    client: Any = None,  # a Dask client, or the address of a scheduler
-    memory_limit: int | str | None = None,  # for caches and pools: bytes, or such as "256MiB"
+    max_errors: float | None = None,
+    max_depth: int | None = None,
+    max_rule_length: int | None = None,
+    sample_weight: Any = None,
+    class_weight: Any = None,
+    permissive: bool | None = None,
+    exclude: Any = (),
+    categorical: Any = (),
+    time_limit: float | None = 60.0,
+    method: str = "engine",
+    progress: bool | None = None,
+    n_jobs: int | None = None,
+    client: Any = None,
+    memory_limit: int | str | None = None,
 ) -> Result:
-    """Find the smallest or the most accurate model of a table, and prove it if time allows."""
+    """Find the smallest or the most accurate model of a table, and prove it if time allows.
+
+    Parameters
+    ----------
+    X : table
+        A NumPy array, a pandas or polars frame, a list of rows or a dictionary of columns. Unnamed
+        columns are `x0`, `x1` and so on.
+    y : labels or str
+        A label for each row, or the name of a column of `X`. Labels are strings, numbers or
+        Booleans, of any number of classes, and come back as given. A decimal becomes a number;
+        intervals, dates, periods, durations and enums become the text that they print as.
+    family : str or StrongRule
+        `"tree"`, `"set"`, `"list"`, `"bdd"`, `"free-bdd"` or `"ordered-bdd"`. A `StrongRule` is a
+        model type of your own: the paper's search finds its smallest perfect model, which
+        predicts, scores and prints, but cannot be saved or exported.
+    ensemble : bool
+        Find a majority ensemble of that family. It may have one member.
+    minimize : str
+        `"size"`, or `"errors"`, which needs `max_size`. Of equally accurate models, the smallest
+        wins.
+    max_size : int, optional
+        Allow no larger model. A tree's size is its leaves; the reference page has all sizes.
+    max_errors : float, optional
+        Allow no more errors. `None` allows those that clashing rows force, or any number when
+        minimising errors. Without weights it counts rows, and a share such as 0.25 is refused.
+    max_depth : int, optional
+        Tests on a path of a tree or diagram, or of each member. Other families refuse it.
+    max_rule_length : int, optional
+        Conditions in a rule of a set or list, or of each member. Other families refuse it.
+    sample_weight : numbers or str, optional
+        A weight for each row, or the name of a column, which the model then does not read.
+    class_weight : mapping or "balanced", optional
+        A weight for each label. It may name labels that the table lacks, if it names all that it
+        has.
+    permissive : bool, optional
+        `True` reads a controller table; see the notes. `None` does as `X.attrs["permissive"]` says.
+    exclude : columns
+        Columns to leave out.
+    categorical : columns
+        Columns to read as codes, with no order. In a frame, their text is not parsed.
+    time_limit : float or None
+        Seconds for preparing the table and searching, or `None` for no limit.
+    method : str
+        `"engine"`, or `"paper"` for the book's plain Python searches. Those find only smallest
+        perfect models, up to a size of about 8.
+    progress : bool, optional
+        `None` shows it in a terminal or a notebook, `True` always, `False` never.
+    n_jobs : int, optional
+        Threads that share the search. `None` is one, -1 all cores, -2 all but one.
+    client : Dask client or str, optional
+        A client, or a scheduler's address, whose workers share the search. Not with `n_jobs`.
+    memory_limit : int or str, optional
+        For caches and pools: bytes, or a text such as `"256MiB"` or `"2GB"`. `None` is 1 GiB a
+        thread, and at most a quarter of the machine. The table and its encoding are outside it.
+
+    Returns
+    -------
+    Result
+        The model, if one was found, and what was proved.
+
+    Raises
+    ------
+    InputError
+        For bad input.
+
+    Notes
+    -----
+    **Time.** A family's one-time compilation is outside the limit, and is announced on standard
+    error. An engine always builds a first model, even if that overruns the limit, unless a limit on
+    size, errors, depth or length is in the way. Once time is up, that model is finished in about
+    the time of sorting the table, and checked in time in step with the table and the model. Ctrl-C
+    ends the search with what it has. A search that finishes on one thread gives the same model
+    every time, under the same memory limit.
+
+    **Weights.** An error costs the row's sample weight times its class weight. Rows of weight 0 are
+    dropped first, and a whole weight acts just as that many copies of the row. Whole weights, and
+    weights in simple ratios such as 0.1 and 0.25, are added exactly. Any others are rounded to 2⁻⁵⁰
+    of their sum, so "optimal" then holds to within rows × 10⁻¹⁵ of that sum. The sum must lie
+    between 10⁻²⁹⁰ and 10²⁹⁰. `errors` is the sum of the true weights. A model within `max_errors`
+    is never ruled out; one that is over it by no more than rounding may be returned.
+
+    **Controller tables.** In a permissive table, equal rows list the labels that are allowed in one
+    state, and any of them is right. A state counts once, weighs as much as its heaviest row, and
+    has the position of its first row. Excluded columns still tell states apart: states that differ
+    only there get a label that all of them allow, or else they clash.
+
+    The reference page says more on threads, clusters and memory, and on which tests are tried.
+
+    Examples
+    --------
+    >>> table = {"age": [8, 15, 30, 70], "fare": ["half", "half", "full", "half"]}
+    >>> result = minmodel.fit(table, "fare")
+    >>> result.status, result.size, result.errors
+    ('optimal', 3, 0)
+    >>> minmodel.fit(table, "fare", max_size=2).status
+    'infeasible'
+    """
     question = Question(
         family=family,
         ensemble=ensemble,

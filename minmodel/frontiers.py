@@ -41,7 +41,17 @@ def _chosen_place(scores: Sequence[HeldOut | None]) -> int | None:
 # %% ../nbs/02_frontiers.ipynb #b8b82613
 @dataclass(frozen=True, repr=False)
 class Frontier(Sequence[Result]):
-    """The most accurate model within each size. Item i is for the size cap i + 1."""
+    """The most accurate model within each size, as `frontier` returns it. It prints as a table.
+
+    Item `i` is the `Result` for the size cap `i + 1`. A cap below the family's smallest model is
+    infeasible.
+
+    Examples
+    --------
+    >>> curve = minmodel.frontier([[1], [2], [3]], list("aba"), max_size=3)
+    >>> curve[0].errors, curve.chosen.errors
+    (1, 0)
+    """
 
     _results: tuple[Result, ...]
     _held_out: tuple[HeldOut | None, ...] = ()
@@ -58,12 +68,31 @@ class Frontier(Sequence[Result]):
 
     @property
     def chosen(self) -> Result:
-        """The result that cross-validation chose or, without it, that of the largest size."""
+        """The result that cross-validation chose or, without `cv`, the last result.
+
+        The choice is the smallest size whose held-out accuracy is within one standard error of the
+        best. That accuracy is weighted as errors are. For the chosen size it is a little
+        optimistic, since the same folds chose it.
+        """
         place = _chosen_place(self._held_out)
         return self[-1 if place is None else place]
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each size cap."""
+        """A row for each size cap.
+
+        Returns
+        -------
+        DataFrame
+            `max_size`, `size`, `errors`, `lower_bound` and `status`; with `cv` also
+            `held_out_accuracy`, `standard_error` and `chosen`.
+
+        Examples
+        --------
+        >>> minmodel.frontier([[1], [2]], ["a", "b"], max_size=2).to_frame()
+           max_size  size  errors  lower_bound   status
+        0         1     1     1.0          1.0  optimal
+        1         2     2     0.0          0.0  optimal
+        """
         names = ["size", "errors", "lower_bound", "status"]
         frame = pd.DataFrame({name: [getattr(each, name) for each in self] for name in names})
         frame = frame.astype({"size": "Int64", "errors": float, "lower_bound": float})
@@ -75,7 +104,23 @@ class Frontier(Sequence[Result]):
         return frame
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw errors against size with Matplotlib, and give the axes."""
+        """Draw errors against size. It needs the extra `plot`.
+
+        Parameters
+        ----------
+        ax : Matplotlib axes, optional
+            Where to draw; by default, in a new figure.
+
+        Returns
+        -------
+        Axes
+            The axes drawn on.
+
+        Examples
+        --------
+        >>> minmodel.frontier([[1], [2]], ["a", "b"], max_size=2).plot().get_ylabel()
+        'training errors'
+        """
         return _plot(self.to_frame(), weighted(self), ax)
 
     def _line(self, place: int) -> list[str]:
@@ -191,20 +236,49 @@ def frontier(
     max_size: int = 8,
     max_depth: int | None = None,
     max_rule_length: int | None = None,
-    cv: Any = None,  # a number of folds, a splitter, or pairs of row positions to train and test on
-    groups: Any = None,  # for each row, its group; no fold parts the rows of a group
+    cv: Any = None,
+    groups: Any = None,
     sample_weight: Any = None,
     class_weight: Any = None,
     permissive: bool | None = None,
     exclude: Any = (),
     categorical: Any = (),
-    time_limit: float | None = 60.0,  # for all sizes and folds together
+    time_limit: float | None = 60.0,
     progress: bool | None = None,
     n_jobs: int | None = None,
     client: Any = None,
     memory_limit: int | str | None = None,
 ) -> Frontier:
-    """Find the most accurate model within each size. The other options are those of `fit`."""
+    """Find the most accurate model within each size.
+
+    Parameters
+    ----------
+    X, y, family, ensemble, max_depth, max_rule_length, sample_weight, class_weight
+        As for `fit`.
+    permissive, exclude, categorical, progress, n_jobs, client, memory_limit
+        As for `fit`.
+    max_size : int
+        The largest size.
+    cv : int, splitter or pairs, optional
+        A number of stratified folds, a scikit-learn splitter, or pairs of row positions to train
+        and to test on.
+    groups : sequence, optional
+        For each row, a group that no fold parts. A number of folds then means `GroupKFold`.
+    time_limit : float or None
+        Seconds in all; time that one part does not need goes to the others. Each fold builds a
+        first model, as `fit` does.
+
+    Returns
+    -------
+    Frontier
+        A result for each size.
+
+    Examples
+    --------
+    >>> curve = minmodel.frontier([[1], [2], [3], [4], [5]], list("aabba"), max_size=3)
+    >>> [result.errors for result in curve]
+    [2, 1, 0]
+    """
     question = Question(
         family=family,
         ensemble=ensemble,

@@ -29,16 +29,51 @@ _STOPS = {
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Result:
-    """What `fit` found and proved."""
+    """What `fit` found and proved. It prints as the model, with remarks.
+
+    Its `status` is one of these:
+
+    - `"optimal"`: a model, proved best within the limits. When minimising errors, its size is
+      proved least too.
+    - `"feasible"`: a model within the limits, and a proved lower bound; the search was stopped.
+    - `"infeasible"`: proved that no model meets the limits.
+    - `"unknown"`: stopped with neither a model nor that proof.
+
+    Attributes
+    ----------
+    status : str
+        As above.
+    model, size, errors
+        The `Model`, its size and its errors on the table; `None` without a model.
+    lower_bound : float or None
+        A proved bound on what is minimised; `None` when infeasible.
+    core : tuple of int
+        Positions of rows that force that bound, or the infeasibility, under the whole table's
+        tests. Not always minimal; with errors or a limit on depth or length, every row.
+    stop_reason : str
+        `"finished"`, `"time"`, `"memory"` or `"interrupt"`.
+    seconds : float
+        The whole call, without compilation. In `compare`, the families' seconds add up to it.
+    clashes : tuple of tuples
+        Groups of positions of rows that are equal but differ in their label.
+    notes : tuple of str
+        Sentences about the table, such as a column that looks like identifiers.
+
+    Examples
+    --------
+    >>> result = minmodel.fit([[1], [1], [2]], ["a", "b", "b"])
+    >>> result.status, result.errors, result.clashes
+    ('optimal', 1, ((0, 1),))
+    """
 
     status: str
     model: Model | None
-    lower_bound: float | None  # on what is minimised; None if there is no model at all
-    core: tuple[int, ...]  # positions of rows that force that bound, or the infeasibility
-    stop_reason: str  # "finished", "time", "memory" or "interrupt"
+    lower_bound: float | None
+    core: tuple[int, ...]
+    stop_reason: str
     seconds: float
-    clashes: tuple[tuple[int, ...], ...] = ()  # positions of equal rows with different labels
-    notes: tuple[str, ...] = ()  # things that the table's owner should know
+    clashes: tuple[tuple[int, ...], ...] = ()
+    notes: tuple[str, ...] = ()
     _obstacle: str = field(default="", compare=False)  # why there can be no model
     _minimized: str = "size"
     _is_perfect: bool = False  # whether the model had to fit every row that it can
@@ -197,7 +232,13 @@ def _line(family: str, result: Result) -> list[str]:
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Mapping[str, Result]):
-    """A result for each family, on one table."""
+    """A mapping from each family to its `Result`, as `compare` returns it. It prints as a table.
+
+    Examples
+    --------
+    >>> list(minmodel.compare([[1], [2]], ["a", "b"], method="paper"))
+    ['tree', 'set', 'list', 'bdd', 'free-bdd', 'ordered-bdd']
+    """
 
     _results: dict[str, Result]
 

@@ -127,7 +127,22 @@ def fill_of(label: int | None) -> str:
 
 # %% ../../nbs/output/11_canvas.ipynb #2d94bf20
 def side_by_side(*pictures: Picture, caption: str = "") -> Picture:
-    """Several pictures as one, from left to right, in as many rows as a page needs."""
+    """Join pictures from left to right, in as many rows as a page needs.
+
+    Parameters
+    ----------
+    *pictures, caption
+        What `draw` returned, and a caption for the whole.
+
+    Returns
+    -------
+    Picture
+        All as one.
+
+    Examples
+    --------
+    >>> both = side_by_side(draw(DecisionTree.leaf(0)), draw(DecisionTree.leaf(1)))
+    """
     rows: list[Picture] = []
     for picture in pictures:
         if rows and (x := rows[-1].width + 4 * GAP) + picture.width <= PAGE_WIDTH:

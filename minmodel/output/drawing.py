@@ -168,15 +168,37 @@ def _named_picture(thing: object, row: Any) -> Picture:
 
 
 def draw(
-    thing: object,  # an instance, a model (fitted or not), a partial diagram or a `Graph`
+    thing: object,
     *,
     caption: str = "",
     feature_names: Names | None = None,
     class_names: Names | None = None,
-    # By the position of a row, node or rule, or "default"; in an ensemble, by (member, that key).
     remarks: Mapping[Any, str] | None = None,
-    row: Any = None,  # whose way to light: its bits or, for a fitted model, its values
+    row: Any = None,
 ) -> Picture:
-    """The picture of an instance or a model."""
+    """Draw an instance or a model.
+
+    Parameters
+    ----------
+    thing
+        An instance, a model (fitted or not), a partial diagram or a `Graph`.
+    caption, feature_names, class_names
+        A caption, and names to show in place of numbers.
+    remarks
+        Text by the position of a row, node or rule, or `"default"`; in an ensemble, by (member,
+        that key).
+    row
+        A row whose path to light: its bits or, for a fitted model, its values.
+
+    Returns
+    -------
+    Picture
+        A notebook shows it, and `svg` is its text.
+
+    Examples
+    --------
+    >>> "spam" in draw(DecisionTree.leaf(1), class_names=["ham", "spam"]).svg
+    True
+    """
     wording = _Wording(feature_names, class_names, remarks or {}, row)
     return captioned(_picture(thing, wording), caption)

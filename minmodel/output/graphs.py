@@ -31,19 +31,43 @@ from minmodel.output.canvas import (
 # %% ../../nbs/output/12_graphs.ipynb #eacfe4c5
 @dataclass(frozen=True)
 class Box:
-    """A vertex of a drawing."""
+    """A vertex of a drawing.
+
+    Parameters
+    ----------
+    text, remark, details
+        What it says, a remark on it, and further lines in small print.
+    label, bold
+        The class whose colour it takes, if any, and whether it stands out.
+
+    Examples
+    --------
+    >>> box = Box("spam", label=1, details=["12 rows"])
+    """
 
     text: str
     _: KW_ONLY
-    label: int | None = None  # the class whose colour it takes, if any
+    label: int | None = None
     remark: str = ""
-    details: Sequence[str] = ()  # further lines, in small print
+    details: Sequence[str] = ()
     bold: bool = False
 
 
 @dataclass(frozen=True)
 class Arrow:
-    """An arc between the positions of two boxes. Without a head it leads nowhere yet."""
+    """An arc of a drawing.
+
+    Parameters
+    ----------
+    tail, head
+        The positions of two boxes. Without a head it leads nowhere yet.
+    text, dashed, bold
+        What it says, and how its line is drawn.
+
+    Examples
+    --------
+    >>> arrow = Arrow(0, 1, "no", dashed=True)
+    """
 
     tail: int
     head: int | None
@@ -55,7 +79,17 @@ class Arrow:
 
 @dataclass(frozen=True)
 class Graph:
-    """Boxes and arrows, to be laid out from the top down."""
+    """Boxes and arrows, to be laid out from the top down.
+
+    Parameters
+    ----------
+    boxes, arrows
+        Sequences of `Box` and `Arrow`.
+
+    Examples
+    --------
+    >>> picture = draw(Graph([Box("rain?"), Box("stay in", label=1)], [Arrow(0, 1, "yes")]))
+    """
 
     boxes: Sequence[Box]
     arrows: Sequence[Arrow] = ()

@@ -43,47 +43,197 @@ from ..tables.labels import label_array
 class Model(Contents):
     """A model in the words of its table. `fit` and `load` make one.
 
-    It has `size`, `classes`, `columns`, `family`, `status`, `lower_bound` and `errors`.
+    Models are immutable, and can be printed and pickled. Loading and using one imports neither
+    Numba nor scikit-learn.
+
+    Attributes
+    ----------
+    size, errors, status, lower_bound
+        As in the `Result` that it came from.
+    family, classes
+        Its family, and the labels that it was fitted to.
+
+    Examples
+    --------
+    >>> model = minmodel.fit({"age": [8, 30]}, ["half", "full"]).model
+    >>> model.family, model.size, model.classes
+    ('tree', 2, ('full', 'half'))
     """
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The label of each row of a table."""
+        """Predict the label of each row.
+
+        Parameters
+        ----------
+        X : table
+            Frames are read by column name, and need only the columns that the model reads. Arrays
+            are read by position. Cells are read as in training; see "New rows" on the reference
+            page.
+
+        Returns
+        -------
+        array
+            A label for each row.
+
+        Examples
+        --------
+        >>> model = minmodel.fit({"age": [8, 30]}, ["half", "full"]).model
+        >>> model.predict({"age": [5, 40]}).tolist()
+        ['half', 'full']
+        """
         return label_array(self.classes)[Rows(self, X).predictions()]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """For each row, the probability of each of `classes`, from the training counts."""
+        """Give the probability of each class, from the training counts.
+
+        Parameters
+        ----------
+        X : table
+            As for `predict`.
+
+        Returns
+        -------
+        array
+            For each row, the weighted shares of `classes` among the training rows of the same leaf,
+            terminal, rules or vote. They are not smoothed, and the greatest is always that of the
+            prediction.
+
+        Examples
+        --------
+        >>> minmodel.fit([[1], [1], [1], [1]], list("abbb")).model.predict_proba([[1]])
+        array([[0.25, 0.75]])
+        """
         return probabilities(Rows(self, X))
 
     def explain(self, X: Any) -> pd.DataFrame:
-        """For each row, the `prediction` and the rule or path that is its `reason`."""
+        """Give the rule or path that decides each row.
+
+        Parameters
+        ----------
+        X : table
+            As for `predict`.
+
+        Returns
+        -------
+        DataFrame
+            `prediction` and `reason`. Ensembles add `vote_1`, `reason_1` and so on.
+
+        Examples
+        --------
+        >>> minmodel.fit({"age": [8, 30]}, ["half", "full"]).model.explain({"age": [5]})
+          prediction     reason
+        0       half  age <= 20
+        """
         return explanations(Rows(self, X))
 
     def rules(self) -> pd.DataFrame:
-        """Each rule or path, with its training rows and its errors on them."""
+        """List each rule or path, with its counts on the training table.
+
+        Returns
+        -------
+        DataFrame
+            `rule`, `prediction`, `rows` and `errors`. Ensembles add `member`; weights add `weight`
+            and `weighted_errors`. Of a diagram's paths, the 256 busiest are listed.
+
+        Examples
+        --------
+        >>> minmodel.fit({"age": [8, 30]}, ["half", "full"]).model.rules()
+                rule prediction  rows  errors
+        0  age <= 20       half     1       0
+        1   age > 20       full     1       0
+        """
         return rule_table(self)
 
     def score(
-        self,
-        X: Any,
-        y: Any = None,  # the labels or the name of their column; by default, the model's target
-        sample_weight: Any = None,  # a weight for each row, or the name of their column
-        *,
-        permissive: bool | None = None,  # as for `fit`
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, permissive: bool | None = None
     ) -> Score:
-        """The accuracy, the errors and the confusion matrix on a table with known labels."""
+        """Compare the predictions with a table's known labels.
+
+        Parameters
+        ----------
+        X : table
+            As for `predict`.
+        y : labels or str, optional
+            The labels, or the name of their column; by default, the training target's column.
+        sample_weight, permissive
+            As for `fit`.
+
+        Returns
+        -------
+        Score
+            The accuracy, the errors and the confusion matrix.
+
+        Examples
+        --------
+        >>> minmodel.fit([[1], [2]], ["a", "b"]).model.score([[0], [5]], ["b", "b"]).accuracy
+        0.5
+        """
         return score_of(self, X, y, sample_weight, permissive)
 
     def export(self, format: str, *, table: str | None = None) -> str:
-        """The model as "python", "c", "sql", "dot", "svg", "markdown" or "pla".
+        """Write the model as code, a picture or a table.
 
-        The SQL reads the table that is named, or else one called "data".
+        Parameters
+        ----------
+        format : str
+            One of those in the notes.
+        table : str, optional
+            The table that the SQL reads; by default `data`. `a.b` is `b` in the schema `a`.
+
+        Returns
+        -------
+        str
+            The export.
+
+        Notes
+        -----
+        Python, C and SQL read text and missing words as `predict` does, for the usual spellings.
+        The header of each says what it expects of every column.
+
+        - `"python"`: a module that defines `predict(row)`, for a mapping from column name to value.
+          Numbers, dates and Booleans must have their types.
+        - `"c"`: C99 with `struct minmodel_row`, and `minmodel_predict`, which gives a position in
+          `minmodel_classes`. `NAN` or `NULL` is a gap. Exact for doubles and 64-bit integers.
+        - `"sql"`: a `SELECT` of the columns of `table` and `prediction`, for SQLite and DuckDB.
+          Cells may be typed, or text as in the training file. One that cannot be read stops the
+          query. Labels of mixed types become text. As exact as C, for years 0 to 9999, labels
+          without NUL and column names without padding. It cannot undo a loader's wrong guess at
+          `1.234`, `01/02/2024` or `13/01/24`, or tell `NA` from a gap once both are `NULL`.
+        - `"dot"`, `"svg"`: a picture. Without the extra `draw`, or if a graph is very wide, the SVG
+          is an outline.
+        - `"markdown"`: the rules as a table.
+        - `"pla"`: an Espresso file, whose output 1 is the second class. Only for sets of two
+          classes, over 0/1 or Boolean columns without gaps.
+
+        Examples
+        --------
+        >>> code = {}
+        >>> exec(minmodel.fit({"age": [8, 30]}, ["half", "full"]).model.export("python"), code)
+        >>> code["predict"]({"age": 5})
+        'half'
         """
         from minmodel.output.exports.formats import exported  # which predicting has no need of
 
         return exported(self, format, table)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a JSON file that `minmodel.load` reads."""
+        """Write the model to a JSON file of data only, which `load` reads.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. A failed save leaves the old one whole.
+
+        Notes
+        -----
+        The file has a format name and a version number, which is 2. It holds the model, its goal,
+        status and bound, its training counts, how its file was read, and for each column that it
+        tests the kind, the notation and **all values of text**.
+
+        Examples
+        --------
+        >>> minmodel.fit([[1], [2]], ["a", "b"]).model.save("model.json")
+        """
         write_model(self, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -167,7 +317,24 @@ def model_from(data: bytes) -> Model:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """The model that `Model.save` wrote to a file."""
+    """Read a model that `Model.save` wrote. Later releases read all earlier versions.
+
+    Parameters
+    ----------
+    path : str or path
+        The file. One whose counts contradict its classes, errors or status is refused.
+
+    Returns
+    -------
+    Model
+        The model.
+
+    Examples
+    --------
+    >>> minmodel.fit([[1], [2]], ["a", "b"]).model.save("model.json")
+    >>> minmodel.load("model.json").size
+    2
+    """
     try:
         return model_from(file_bytes(as_path(path)))
     except (OSError, ValueError) as error:

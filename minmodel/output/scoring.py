@@ -33,12 +33,28 @@ from ..tables.weights import Weights, sample_weights
 # %% ../../nbs/output/19_scoring.ipynb #51534b52
 @dataclass(frozen=True, repr=False, eq=False)
 class Score:
-    """How a model's predictions compare with the labels of a table."""
+    """How a model's predictions compare with the labels of a table, as `Model.score` returns it.
 
-    accuracy: float  # from 0 to 1
-    errors: float  # rows, or their weight
+    Attributes
+    ----------
+    accuracy : float
+        From 0 to 1.
+    errors, n_rows
+        The wrong rows, or their weight, and the number of all rows.
+    confusion : DataFrame
+        True labels down, and predictions across.
+
+    Examples
+    --------
+    >>> score = minmodel.fit([[1], [2]], ["a", "b"]).model.score([[0], [5]], ["b", "b"])
+    >>> score.errors, score.confusion.loc["b"].tolist()
+    (1, [1, 1])
+    """
+
+    accuracy: float
+    errors: float
     n_rows: int
-    confusion: pd.DataFrame  # true labels down, predictions across
+    confusion: pd.DataFrame
     _total_weight: float | None = None
 
     def _summary(self) -> str:

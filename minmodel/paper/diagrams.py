@@ -68,10 +68,23 @@ def _errs(diagram: PartialDiagram, instance: Instance) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class DiagramRule:
-    """The weak rule for decision diagrams (Lemma 10)."""
+    """The weak rule for decision diagrams (Lemma 10).
 
-    family: str = "bdd"  # or "free-bdd" or "ordered-bdd"
-    prune: bool = True  # False gives the paper's full sets
+    Parameters
+    ----------
+    family
+        `"bdd"`, `"free-bdd"` or `"ordered-bdd"`.
+    prune
+        `False` gives the paper's full sets.
+
+    Examples
+    --------
+    >>> find_model_weakly(DiagramRule(prune=False), Instance.parse("0:0 1:1")).size
+    3
+    """
+
+    family: str = "bdd"
+    prune: bool = True
 
     def __post_init__(self) -> None:
         require_diagram_family(self.family)
@@ -90,11 +103,29 @@ class DiagramRule:
 def find_diagram(
     instance: Instance,
     *,
-    family: str = "bdd",  # or "free-bdd" or "ordered-bdd"
-    max_size: int | None = None,  # the paper's s; None asks for the optimum, however large
-    observer: Observer[PartialDiagram] | None = None,  # called with each step; may raise
+    family: str = "bdd",
+    max_size: int | None = None,
+    observer: Observer[PartialDiagram] | None = None,
 ) -> DecisionDiagram | None:
-    """A smallest diagram of a family, or None if there is none (Corollary 11)."""
+    """Find a smallest diagram of a family (Corollary 11).
+
+    Parameters
+    ----------
+    instance, max_size, observer
+        As for `find_model`.
+    family
+        `"bdd"`, `"free-bdd"` or `"ordered-bdd"`.
+
+    Returns
+    -------
+    DecisionDiagram or None
+        `None` if there is none.
+
+    Examples
+    --------
+    >>> find_diagram(Instance.parse("00:0 01:0 10:0 11:1")).size
+    4
+    """
     rule = DiagramRule(family=family)
     found = find_model_weakly(rule, instance, max_size=max_size, observer=observer)
     return cast(DecisionDiagram | None, found)

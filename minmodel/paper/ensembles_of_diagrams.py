@@ -64,10 +64,23 @@ def _sorted_ensemble(*members: PartialDiagram) -> PartialEnsemble:
 
 @dataclass(frozen=True, kw_only=True)
 class DiagramEnsembleRule:
-    """The weak rule for ensembles of decision diagrams (Lemma 12)."""
+    """The weak rule for ensembles of decision diagrams (Lemma 12).
 
-    family: str = "bdd"  # of each member; or "free-bdd" or "ordered-bdd"
-    prune: bool = True  # False gives the full sets that Lemma 12 counts
+    Parameters
+    ----------
+    family
+        Of each member: `"bdd"`, `"free-bdd"` or `"ordered-bdd"`.
+    prune
+        `False` gives the full sets that Lemma 12 counts.
+
+    Examples
+    --------
+    >>> find_model_weakly(DiagramEnsembleRule(), Instance.parse("0:0 1:1")).size
+    3
+    """
+
+    family: str = "bdd"
+    prune: bool = True
 
     def __post_init__(self) -> None:
         require_diagram_family(self.family)
@@ -94,11 +107,27 @@ class DiagramEnsembleRule:
 def find_diagram_ensemble(
     instance: Instance,
     *,
-    family: str = "bdd",  # of each member; or "free-bdd" or "ordered-bdd"
-    max_size: int | None = None,  # the paper's s; None asks for the optimum, however large
-    observer: Observer[PartialEnsemble] | None = None,  # called with each step; may raise
+    family: str = "bdd",
+    max_size: int | None = None,
+    observer: Observer[PartialEnsemble] | None = None,
 ) -> Ensemble | None:
-    """A smallest ensemble of diagrams of a family, or None if there is none (Corollary 13)."""
+    """Find a smallest ensemble of diagrams of a family (Corollary 13).
+
+    Parameters
+    ----------
+    instance, family, max_size, observer
+        As for `find_diagram`. The family is that of each member.
+
+    Returns
+    -------
+    Ensemble or None
+        `None` if there is none.
+
+    Examples
+    --------
+    >>> len(find_diagram_ensemble(Instance.parse("0:0 1:1")).members)
+    1
+    """
     rule = DiagramEnsembleRule(family=family)
     found = find_model_weakly(rule, instance, max_size=max_size, observer=observer)
     return cast(Ensemble | None, found)

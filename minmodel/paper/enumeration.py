@@ -78,11 +78,29 @@ _STRONG_TYPES: dict[str, tuple[StrongRule[Any], Callable[[Any], BooleanModel]]] 
 def all_minimum_models(
     instance: Instance,
     *,
-    family: str,  # "set", "list", "tree", "bdd", "free-bdd" or "ordered-bdd"
-    max_size: int | None = None,  # there are none if the optimum is larger than this
-    observer: Observer[Any] | None = None,  # called with each step; may raise
+    family: str,
+    max_size: int | None = None,
+    observer: Observer[Any] | None = None,
 ) -> Iterator[BooleanModel]:
-    """Each smallest model of a family once. The search goes only as far as it is asked to."""
+    """List the smallest models of a family. The search goes only as far as it is asked to.
+
+    Parameters
+    ----------
+    instance, max_size, observer
+        As for `find_model`. There are no models if the optimum is larger than `max_size`.
+    family
+        `"set"`, `"list"`, `"tree"`, `"bdd"`, `"free-bdd"` or `"ordered-bdd"`.
+
+    Yields
+    ------
+    BooleanModel
+        Each smallest model, once.
+
+    Examples
+    --------
+    >>> len(list(all_minimum_models(Instance.parse("00:0 11:1"), family="tree")))
+    2
+    """
     if family not in FAMILIES:
         raise InputError(f"the family must be one of {', '.join(FAMILIES)}, not {family!r}")
     if family in _STRONG_TYPES:

@@ -144,11 +144,27 @@ def top_down_search(
 def find_diagram_top_down(
     instance: Instance,
     *,
-    family: str = "bdd",  # or "free-bdd" or "ordered-bdd"
-    max_size: int | None = None,  # None asks for the optimum, however large
-    observer: Observer[CandidateDiagram] | None = None,  # called with each step; may raise
+    family: str = "bdd",
+    max_size: int | None = None,
+    observer: Observer[CandidateDiagram] | None = None,
 ) -> DecisionDiagram | None:
-    """A smallest diagram of a family, or None if there is none. Faster than `find_diagram`."""
+    """Find a smallest diagram of a family, faster than `find_diagram`.
+
+    Parameters
+    ----------
+    instance, family, max_size, observer
+        As for `find_diagram`.
+
+    Returns
+    -------
+    DecisionDiagram or None
+        `None` if there is none.
+
+    Examples
+    --------
+    >>> find_diagram_top_down(Instance.parse("00:0 01:1 10:1 11:0")).size
+    5
+    """
     require_diagram_family(family)
     found = deepen(
         lambda limit, watch: top_down_search(instance, family, limit, watch),

@@ -27,7 +27,18 @@ M = TypeVar("M", bound=BooleanModel)
 
 
 class Witness(NamedTuple):
-    """A row of the instance, and the class that the target gives it."""
+    """A row of the instance, and the class that the target gives it.
+
+    Attributes
+    ----------
+    row, values, label
+        The row's position, its bits, and that class.
+
+    Examples
+    --------
+    >>> print(Witness.of(Instance.parse("00:0 01:1"), 1))
+    01:1
+    """
 
     row: int
     values: Example
@@ -35,7 +46,18 @@ class Witness(NamedTuple):
 
     @classmethod
     def of(cls, instance: Instance, row: int) -> Witness:
-        """A row with its own label."""
+        """Take a row with its own label.
+
+        Parameters
+        ----------
+        instance, row
+            The rows, and the position of one.
+
+        Returns
+        -------
+        Witness
+            That row.
+        """
         return cls(row, instance.examples[row], instance.labels[row])
 
     def __str__(self) -> str:
@@ -44,7 +66,18 @@ class Witness(NamedTuple):
 
 @dataclass(frozen=True)
 class AnnotatedModel(Generic[M]):
-    """A model, and the witnesses of its parts in an order that its type lays down."""
+    """A model, and the witnesses of its parts in an order that its type lays down.
+
+    Attributes
+    ----------
+    model, witnesses
+        The model, and a tuple of `Witness`.
+
+    Examples
+    --------
+    >>> AnnotatedModel(DecisionTree.leaf(1), (Witness(0, (0, 1), 1),)).size
+    1
+    """
 
     model: M
     witnesses: tuple[Witness, ...] = ()
@@ -55,15 +88,45 @@ class AnnotatedModel(Generic[M]):
 
 # %% ../../nbs/paper/01_framework.ipynb #98bc9047
 class StrongRule(Protocol[M]):
-    """How to grow annotated models of one type, so as to put one example right."""
+    """How to grow annotated models of one type, so as to put one example right.
+
+    Examples
+    --------
+    >>> instance = Instance.parse("0:0 1:1")
+    >>> (seed,) = TreeRule().seeds(instance, Witness.of(instance, 0))
+    >>> [state.size for state in TreeRule().extend(instance, seed, Witness.of(instance, 1))]
+    [2]
+    """
 
     def seeds(self, instance: Instance, example: Witness, /) -> Iterable[AnnotatedModel[M]]:
-        """First states. Every model that gives the example its label extends one of them."""
+        """First states. Every model that gives the example its label extends one of them.
+
+        Parameters
+        ----------
+        instance, example
+            The rows, and the first one to put right.
+
+        Yields
+        ------
+        AnnotatedModel
+            Each first state.
+        """
 
     def extend(
         self, instance: Instance, state: AnnotatedModel[M], example: Witness, /
     ) -> Iterable[AnnotatedModel[M]]:
-        """A full set of larger states, for a state that does not give the example its label."""
+        """A full set of larger states, for a state that does not give the example its label.
+
+        Parameters
+        ----------
+        instance, state, example
+            The rows, the state to grow, and a row that it gets wrong.
+
+        Yields
+        ------
+        AnnotatedModel
+            Each larger state.
+        """
 
 # %% ../../nbs/paper/01_framework.ipynb #14489f7a
 S = TypeVar("S")
@@ -72,13 +135,30 @@ Outcome = Literal["fits", "too large", "branches", "dead end", "repeat"]
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Step(Generic[S]):
-    """One node of a search tree."""
+    """One node of a search tree, as an observer is given it.
 
-    state: S | None  # None is nil, the root
+    Attributes
+    ----------
+    state, depth, max_size
+        The state (`None` is nil, the root), its steps from the root, and the size limit s.
+    outcome
+        `"fits"`, `"too large"`, `"branches"`, `"dead end"` or `"repeat"`.
+    row, branches
+        The wrong example that was chosen, if one was, and the states that follow.
+
+    Examples
+    --------
+    >>> steps = []
+    >>> tree = find_model(TreeRule(), Instance.parse("0:0 1:1"), observer=steps.append)
+    >>> steps[-1].outcome
+    'fits'
+    """
+
+    state: S | None
     outcome: Outcome
-    depth: int  # the number of steps from the root
-    max_size: int  # the size limit s under which the state is visited
-    row: int | None = None  # the wrong example that was chosen, if one was
+    depth: int
+    max_size: int
+    row: int | None = None
     branches: tuple[S, ...] = ()
 
 
@@ -219,10 +299,30 @@ def find_model(
     rule: StrongRule[M],
     instance: Instance,
     *,
-    max_size: int | None = None,  # the paper's s; None asks for the optimum, however large
-    observer: Observer[AnnotatedModel[M]] | None = None,  # called with each step; may raise
+    max_size: int | None = None,
+    observer: Observer[AnnotatedModel[M]] | None = None,
 ) -> M | None:
-    """A smallest model of a strongly extendable type, or None if there is none (Theorem 2)."""
+    """Find a smallest model of a strongly extendable type (Theorem 2).
+
+    Parameters
+    ----------
+    rule, instance
+        The type's `StrongRule`, and the rows to fit.
+    max_size
+        The paper's s. `None` asks for the optimum, however large.
+    observer
+        Called with each `Step`. It may raise, to end the search.
+
+    Returns
+    -------
+    model or None
+        `None` if there is none.
+
+    Examples
+    --------
+    >>> find_model(TreeRule(), Instance.parse("00:0 01:1 10:1 11:0")).size
+    4
+    """
     found = deepen(
         lambda limit, watch: strong_search(rule, instance, limit, watch),
         instance,
@@ -297,10 +397,26 @@ def find_ensemble(
     rule: StrongRule[M],
     instance: Instance,
     *,
-    max_size: int | None = None,  # give one if no ensemble of your type may fit at all
-    observer: Observer[Members[M]] | None = None,  # called with each step; may raise
+    max_size: int | None = None,
+    observer: Observer[Members[M]] | None = None,
 ) -> Ensemble | None:
-    """A smallest ensemble of a strongly extendable type, or None if there is none (Theorem 3)."""
+    """Find a smallest ensemble of a strongly extendable type (Theorem 3).
+
+    Parameters
+    ----------
+    rule, instance, max_size, observer
+        As for `find_model`. Give a `max_size` if no ensemble of your type may fit at all.
+
+    Returns
+    -------
+    Ensemble or None
+        `None` if there is none.
+
+    Examples
+    --------
+    >>> len(find_ensemble(TreeRule(), Instance.parse("0:0 1:1")).members)
+    1
+    """
     found = deepen(
         lambda limit, watch: ensemble_search(rule, instance, limit, watch),
         instance,
@@ -311,30 +427,82 @@ def find_ensemble(
 
 # %% ../../nbs/paper/01_framework.ipynb #22912635
 class PartialModel(Protocol):
-    """A piece of a model. It must be hashable."""
+    """A piece of a model. It must be hashable.
+
+    Examples
+    --------
+    >>> piece = PartialDiagram((Vertex(0, zero=0),), root=2)
+    >>> piece.size, piece.classify((0,)), piece.classify((1,))
+    (3, 0, None)
+    """
 
     @property
     def size(self) -> int:
         """At most the size of any model that extends it."""
 
     def classify(self, example: Example) -> int | None:
-        """The class of an example, or None if there is no answer yet."""
+        """Classify an example, if the piece reaches that far.
+
+        Parameters
+        ----------
+        example
+            A tuple of bits.
+
+        Returns
+        -------
+        int or None
+            Its class, or `None` if there is no answer yet.
+        """
 
     def to_model(self) -> BooleanModel:
-        """A model of the same size with the same answers. Asked only of a state that fits."""
+        """Complete the piece. This is asked only of a state that fits.
+
+        Returns
+        -------
+        BooleanModel
+            Of the same size, and with the same answers.
+        """
 
 
 P = TypeVar("P", bound=PartialModel)
 
 
 class WeakRule(Protocol[P]):
-    """How to grow partial models of one type without losing a smallest model."""
+    """How to grow partial models of one type without losing a smallest model.
+
+    Examples
+    --------
+    >>> [seed.size for seed in DiagramRule().seeds(Instance.parse("0:0 1:1"))]
+    [2, 2, 2]
+    """
 
     def seeds(self, instance: Instance, /) -> Iterable[P]:
-        """First states. Every smallest model of the instance extends one of them."""
+        """First states. Every smallest model of the instance extends one of them.
+
+        Parameters
+        ----------
+        instance
+            The rows to fit.
+
+        Yields
+        ------
+        PartialModel
+            Each first state.
+        """
 
     def extend(self, instance: Instance, state: P, max_size: int, /) -> Iterable[P]:
-        """A full set of larger states. It may ignore models that are larger than `max_size`."""
+        """A full set of larger states. It may ignore models that are larger than `max_size`.
+
+        Parameters
+        ----------
+        instance, state, max_size
+            The rows, a state that does not fit them, and the size limit.
+
+        Yields
+        ------
+        PartialModel
+            Each larger state.
+        """
 
 # %% ../../nbs/paper/01_framework.ipynb #5073f85e
 def weak_search(
@@ -375,11 +543,29 @@ def find_model_weakly(
     rule: WeakRule[P],
     instance: Instance,
     *,
-    max_size: int | None = None,  # give one if no model of your type may fit at all
-    observer: Observer[P] | None = None,  # called with each step; may raise
-    skip_repeats: bool = True,  # spend memory so as not to extend equal states twice
+    max_size: int | None = None,
+    observer: Observer[P] | None = None,
+    skip_repeats: bool = True,
 ) -> BooleanModel | None:
-    """A smallest model of a weakly extendable type, or None if there is none (Theorem 4)."""
+    """Find a smallest model of a weakly extendable type (Theorem 4).
+
+    Parameters
+    ----------
+    rule, instance, max_size, observer
+        As for `find_model`, but a `WeakRule`. Give a `max_size` if no model may fit at all.
+    skip_repeats
+        Spend memory so as not to extend equal states twice.
+
+    Returns
+    -------
+    model or None
+        `None` if there is none.
+
+    Examples
+    --------
+    >>> find_model_weakly(DiagramRule(), Instance.parse("0:0 1:1")).size
+    3
+    """
     found = deepen(
         lambda limit, watch: weak_search(rule, instance, limit, watch, skip_repeats=skip_repeats),
         instance,

@@ -16,19 +16,53 @@ from .framework import AnnotatedModel, M, StrongRule, Witness
 
 # %% ../../nbs/paper/15_full_sets.ipynb #6c918414
 class DefinedRule(StrongRule[M], Protocol[M]):
-    """A strong rule that also says what extending means. Its models must be hashable."""
+    """A strong rule that also says what extending means. Its models must be hashable.
+
+    Examples
+    --------
+    >>> state = AnnotatedModel(DecisionTree.leaf(0), (Witness(0, (0,), 0),))
+    >>> TreeRule().extends(DecisionTree.leaf(1), state)
+    False
+    """
 
     def extends(self, target: M, state: AnnotatedModel[M], /) -> bool:
-        """Whether a model extends an annotated model."""
+        """Say whether a model extends an annotated model.
+
+        Parameters
+        ----------
+        target, state
+            The model, and the annotated model.
+
+        Returns
+        -------
+        bool
+            Whether it does.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)
 class Counterexample(Generic[M]):
-    """A target that extends a state and is right on an example, and what goes wrong there."""
+    """A target that extends a state and is right on an example, and what goes wrong there.
+
+    Attributes
+    ----------
+    problem, target, example
+        What goes wrong, in words, and for which model and row.
+    state, branches
+        The state and what the rule made of it. `None` is nil, and its branches are the seeds.
+
+    Examples
+    --------
+    >>> class Seedless(TreeRule):
+    ...     def seeds(self, instance, example):
+    ...         return []
+    >>> find_counterexample(Seedless(), Instance.parse("0:0"), [DecisionTree.leaf(0)]).branches
+    ()
+    """
 
     problem: str
     target: M
-    state: AnnotatedModel[M] | None  # None is nil, and then the branches are the seeds
+    state: AnnotatedModel[M] | None
     example: Witness
     branches: tuple[AnnotatedModel[M], ...]
 
@@ -81,11 +115,27 @@ def _walk(
 
 
 def find_counterexample(
-    rule: DefinedRule[M],
-    instance: Instance,
-    targets: Iterable[M],  # all models up to some size, or a sample; put the small ones first
+    rule: DefinedRule[M], instance: Instance, targets: Iterable[M]
 ) -> Counterexample[M] | None:
-    """The first failure of the full-set property on the way to a target, or None."""
+    """Test the full-set property on the way to each target.
+
+    Parameters
+    ----------
+    rule, instance
+        A `DefinedRule`, and the rows.
+    targets
+        All models up to some size, or a sample. Put the small ones first.
+
+    Returns
+    -------
+    Counterexample or None
+        The first failure, if there is one.
+
+    Examples
+    --------
+    >>> print(find_counterexample(TreeRule(), Instance.parse("0:0"), [DecisionTree.leaf(0)]))
+    None
+    """
     tested = False
     for target in targets:
         right = [

@@ -33,7 +33,23 @@ def _elements(given: Iterable[int]) -> list[int]:
 
 
 def hitting_set_instance(sets: Iterable[Collection[int]]) -> Instance:
-    """The instance of Theorem 14, whose support sets are the hitting sets of these sets."""
+    """Build the instance of Theorem 14.
+
+    Parameters
+    ----------
+    sets
+        Collections of elements, numbered from 0.
+
+    Returns
+    -------
+    Instance
+        Its support sets are the hitting sets of these sets.
+
+    Examples
+    --------
+    >>> hitting_set_instance([{0, 1}, {2}])
+    Instance.parse('000:0 110:1 001:1')
+    """
     family = [_elements(members) for members in sets]
     if not family or not all(family):
         raise InputError("the reduction needs at least one set, and an element in every set")
@@ -43,7 +59,23 @@ def hitting_set_instance(sets: Iterable[Collection[int]]) -> Instance:
 
 # %% ../../nbs/paper/10_hardness.ipynb #67243413
 def model_from_hitting_set(hitting_set: Iterable[int], *, family: str) -> BooleanModel:
-    """A model of size k + 1 (set, tree) or k + 2 (list, diagrams) from k elements."""
+    """Turn a hitting set into a model of its instance.
+
+    Parameters
+    ----------
+    hitting_set, family
+        k elements, and the name of any family.
+
+    Returns
+    -------
+    BooleanModel
+        Of size k + 1 (set, tree) or k + 2 (list, diagrams).
+
+    Examples
+    --------
+    >>> model_from_hitting_set({0, 2}, family="tree").size
+    3
+    """
     if family not in FAMILIES:
         raise InputError(f"the family must be one of {', '.join(FAMILIES)}, not {family!r}")
     elements = _elements(hitting_set)
@@ -60,7 +92,23 @@ def model_from_hitting_set(hitting_set: Iterable[int], *, family: str) -> Boolea
 
 # %% ../../nbs/paper/10_hardness.ipynb #4858f394
 def hitting_set_from_model(model: BooleanModel, sets: Iterable[Collection[int]]) -> frozenset[int]:
-    """A hitting set, or a vertex cover, read from a model or ensemble that fits the instance."""
+    """Read a hitting set, or a vertex cover, from a model.
+
+    Parameters
+    ----------
+    model, sets
+        A model or ensemble, and the sets or edges whose instance it fits.
+
+    Returns
+    -------
+    frozenset of int
+        The elements.
+
+    Examples
+    --------
+    >>> hitting_set_from_model(model_from_hitting_set({1}, family="set"), [{0, 1}, {1, 2}])
+    frozenset({1})
+    """
     instance = hitting_set_instance(sets)
     if not (model.features <= set(range(instance.n_features)) and fits(model, instance)):
         raise InputError("the model does not fit the instance of these sets")
@@ -68,7 +116,23 @@ def hitting_set_from_model(model: BooleanModel, sets: Iterable[Collection[int]])
 
 # %% ../../nbs/paper/10_hardness.ipynb #954a519d
 def vertex_cover_instance(edges: Iterable[Collection[int]]) -> Instance:
-    """The instance of Theorem 15, with δ = 2. Its support sets are the vertex covers."""
+    """Build the instance of Theorem 15, with δ = 2.
+
+    Parameters
+    ----------
+    edges
+        Pairs of vertices, numbered from 0.
+
+    Returns
+    -------
+    Instance
+        Its support sets are the vertex covers.
+
+    Examples
+    --------
+    >>> vertex_cover_instance([(0, 1), (1, 2)])
+    Instance.parse('000:0 110:1 011:1')
+    """
     pairs = [_elements(edge) for edge in edges]
     if any(len(pair) != 2 for pair in pairs):
         raise InputError("an edge joins two different vertices")
@@ -76,12 +140,27 @@ def vertex_cover_instance(edges: Iterable[Collection[int]]) -> Instance:
 
 
 def model_from_vertex_cover(
-    cover: Iterable[int],
-    *,
-    family: str,  # "set" or "list"
-    short_terms: bool = False,  # a term for each vertex, in place of one term for all
+    cover: Iterable[int], *, family: str, short_terms: bool = False
 ) -> BooleanModel:
-    """A model with one literal for each vertex of the cover."""
+    """Turn a vertex cover into a model of its instance.
+
+    Parameters
+    ----------
+    cover, family
+        The vertices, and `"set"` or `"list"`.
+    short_terms
+        Make a term for each vertex, in place of one term for all.
+
+    Returns
+    -------
+    BooleanModel
+        With one literal for each vertex of the cover.
+
+    Examples
+    --------
+    >>> model_from_vertex_cover({0, 2}, family="set").size
+    3
+    """
     if family not in ("set", "list"):
         raise InputError(f"Theorem 15 is about the families set and list, not {family!r}")
     if not short_terms:

@@ -47,7 +47,13 @@ def _with_literal(state: AnnotatedList, place: int, literal: Literal) -> Annotat
 
 
 class ListRule:
-    """The strong extension rule for decision lists (Algorithm 3, Lemma 5)."""
+    """The strong extension rule for decision lists (Algorithm 3, Lemma 5).
+
+    Examples
+    --------
+    >>> find_model(ListRule(), Instance.parse("00:0 01:0 10:0 11:1")).size
+    4
+    """
 
     def seeds(self, instance: Instance, example: Witness) -> Iterator[AnnotatedList]:
         """The list of one empty rule."""

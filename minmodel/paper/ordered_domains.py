@@ -17,7 +17,18 @@ from ..core.instance import Example, Instance
 
 # %% ../../nbs/paper/11_ordered_domains.ipynb #79dc0edf
 class Threshold(NamedTuple):
-    """The question whether a row's value in a column is above a given value."""
+    """The question whether a row's value in a column is above a given value.
+
+    Attributes
+    ----------
+    column, value
+        The column's position, and the value to exceed.
+
+    Examples
+    --------
+    >>> encode([7], [Threshold(column=0, value=5)])
+    (1,)
+    """
 
     column: int
     value: Any
@@ -34,14 +45,46 @@ def _sorted_values(values: Iterable[Any], column: int) -> list[Any]:
 
 
 def encode(row: Sequence[Any], thresholds: Sequence[Threshold]) -> Example:
-    """A row's answers to the thresholds: the example that a model classifies."""
+    """Turn a row into the example that a model classifies.
+
+    Parameters
+    ----------
+    row, thresholds
+        Ordered values, and the thresholds from `ordered_instance`.
+
+    Returns
+    -------
+    tuple of int
+        The row's answer to each threshold.
+
+    Examples
+    --------
+    >>> encode([7, "b"], [Threshold(0, 5), Threshold(1, "b")])
+    (1, 0)
+    """
     return tuple(int(row[column] > value) for column, value in thresholds)
 
 
 def ordered_instance(
     rows: Sequence[Sequence[Any]], labels: ArrayLike
 ) -> tuple[Instance, list[Threshold]]:
-    """The Boolean instance of rows with ordered values, and the threshold behind each feature."""
+    """Make rows of ordered values Boolean.
+
+    Parameters
+    ----------
+    rows, labels
+        Rows of values that can be sorted, and a class number for each.
+
+    Returns
+    -------
+    Instance, list of Threshold
+        The instance, and the threshold behind each feature.
+
+    Examples
+    --------
+    >>> ordered_instance([[5], [7]], [0, 1])
+    (Instance.parse('0:0 1:1'), [Threshold(column=0, value=5)])
+    """
     if len({len(row) for row in rows}) != 1:
         raise InputError("there must be at least one row, and all rows must have the same length")
     thresholds = [

@@ -19,7 +19,18 @@ from ..core.models import Branch, DecisionDiagram, Leaf
 
 # %% ../../nbs/paper/06_partial_diagrams.ipynb #9fb899aa
 class Vertex(NamedTuple):
-    """A feature, and the places that the 0-arc and the 1-arc lead to. None is an absent arc."""
+    """An inner vertex of a partial diagram.
+
+    Attributes
+    ----------
+    feature, zero, one
+        What it reads, and the places that its 0-arc and 1-arc lead to. `None` is an absent arc.
+
+    Examples
+    --------
+    >>> Vertex(3, zero=0)
+    Vertex(feature=3, zero=0, one=None)
+    """
 
     feature: int
     zero: int | None = None
@@ -28,9 +39,21 @@ class Vertex(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class PartialDiagram:
-    """Terminals, inner vertices whose arcs form no cycle, and perhaps a root."""
+    """Terminals, inner vertices whose arcs form no cycle, and perhaps a root.
 
-    vertices: tuple[Vertex, ...] = ()  # their places come after those of the terminals
+    Attributes
+    ----------
+    vertices, root, n_terminals
+        The inner vertices, whose places come after those of the terminals; the root's place, or
+        `None`; and the number of terminals.
+
+    Examples
+    --------
+    >>> PartialDiagram((Vertex(0, 0, 1),), root=2).classify((1,))
+    1
+    """
+
+    vertices: tuple[Vertex, ...] = ()
     root: int | None = None
     n_terminals: int = 2
 
@@ -107,12 +130,27 @@ def _rewirings(vertex: Vertex, new: int, may_point: bool) -> Iterator[Vertex]:
 
 
 def simple_extensions(
-    diagram: PartialDiagram,
-    features: Collection[int],
-    *,
-    spare: int | None = None,  # keep only the extensions that owe at most this many vertices
+    diagram: PartialDiagram, features: Collection[int], *, spare: int | None = None
 ) -> Iterator[PartialDiagram]:
-    """SExt(B, F'): every way to add one vertex that reads one of the features (Lemma 8)."""
+    """SExt(B, F'): every way to add one vertex that reads one of the features (Lemma 8).
+
+    Parameters
+    ----------
+    diagram, features
+        B and F'.
+    spare
+        Keep only the extensions that owe at most this many vertices.
+
+    Yields
+    ------
+    PartialDiagram
+        Each extension.
+
+    Examples
+    --------
+    >>> [each.vertices for each in simple_extensions(PartialDiagram(), [5], spare=0)]
+    [(Vertex(feature=5, zero=0, one=1),), (Vertex(feature=5, zero=1, one=0),)]
+    """
     new, n_terminals = diagram.size, diagram.n_terminals
     heads = [*(place for place in range(new) if place != diagram.root), None]
     for root in (new, None) if diagram.root is None else (diagram.root,):

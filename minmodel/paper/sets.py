@@ -51,7 +51,13 @@ def _with_rule(state: AnnotatedSet, literal: Literal, example: Witness) -> Annot
 
 
 class SetRule:
-    """The strong extension rule for decision sets."""
+    """The strong extension rule for decision sets.
+
+    Examples
+    --------
+    >>> find_model(SetRule(), Instance.parse("00:0 01:0 10:0 11:1")).size
+    3
+    """
 
     def seeds(self, instance: Instance, example: Witness) -> Iterator[AnnotatedSet]:
         """One constant set for each default class."""

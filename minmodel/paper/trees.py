@@ -62,7 +62,13 @@ def _with_node(state: AnnotatedTree, place: int, feature: int, example: Witness)
 
 # %% ../../nbs/paper/04_trees.ipynb #e5cd08d9
 class TreeRule:
-    """The strong extension rule for decision trees."""
+    """The strong extension rule for decision trees.
+
+    Examples
+    --------
+    >>> find_model(TreeRule(), Instance.parse("00:0 01:0 10:0 11:1")).size
+    3
+    """
 
     def seeds(self, instance: Instance, example: Witness) -> Iterator[AnnotatedTree]:
         """The tree of one leaf."""

@@ -45,7 +45,23 @@ def _varying(instance: Instance, rows: Sequence[int]) -> set[int]:
 
 
 def useful_features(instance: Instance, features: Collection[int]) -> list[int]:
-    """F' of Lemma 9, in ascending order, for a partial diagram that reads these features."""
+    """Find the features that are worth adding to a partial diagram (Lemma 9).
+
+    Parameters
+    ----------
+    instance, features
+        The rows, and the features that the diagram reads.
+
+    Returns
+    -------
+    list of int
+        F', in ascending order.
+
+    Examples
+    --------
+    >>> useful_features(Instance.parse("000:0 011:1"), [])
+    [1, 2]
+    """
     found = groups(instance, features)
     impure = [_varying(instance, group.representatives) for group in found if not group.pure]
     if impure:

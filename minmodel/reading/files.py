@@ -239,21 +239,86 @@ def read_file(
 
 # %% ../../nbs/reading/18_files.ipynb #07fb714c
 def read_table(
-    source: Source,  # a path, "-" for standard input, or an open file
+    source: Source,
     *,
-    separator: str | None = None,  # by default a comma, semicolon, tab or bar, whichever fits
-    encoding: str | None = None,  # by default UTF-8, UTF-16, UTF-32 or Windows-1252
-    header_line: int | None = None,  # the line of the column names, from 1; 0 if there are none
-    decimal: str | None = None,  # "." or ","
-    date_order: str | None = None,  # "day-first" or "month-first", for dates like 01/02/2024
-    missing: str | Iterable[str] = (),  # words that mark a gap, besides "?" and the empty cell
-    keep_case: bool = False,  # or else "Yes", "yes" and "YES" are one value
-    sheet: str | int | None = None,  # of a workbook, by name or position; by default the first
-    pla_output: str | int | None = None,  # of a PLA file that has several, by name or position
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_line: int | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    missing: str | Iterable[str] = (),
+    keep_case: bool = False,
+    sheet: str | int | None = None,
+    pla_output: str | int | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel, Parquet, PLA or dtControl file.
+    r"""Read a table from a file, whose format is found from its content.
 
-    What was skipped or guessed is listed in `attrs["notes"]`.
+    The encoding, the separator, the header and each column's kind are found too. Where a file is
+    ambiguous, the error names the line and the option that settles it.
+
+    Parameters
+    ----------
+    source : str, path or file
+        A path, an open file, or `"-"` for standard input.
+    separator : str, optional
+        What stands between cells; by default a comma, semicolon, tab or bar, whichever fits.
+    encoding : str, optional
+        Such as `"cp1251"`. UTF-8, UTF-16 and Windows-1252 need none.
+    header_line : int, optional
+        The line of the column names, from 1; 0 for none.
+    decimal : str, optional
+        `"."` or `","`.
+    date_order : str, optional
+        `"day-first"` or `"month-first"`, for dates like 01/02/2024.
+    missing : str or strings
+        Further words that mark a gap, in any letter case unless they are short codes. A number or a
+        date does so however it is written.
+    keep_case : bool
+        `True` keeps `Yes`, `yes` and `YES` apart. Otherwise they are one value, in its most common
+        spelling. Codes of one or two letters, such as `Aa` and `aa`, always stay apart.
+    sheet : str or int, optional
+        A name, or a position from 0. The default is the first visible sheet with two or more
+        columns.
+    pla_output : str or int, optional
+        The output of a PLA file that is the label: a name, or a position from 0.
+
+    Returns
+    -------
+    DataFrame
+        The table. Anything that had to be assumed is listed in its `attrs["notes"]`.
+
+    Notes
+    -----
+    - CSV and TSV are read as people save them: titles, padding, decimal commas, either kind of
+      quote, cells separated by spaces, a code fence, Markdown tables, R's `write.table` (without
+      its row names) and Orange's `.tab`.
+    - ARFF may be dense or sparse. Each column has its declared kind, and nominal values stay text.
+      Weights of rows are left out, with a note.
+    - Excel (`.xlsx`, `.xls`) and `.ods` need the extra `excel`. Cells are read as in a CSV. Error
+      cells, and formulas that were never calculated, are gaps. A date stored as a bare number stays
+      a number. In ODS and xls, durations that are all under a day are times of day.
+    - Parquet needs the extra `parquet`. Types and values are as stored. A named index becomes a
+      column.
+    - Espresso PLA may have the types `f`, `fd`, `fr`, `fdr`, `r` and `dr`. There is a row for each
+      point that is on or off; don't-care points have none.
+    - dtControl's CSV gives columns `x0`, `x1`, … and `action`; several action columns make one
+      label. `#PERMISSIVE` sets `attrs["permissive"]`. A line of names may replace `#BEGIN`.
+
+    An empty cell or `?` is always a gap. `NA` and `None` are gaps among numbers, dates and
+    Booleans, and values among words. Numbers with leading zeros are text. Numbers may share a unit
+    or a currency, which is taken off; `12%` is 0.12.
+
+    Empty rows are skipped. So are a row of units below the header, repeats of the header in a table
+    with numbers, and last rows that are called totals or averages and whose numbers bear that out,
+    each with a note.
+
+    Examples
+    --------
+    >>> from io import StringIO
+    >>> minmodel.read_table(StringIO("mass;kind\n1,5;cat\n?;dog"))
+       mass kind
+    0   1.5  cat
+    1   NaN  dog
     """
     options = ReadOptions(
         separator=separator,

@@ -211,10 +211,22 @@ class Builder:
 _TRICKY = "0000:0 0010:1 0100:0 0110:0 1001:0 1010:0 1101:1 1110:0"
 
 
-def useful_features(
-    X: Any = None,  # an `Instance`, or a table as for `fit`
-    y: Any = None,  # a table's labels, or the name of the column that holds them
-) -> ipywidgets.Widget:
-    """A partial diagram to build, beside its groups of examples and the set of Lemma 9."""
+def useful_features(X: Any = None, y: Any = None) -> ipywidgets.Widget:
+    """A partial diagram to build, beside its groups of examples and the set of Lemma 9.
+
+    Parameters
+    ----------
+    X, y : optional
+        An `Instance`, or a table and labels as for `fit`, of at most 2,000 rows and 500 tests.
+
+    Returns
+    -------
+    Widget
+        Without data, it opens on an example.
+
+    Examples
+    --------
+    >>> widget = minmodel.widgets.useful_features([[0], [1]], ["no", "yes"])
+    """
     given = Instance.parse(_TRICKY) if X is None and y is None else X
     return opened(lambda: Builder(examples_of(given, y)))

@@ -291,16 +291,38 @@ def _check(setup: Setup, target: Any, time_limit: float | None) -> None:
 
 
 def explorer(
-    table: Any = None,  # a table as for `fit`, or the path of a file; by default, an example
-    target: Any = None,  # the name of a column; without it, your table waits for the Fit button
+    table: Any = None,
+    target: Any = None,
     *,
     family: str = "tree",
     ensemble: bool = False,
-    max_size: int = 8,  # at most 64
-    exclude: Any = (),  # columns to leave out
-    time_limit: float | None = 60.0,  # seconds, after which a button lets the search go on
+    max_size: int = 8,
+    exclude: Any = (),
+    time_limit: float | None = 60.0,
 ) -> ipywidgets.Widget:
-    """Fit a table's frontier with live bounds, look into its models, and download them."""
+    """Fit a table's frontier with live bounds, look into its models, and download them.
+
+    Parameters
+    ----------
+    table : table or path, optional
+        A table as for `fit`, or a file. The explorer offers to leave out rows whose target is
+        missing.
+    target : str, optional
+        The name of a column. Without it, your table waits for the Fit button.
+    family, ensemble, max_size, exclude
+        As for `frontier`, up to size 64.
+    time_limit : float or None
+        Seconds, after which a button lets the search go on.
+
+    Returns
+    -------
+    Widget
+        Without data, it opens on an example.
+
+    Examples
+    --------
+    >>> widget = minmodel.widgets.explorer(minmodel.datasets.load("iris"))
+    """
     examples = _examples()
     source = examples[0] if table is None else _source_of(table)
     is_several = is_sequence(exclude) or isinstance(exclude, set | frozenset)

@@ -175,8 +175,21 @@ class Reducer:
         yield from (Puzzle(one, each) for one in self.families.values() for each in FAMILY_NAMES)
 
 
-def hardness(
-    sets: Any = None,  # collections of elements; if all are pairs, the edges of a graph
-) -> ipywidgets.Widget:
-    """A set family or a graph to edit, with the hitting set that its smallest model gives."""
+def hardness(sets: Any = None) -> ipywidgets.Widget:
+    """A set family or a graph to edit, with the hitting set that its smallest model gives.
+
+    Parameters
+    ----------
+    sets : collections, optional
+        At most 300 sets, of 60 elements in all. If all are pairs, they are the edges of a graph.
+
+    Returns
+    -------
+    Widget
+        Without data, it opens on an example.
+
+    Examples
+    --------
+    >>> widget = minmodel.widgets.hardness([{1, 2}, {2, 3}])  # doctest: +SKIP
+    """
     return opened(lambda: Reducer(_FAMILIES if sets is None else {"yours": family_of(sets)}))

@@ -241,15 +241,36 @@ def _with_numbers(examples: Examples) -> Examples:
 
 
 def stepper(
-    X: Any = None,  # an `Instance`, or a table as for `fit`
-    y: Any = None,  # a table's labels, or the name of the column that holds them
+    X: Any = None,
+    y: Any = None,
     *,
-    family: str = "tree",  # the type to start with, unless there is a rule
+    family: str = "tree",
     ensemble: bool = False,
-    rule: Any = None,  # a strong or a weak rule for a model type of your own
-    picture: Painter | None = None,  # draws a model of that type, given it and its witnesses
+    rule: Any = None,
+    picture: Painter | None = None,
 ) -> ipywidgets.Widget:
-    """The paper's search, one step at a time."""
+    """The paper's search, one step at a time, for at most 2,000 steps.
+
+    Parameters
+    ----------
+    X, y : optional
+        An `Instance`, or a table and labels as for `fit`, of at most 2,000 rows and 500 tests.
+    family, ensemble
+        The type to start with, unless there is a rule, and whether to search for an ensemble.
+    rule : StrongRule or WeakRule, optional
+        A model type of your own.
+    picture : function, optional
+        Draws a model of that type, given it and its witnesses.
+
+    Returns
+    -------
+    Widget
+        Without data, it opens on an example.
+
+    Examples
+    --------
+    >>> widget = minmodel.widgets.stepper([[0], [1]], ["no", "yes"])
+    """
 
     def board() -> Stepper:
         if not (isinstance(family, str) and family in _TYPES):

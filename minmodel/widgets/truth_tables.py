@@ -144,11 +144,23 @@ class Playground:
             yield from (table, table._replace(voters="tree"))
 
 # %% ../../nbs/widgets/10_truth_tables.ipynb #cbf038ca
-def playground(
-    X: Any = None,  # an `Instance`, or a table as for `fit`; at most 64 rows and 12 features
-    y: Any = None,  # a table's labels, or the name of the column that holds them
-) -> ipywidgets.Widget:
-    """A truth table to click on, beside its smallest set, list, tree, diagram and ensemble."""
+def playground(X: Any = None, y: Any = None) -> ipywidgets.Widget:
+    """A truth table to click on, beside its smallest set, list, tree, diagram and ensemble.
+
+    Parameters
+    ----------
+    X, y : optional
+        An `Instance`, or a table and labels as for `fit`, of at most 64 rows and 12 tests.
+
+    Returns
+    -------
+    Widget
+        Without data, it opens on an example.
+
+    Examples
+    --------
+    >>> widget = minmodel.widgets.playground([[0], [1]], ["no", "yes"])  # doctest: +SKIP
+    """
 
     def board() -> Playground:
         if X is None and y is None:
