@@ -184,7 +184,23 @@ def _answers_on(model: BooleanModel, instance: Instance) -> Answers:
 
 # %% ../../nbs/core/07_checker.ipynb #c490088b
 def mistakes(model: BooleanModel, instance: Instance) -> Positions:
-    """The rows on which a model is wrong or undefined."""
+    """Find the rows on which a model is wrong or undefined.
+
+    Parameters
+    ----------
+    model, instance
+        Any `BooleanModel`, and the rows.
+
+    Returns
+    -------
+    array
+        Their positions.
+
+    Examples
+    --------
+    >>> mistakes(DecisionTree.leaf(0), Instance.parse("0:0 1:1"))
+    array([1])
+    """
     if not all(0 <= feature < instance.n_features for feature in model.features):
         raise CheckError("the model reads a feature that the instance does not have")
     labels, decided = _answers_on(model, instance)
@@ -194,12 +210,44 @@ def mistakes(model: BooleanModel, instance: Instance) -> Positions:
 
 
 def fits(model: BooleanModel, instance: Instance) -> bool:
-    """Whether a model is right on every row."""
+    """Say whether a model is right on every row.
+
+    Parameters
+    ----------
+    model, instance
+        Any `BooleanModel`, and the rows.
+
+    Returns
+    -------
+    bool
+        Whether it is.
+
+    Examples
+    --------
+    >>> fits(DecisionTree.leaf(0), Instance.parse("0:0 1:1"))
+    False
+    """
     return len(mistakes(model, instance)) == 0
 
 # %% ../../nbs/core/07_checker.ipynb #5e157ccc
 def is_free(diagram: DecisionGraph) -> bool:
-    """Whether no path reads a feature twice."""
+    """Say whether a diagram is free.
+
+    Parameters
+    ----------
+    diagram
+        A diagram or a tree.
+
+    Returns
+    -------
+    bool
+        Whether no path reads a feature twice.
+
+    Examples
+    --------
+    >>> is_free(DecisionDiagram((Branch(0, 1, 2), Branch(0, 2, 3), Leaf(1), Leaf(0))))
+    False
+    """
     uses = Counter(node.feature for node in diagram.nodes if isinstance(node, Branch))
     bits = {feature: bit for bit, feature in enumerate(each for each in uses if uses[each] > 1)}
     read_above: dict[int, int] = {}  # per node, as bits, of the features that are read twice at all
@@ -215,7 +263,23 @@ def is_free(diagram: DecisionGraph) -> bool:
 
 
 def is_ordered(diagram: DecisionGraph) -> bool:
-    """Whether all paths read their features in one strict order."""
+    """Say whether a diagram is ordered.
+
+    Parameters
+    ----------
+    diagram
+        A diagram or a tree.
+
+    Returns
+    -------
+    bool
+        Whether all paths read their features in one strict order.
+
+    Examples
+    --------
+    >>> is_ordered(DecisionDiagram((Branch(0, 1, 2), Branch(1, 2, 3), Leaf(1), Leaf(0))))
+    True
+    """
     order: TopologicalSorter[int] = TopologicalSorter()
     for tail, head in diagram.arcs():
         earlier, later = diagram.nodes[tail], diagram.nodes[head]
@@ -258,13 +322,33 @@ def check(
     model: BooleanModel,
     instance: Instance,
     *,
-    family: str | None = None,  # of the model, or of each member of an ensemble
+    family: str | None = None,
     max_size: int | None = None,
     max_errors: float = 0,
     max_depth: int | None = None,
     max_rule_length: int | None = None,
 ) -> float:
-    """The weight of the rows that a model gets wrong. Raises `CheckError` if it breaks a limit."""
+    """Check a model against an instance, and raise `CheckError` if it breaks a limit.
+
+    Parameters
+    ----------
+    model, instance
+        Any `BooleanModel`, and the rows.
+    family
+        That of the model, or of each member of an ensemble.
+    max_size, max_errors, max_depth, max_rule_length
+        The limits, as for `fit`.
+
+    Returns
+    -------
+    float
+        The weight of the rows that it gets wrong.
+
+    Examples
+    --------
+    >>> check(DecisionTree.leaf(0), Instance.parse("0:0 1:1"), max_errors=1)
+    1.0
+    """
     members = model.members if isinstance(model, Ensemble) else (model,)
     if family is not None and not all(map(FAMILIES[family], members)):
         raise CheckError(f"the model is not of the family {family!r}")

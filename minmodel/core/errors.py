@@ -11,11 +11,25 @@ from contextlib import suppress
 
 # %% ../../nbs/core/00_errors.ipynb #ff1ca211
 class InputError(ValueError):
-    """A table, option, instance or model that cannot be used as given."""
+    """A table, option, instance or model that cannot be used as given. It is a `ValueError`.
+
+    Examples
+    --------
+    >>> minmodel.datasets.load("unicorns")
+    Traceback (most recent call last):
+    minmodel.core.errors.InputError: there is no example 'unicorns'; ...
+    """
 
 # %% ../../nbs/core/00_errors.ipynb #c9eaee08
 class CheckError(Exception):
-    """A model is not what it was claimed to be."""
+    """A model is not what it was claimed to be.
+
+    Examples
+    --------
+    >>> check(DecisionTree.leaf(0), Instance.parse("0:1"))
+    Traceback (most recent call last):
+    minmodel.core.errors.CheckError: the model's errors are 1, ...
+    """
 
 # %% ../../nbs/core/00_errors.ipynb #ffd8deea
 def listed(items: Sequence[object], most: int) -> str:

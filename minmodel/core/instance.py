@@ -45,14 +45,25 @@ def _weights(weights: ArrayLike | None, n_rows: int) -> NDArray[np.float64]:
 
 # %% ../../nbs/core/02_instance.ipynb #5dda68f7
 class Instance:
-    """Rows over Boolean features, each with the classes that it accepts and a weight."""
+    """Rows over Boolean features, each with the classes that it accepts and a weight.
+
+    Parameters
+    ----------
+    rows
+        A 0/1 matrix with one line per row, or coded columns.
+    labels
+        A class number per row, or per class the rows that accept it.
+    weights
+        What an error on each row costs; by default 1.
+
+    Examples
+    --------
+    >>> Instance([[0, 0], [0, 1]], [0, 1])
+    Instance.parse('00:0 01:1')
+    """
 
     def __init__(
-        self,
-        rows: ArrayLike | FeatureTable,  # a 0/1 matrix with one line per row, or coded columns
-        labels: ArrayLike,  # a class number per row, or per class the rows that accept it
-        *,
-        weights: ArrayLike | None = None,
+        self, rows: ArrayLike | FeatureTable, labels: ArrayLike, *, weights: ArrayLike | None = None
     ) -> None:
         self.table = rows if isinstance(rows, FeatureTable) else FeatureTable.from_bits(rows)
         self.n_rows, self.n_features = self.table.n_rows, self.table.n_features
@@ -65,7 +76,18 @@ class Instance:
 
     @classmethod
     def parse(cls, text: str) -> Instance:
-        """The instance written as words such as `011:1`: a row's bits, a colon and its label."""
+        """Read an instance from text.
+
+        Parameters
+        ----------
+        text
+            Words such as `011:1`: a row's bits, a colon and its label.
+
+        Returns
+        -------
+        Instance
+            A row for each word.
+        """
         words = [word.partition(":") for word in text.split()]
         if not all(bits.isdecimal() and label.isdecimal() for bits, _, label in words):
             raise InputError("write each row as its bits, a colon and its label, such as 011:1")
@@ -83,7 +105,18 @@ class Instance:
         return tuple(self.accepts.argmax(axis=0).tolist())
 
     def take(self, rows: ArrayLike) -> Instance:
-        """The instance of some of the rows, with the same features and classes."""
+        """Select some of the rows.
+
+        Parameters
+        ----------
+        rows
+            Their positions.
+
+        Returns
+        -------
+        Instance
+            With the same features and classes.
+        """
         kept: Positions = np.asarray(rows, np.intp)
         accepts = self.accepts.take(kept, axis=1)
         weights = self.weights[kept] if self.is_weighted else None

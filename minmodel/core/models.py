@@ -20,7 +20,14 @@ from .instance import Example
 
 # %% ../../nbs/core/05_models.ipynb #816f2ae5
 class BooleanModel(Protocol):
-    """What every model type offers, yours included."""
+    """What every model type offers, yours included.
+
+    Examples
+    --------
+    >>> model = DecisionTree.leaf(1)
+    >>> model.size, model.features, model.classify((0, 1))
+    (1, frozenset(), 1)
+    """
 
     @property
     def size(self) -> int:
@@ -31,11 +38,33 @@ class BooleanModel(Protocol):
         """F(M): the features that the model reads."""
 
     def classify(self, example: Example) -> int | None:
-        """The class of an example, or None if that is undefined."""
+        """Classify an example.
+
+        Parameters
+        ----------
+        example
+            A tuple of bits.
+
+        Returns
+        -------
+        int or None
+            Its class, or `None` if that is undefined.
+        """
 
 # %% ../../nbs/core/05_models.ipynb #dffdeeda
 class Literal(NamedTuple):
-    """The condition that a feature has a value, 0 or 1."""
+    """The condition that a feature has a value.
+
+    Attributes
+    ----------
+    feature, value
+        The feature's number, and 0 or 1.
+
+    Examples
+    --------
+    >>> Literal(2, 1) in rule({2: 1}, 0).term
+    True
+    """
 
     feature: int
     value: int
@@ -45,7 +74,18 @@ Term = frozenset[Literal]
 
 
 class Rule(NamedTuple):
-    """A term, and the class of the examples that it applies to."""
+    """A term, and the class of the examples that it applies to.
+
+    Attributes
+    ----------
+    term, label
+        A frozen set of `Literal`, and the class.
+
+    Examples
+    --------
+    >>> Rule(frozenset({Literal(0, 1)}), label=1).applies((1, 0))
+    True
+    """
 
     term: Term
     label: int
@@ -55,7 +95,23 @@ class Rule(NamedTuple):
 
 
 def rule(values: Mapping[int, int], label: int) -> Rule:
-    """The rule that gives a class to the examples whose features have these values."""
+    """Write a rule briefly.
+
+    Parameters
+    ----------
+    values, label
+        A mapping from feature to value, and the class of the examples that have those values.
+
+    Returns
+    -------
+    Rule
+        With a literal for each feature.
+
+    Examples
+    --------
+    >>> rule({0: 1, 1: 0}, 1).applies((1, 1))
+    False
+    """
     return Rule(frozenset(Literal(*item) for item in values.items()), label)
 
 
@@ -65,7 +121,18 @@ def _features_of(rules: Iterable[Rule]) -> frozenset[int]:
 # %% ../../nbs/core/05_models.ipynb #358df7bc
 @dataclass(frozen=True)
 class DecisionSet:
-    """Unordered rules, and the class of the examples to which none applies."""
+    """Unordered rules, with a default.
+
+    Attributes
+    ----------
+    rules, default
+        The rules, and the class of the examples to which none applies.
+
+    Examples
+    --------
+    >>> DecisionSet((rule({0: 1}, 1),), default=0).classify((0,))
+    0
+    """
 
     rules: tuple[Rule, ...]
     default: int
@@ -90,7 +157,18 @@ class DecisionSet:
 # %% ../../nbs/core/05_models.ipynb #901db601
 @dataclass(frozen=True)
 class DecisionList:
-    """Rules in order. The first that applies decides."""
+    """Rules in order.
+
+    Attributes
+    ----------
+    rules
+        The first that applies decides.
+
+    Examples
+    --------
+    >>> DecisionList((rule({0: 1}, 1), rule({}, 0))).classify((1,))
+    1
+    """
 
     rules: tuple[Rule, ...]
 
@@ -111,14 +189,36 @@ class DecisionList:
 # %% ../../nbs/core/05_models.ipynb #5f0cab9a
 @dataclass(frozen=True, slots=True)
 class Leaf:
-    """The end of a path."""
+    """The end of a path.
+
+    Attributes
+    ----------
+    label
+        The class that it gives.
+
+    Examples
+    --------
+    >>> DecisionTree((Leaf(1),)).classify((0,))
+    1
+    """
 
     label: int
 
 
 @dataclass(frozen=True, slots=True)
 class Branch:
-    """A feature to read, and the positions of the nodes to go to if it is 0 and if it is 1."""
+    """An inner node.
+
+    Attributes
+    ----------
+    feature, zero, one
+        What it reads, and the positions of the nodes to go to if that is 0 and if it is 1.
+
+    Examples
+    --------
+    >>> DecisionTree((Branch(0, zero=1, one=2), Leaf(0), Leaf(1))).classify((1,))
+    1
+    """
 
     feature: int
     zero: int
@@ -167,7 +267,18 @@ class DecisionGraph:
 # %% ../../nbs/core/05_models.ipynb #ad651303
 @dataclass(frozen=True)
 class DecisionTree(DecisionGraph):
-    """A decision graph in which paths never join."""
+    """A decision graph in which paths never join.
+
+    Attributes
+    ----------
+    nodes
+        Each a `Branch` or a `Leaf`, root first. Arcs lead to later nodes.
+
+    Examples
+    --------
+    >>> DecisionTree.split(0, DecisionTree.leaf(0), DecisionTree.leaf(1)).size
+    2
+    """
 
     def _require_shape(self, arcs: list[tuple[int, int]]) -> None:
         super()._require_shape(arcs)
@@ -176,12 +287,34 @@ class DecisionTree(DecisionGraph):
 
     @classmethod
     def leaf(cls, label: int) -> DecisionTree:
-        """The tree that gives every example the same class."""
+        """Make a tree of one leaf.
+
+        Parameters
+        ----------
+        label
+            Its class.
+
+        Returns
+        -------
+        DecisionTree
+            It gives every example that class.
+        """
         return cls((Leaf(label),))
 
     @classmethod
     def split(cls, feature: int, zero: DecisionTree, one: DecisionTree) -> DecisionTree:
-        """The tree that reads a feature and goes on in one of two trees."""
+        """Join two trees below a new root.
+
+        Parameters
+        ----------
+        feature, zero, one
+            What the root reads, and the trees to go on in if that is 0 and if it is 1.
+
+        Returns
+        -------
+        DecisionTree
+            The joined tree.
+        """
         middle = 1 + len(zero.nodes)
         return cls((Branch(feature, 1, middle), *_shifted(zero, 1), *_shifted(one, middle)))
 
@@ -199,7 +332,18 @@ def _shifted(tree: DecisionTree, by: int) -> list[Node]:
 # %% ../../nbs/core/05_models.ipynb #8527e700
 @dataclass(frozen=True)
 class DecisionDiagram(DecisionGraph):
-    """A decision graph in which paths may join, with one terminal for each class."""
+    """A decision graph in which paths may join, with one terminal for each class.
+
+    Attributes
+    ----------
+    nodes, n_classes
+        Nodes as in a `DecisionTree`, and the number of classes.
+
+    Examples
+    --------
+    >>> DecisionDiagram((Branch(0, 1, 2), Branch(1, 2, 3), Leaf(1), Leaf(0))).size
+    4
+    """
 
     n_classes: int = 2
 
@@ -219,7 +363,18 @@ class DecisionDiagram(DecisionGraph):
 # %% ../../nbs/core/05_models.ipynb #c5ab6418
 @dataclass(frozen=True)
 class Ensemble:
-    """Models that decide by strict majority."""
+    """Models that decide by strict majority.
+
+    Attributes
+    ----------
+    members
+        The models, each with one vote.
+
+    Examples
+    --------
+    >>> Ensemble(tuple(map(DecisionTree.leaf, [1, 0, 1]))).classify((0,))
+    1
+    """
 
     members: tuple[BooleanModel, ...]
 

@@ -16,7 +16,23 @@ from .instance import Example, Instance
 
 # %% ../../nbs/core/04_support.ipynb #53f64e08
 def differences(example: Example, other: Example) -> list[int]:
-    """The features on which two examples differ, in ascending order."""
+    """Find the features on which two examples differ.
+
+    Parameters
+    ----------
+    example, other
+        Two tuples of bits.
+
+    Returns
+    -------
+    list of int
+        In ascending order.
+
+    Examples
+    --------
+    >>> differences((0, 1, 1), (1, 1, 0))
+    [0, 2]
+    """
     return [feature for feature, value in enumerate(example) if value != other[feature]]
 
 # %% ../../nbs/core/04_support.ipynb #25a3590d
@@ -27,7 +43,23 @@ def _later_opposites(instance: Instance) -> Iterator[tuple[int, Positions]]:
 
 
 def delta(instance: Instance) -> int:
-    """The most features on which two opposite rows differ."""
+    """Compute the paper's δ.
+
+    Parameters
+    ----------
+    instance
+        The rows.
+
+    Returns
+    -------
+    int
+        The most features on which two opposite rows differ.
+
+    Examples
+    --------
+    >>> delta(Instance.parse("000:0 011:1 100:1"))
+    2
+    """
     codes, ordered = instance.table.codes, instance.table.ordered
     most = 0
     for row, opposites in _later_opposites(instance):
@@ -38,7 +70,23 @@ def delta(instance: Instance) -> int:
 
 # %% ../../nbs/core/04_support.ipynb #b73b2572
 def is_support_set(instance: Instance, features: Collection[int]) -> bool:
-    """Whether these features are enough to tell every row's class."""
+    """Say whether some features are enough to tell every row's class.
+
+    Parameters
+    ----------
+    instance, features
+        The rows, and the numbers of the features.
+
+    Returns
+    -------
+    bool
+        Whether they are.
+
+    Examples
+    --------
+    >>> is_support_set(Instance.parse("00:0 01:1 11:1"), [1])
+    True
+    """
     seen = np.empty((instance.n_rows, len(features)), bool)
     for place, feature in enumerate(features):
         seen[:, place] = instance.table.holds(feature)
