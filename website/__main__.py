@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from website import api
 from website.contents import pages_in, sidebar
 from website.links import faults_in
 from website.pages import title_of
@@ -37,6 +38,8 @@ def main() -> None:
         sys.exit(NO_QUARTO)
     titles = {page: title_of(NOTEBOOKS / page) for page in pages_in(NOTEBOOKS)}
     pages = arguments.pages or list(titles)
+    if api.PAGE in (NOTEBOOKS / page for page in pages) and not api.is_current():
+        sys.exit(api.STALE)
     jobs = max(1, min(arguments.jobs, len(pages) // FEWEST_IN_A_BATCH))
     print(f"Pages to render: {len(pages)}, at a second or two each, {jobs} at a time.", flush=True)
     if not arguments.pages:

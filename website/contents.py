@@ -77,6 +77,7 @@ def sidebar(titles: Mapping[str, str]) -> list[Entry]:
             ],
         ),
         *take("guides/reference."),
+        *take("guides/api."),
         *take("guides/benchmarks."),
         *take("guides/architecture."),
         *take(""),

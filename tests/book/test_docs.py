@@ -19,8 +19,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from contextlib import chdir, redirect_stdout
-from importlib import import_module
+from contextlib import chdir, redirect_stdout, suppress
 from pathlib import Path
 
 import pytest
@@ -32,6 +31,7 @@ from website.contents import pages_in
 ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", *(f"nbs/{page}" for page in pages_in(ROOT / "nbs"))]
 GUIDES = [page for page in PAGES if page.startswith(("README", "nbs/index", "nbs/guides/"))]
+GUIDES.remove("nbs/guides/api.md")  # its examples are doctests, which test_api.py runs
 PICTURE = ROOT / "nbs/guides/penguins.svg"
 
 
@@ -179,13 +179,14 @@ def test_the_readmes_picture_is_current(tmp_path):
     assert PICTURE.read_text("utf-8") == fresh.read_text("utf-8"), f"cp {fresh} {PICTURE}"
 
 
-def test_the_public_names_of_the_book_exist():
-    reference = prose("nbs/guides/reference.md")
-    rows = re.findall(r"^\| `(\w+\.\w+)` \| (.*?)(?:;.*)? \|$", reference, re.MULTILINE)
-    assert len(rows) > 10
-    for module, names in rows:
-        for name in re.findall(r"`(\w+)`", names):
-            assert hasattr(import_module(f"minmodel.{module}"), name), (module, name)
+def test_the_reference_names_only_flags_that_exist(capsys):
+    for command in ("fit", "frontier", "compare", "predict", "score", "export"):
+        with suppress(SystemExit):
+            main([command, "--help"])
+    flag = r"(?<![\w-])--[a-z][a-z-]*"
+    named = set(re.findall(flag, prose("nbs/guides/reference.md")))
+    assert len(named) > 10
+    assert named <= set(re.findall(flag, capsys.readouterr().out))
 
 
 def test_links_lead_somewhere_in_a_clone():

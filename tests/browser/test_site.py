@@ -56,7 +56,7 @@ def test_the_sidebar_is_in_reading_order(page, site_url):
     page.goto(site_url)
     entries = page.locator(".sidebar-menu-container > ul > li > div .menu-text").all_inner_texts()
     assert entries[2:7] == ["How-tos", "Demos", "The book", "Engines", "Internals"]
-    assert entries[7:10] == ["Reference", "Benchmarks", "Architecture"]
+    assert entries[7:11] == ["Reference", "Python interface", "Benchmarks", "Architecture"]
     page.locator(".nav-page-next a").click()
     expect(page).to_have_url(re.compile("tutorial"))
 
