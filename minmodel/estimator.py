@@ -21,6 +21,7 @@ from .core.errors import InputError
 from .fitting import fit
 from .frontiers import Frontier, frontier
 from .output.model import Model
+from .paper.framework import StrongRule
 from .result import Result
 from .solving.resources import is_client
 from .tables.frames import Frame, as_frame
@@ -76,7 +77,7 @@ class SmallestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        family: str = "tree",
+        family: str | StrongRule[Any] = "tree",
         *,
         ensemble: bool = False,
         minimize: str = "errors",

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
+from .paper.framework import StrongRule
 from .result import Result, interrupted_early
 from .solving.problem import problem_for
 from .solving.question import Question
@@ -20,7 +21,7 @@ def fit(
     X: Any,  # an array, a data frame, a list of rows or a dictionary of columns
     y: Any,  # a label for each row, or the name of the column of X that holds them
     *,
-    family: str = "tree",
+    family: str | StrongRule[Any] = "tree",
     ensemble: bool = False,  # the smallest majority ensemble of that family
     minimize: str = "size",  # or "errors", which needs max_size; ties go to the smaller model
     max_size: int | None = None,

@@ -45,6 +45,7 @@ class Result:
     _max_size: int | None = None
     _n_classes: int = 2
     _settled: str = ""  # what a stopped search has proved about smaller sizes
+    _can_trade: bool = True  # whether its family can trade errors for size
 
     @property
     def size(self) -> int | None:
@@ -151,6 +152,8 @@ def advice(result: Result, spelling: Spelling) -> list[str]:
     """A paragraph, if a search for the smallest model gave none, or a large or unproved one."""
     model, size = result.model, _small_size(result._n_classes)
     is_cut_short = result.stop_reason in ("time", "memory")
+    if not result._can_trade:
+        return []
     if model is None:
         if result._minimized != "size" or result.stop_reason == "interrupt":
             return []

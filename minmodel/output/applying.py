@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from ..core import standard_error
-from ..core.checker import answers
 from ..core.errors import InputError
 from ..core.features import Flags, Positions, Span
 from .contents import Contents, members_of
@@ -82,7 +81,7 @@ class Rows:
 
     def predictions(self) -> Positions:
         """The position of each row's class."""
-        return answers(self.model.logic, self).labels
+        return self.model._predictions(self)
 
 
 def row_trails(model: Contents, row: Any) -> list[Trail]:

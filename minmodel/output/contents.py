@@ -12,7 +12,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from ..core.checker import answers
 from ..core.errors import InputError
+from ..core.features import Positions, Table
 from ..core.goals import Goal
 from minmodel.core.models import (
     BooleanModel,
@@ -158,6 +160,10 @@ class Contents:
         """The columns that the model reads, in the table's order."""
         by_position = {test.column.position: test.column for test in self.tests}
         return tuple(by_position[position] for position in sorted(by_position))
+
+    def _predictions(self, table: Table) -> Positions:
+        """The position of each row's class, for rows that answer the tests."""
+        return answers(self.logic, table).labels
 
 
 def plain_number(number: float) -> float:

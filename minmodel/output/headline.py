@@ -44,7 +44,7 @@ def _limits(model: Contents) -> list[str]:
 
 
 def _kind(model: Contents) -> str:
-    kind, allowed = _FAMILY_NAMES[model.family], model.goal.max_errors
+    kind, allowed = _FAMILY_NAMES.get(model.family, f"{model.family} model"), model.goal.max_errors
     if isinstance(model.logic, Ensemble):
         kind = f"ensemble of {counted(len(model.logic.members), kind)}"
     if limits := _limits(model):

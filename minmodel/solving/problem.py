@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Problem', 'problem_for', 'Attempt', 'PerfectAttempt', 'TradeoffAttempt']
+__all__ = ['Problem', 'problem_for', 'Attempt', 'PerfectAttempt', 'OwnTypeAttempt', 'TradeoffAttempt']
 
 # %% ../../nbs/solving/02_problem.ipynb #26be8e9c
 import math
@@ -35,7 +35,9 @@ from ..engines.search.size_bounds import SizeBounds, Stoppable, is_raised
 from ..output.model import Model, named_model
 from ..output.streams import tell
 from ..output.wording import amount, counted
+from ..paper import solving
 from ..result import LARGE, Result, early_advice
+from .own_types import GuardedRule, own_model
 from .question import Question
 from ..tables.encoding import EncodedTable, encode
 
@@ -88,6 +90,8 @@ class Problem:
 
     def attempt(self, question: Question) -> Attempt:
         """The search that suits a question. Perfect models have the fastest."""
+        if isinstance(question.family, GuardedRule):
+            return OwnTypeAttempt(self, question)
         is_plain = self.asks_perfect(question.goal) and not question.goal.limits_shape
         return (PerfectAttempt if is_plain else TradeoffAttempt)(self, question)
 
@@ -210,8 +214,6 @@ class Attempt(ABC):
 
 # %% ../../nbs/solving/02_problem.ipynb #b90ea6c1
 def _search_as_in_the_paper(question: Question, bounds: SizeBounds) -> None:
-    from minmodel.paper import solving
-
     on_bound = partial(bounds.raise_bound, core=np.arange(bounds.instance.n_rows))
     should_stop = partial(is_raised, bounds.stop_flag)
     family, ensemble, max_size = question.family, question.ensemble, question.goal.max_size
@@ -219,7 +221,12 @@ def _search_as_in_the_paper(question: Question, bounds: SizeBounds) -> None:
         model = solving.solve(bounds.instance, family, ensemble, max_size, on_bound, should_stop)
     except solving.StoppedEarly:
         return
-    if model is not None:
+    except RecursionError as error:
+        reached = f"the search ran out of stack at size {bounds.lower_bound:,}"
+        raise InputError(f"{reached}; give a max_size below that") from error
+    if model is None:
+        on_bound(bounds.ceiling)
+    else:
         bounds.offer(model)
 
 # %% ../../nbs/solving/02_problem.ipynb #d1e1b721
@@ -259,15 +266,43 @@ class PerfectAttempt(Attempt):
         bounds, bound = self.record, int(self.record.lower_bound)
         core = self.problem.in_table(self.problem.costs.settled.original_rows(bounds.core))
         if bounds.model is None and bounds.is_decided:
-            obstacle = f"{len(core):,} of the rows alone need a size above {self.goal.max_size}."
-            return self._infeasible(seconds, core, f"{_limits_text(self.goal)} {obstacle}")
+            return self._infeasible(seconds, core, self._obstacle(len(core)))
         status = "optimal" if bounds.is_decided else "feasible" if bounds.model else "unknown"
-        proof, model = {"status": status, "lower_bound": bound}, None
-        if bounds.model is not None:
-            errors = self.problem.checked(bounds.model, 0, self.question.family, self.goal)
-            model = self._named(bounds.model, errors, self.goal, **proof)
+        proof = {"status": status, "lower_bound": bound}
+        model = None if bounds.model is None else self._model(bounds.model, **proof)
         reason = "finished" if bounds.is_decided else bounds.stop_reason
         return self._result(seconds, **proof, model=model, core=core, stop_reason=reason)
+
+    def _obstacle(self, n_rows: int) -> str:
+        need = f"{n_rows:,} of the rows alone need a size above {self.goal.max_size}."
+        return f"{_limits_text(self.goal)} {need}"
+
+    def _model(self, found: BooleanModel, **proof: Any) -> Model:
+        errors = self.problem.checked(found, 0, self.question.family, self.goal)
+        return self._named(found, errors, self.goal, **proof)
+
+# %% ../../nbs/solving/02_problem.ipynb #15492b22
+class OwnTypeAttempt(PerfectAttempt):
+    """The same, for the models of a user's rule."""
+
+    def _obstacle(self, n_rows: int) -> str:
+        within = "" if self.goal.max_size is None else f" within size {self.goal.max_size:,}"
+        kind = "ensemble" if self.question.ensemble else "model"
+        aim = (
+            "makes only the errors that clashes force" if self.problem.clashes else "fits every row"
+        )
+        return f"no {self.question.family.name} {kind}{within} {aim}."
+
+    def _model(self, found: BooleanModel, **proof: Any) -> Model:
+        problem, costs = self.problem, self.problem.costs
+        proof |= {"errors": costs.tidy(costs.settled.forced_errors), "goal": self.goal}
+        model = own_model(found, self.question.family, problem.encoded, costs.instance, **proof)
+        return replace(model, class_weighted=problem.class_weighted)
+
+    def result(self, seconds: float) -> Result:
+        result = super().result(seconds)
+        proviso = (self.question.family.proviso,) * (result.model is None and not self.is_hopeless)
+        return replace(result, notes=(*proviso, *result.notes), _can_trade=False)
 
 # %% ../../nbs/solving/02_problem.ipynb #84061a1a
 class TradeoffAttempt(Attempt):

@@ -22,6 +22,7 @@ from ..engines.parallel.sharing import WorkerPool
 from ..engines.search.progress import Progress, is_watched
 from ..output.streams import tell
 from ..result import IN_PYTHON, Spelling
+from .own_types import GuardedRule, family_of
 from minmodel.solving.resources import (
     MOST_THREADS,
     bytes_in,
@@ -59,6 +60,10 @@ def _is_among(value: Any, words: Any) -> bool:
     return isinstance(value, str) and value in words
 
 
+def _is_family(value: Any) -> bool:
+    return isinstance(value, GuardedRule) or _is_among(value, FAMILIES)
+
+
 def _is_job_count(value: Any) -> bool:
     return is_number(value, Integral, -MOST_THREADS) and 0 != value <= MOST_THREADS
 
@@ -70,7 +75,7 @@ def _is_cluster(value: Any) -> bool:
 _COUNT = partial(is_number, kind=Integral, least=1), "a whole number from 1 up"
 _REQUIRED = {"family", "ensemble", "minimize", "method"}
 _LEGAL: dict[str, tuple[Any, str]] = {
-    "family": (partial(_is_among, words=FAMILIES), f"one of {', '.join(FAMILIES)}"),
+    "family": (_is_family, f"one of {', '.join(FAMILIES)}"),
     "ensemble": (_is_flag, "True or False"),
     "minimize": (partial(_is_among, words=("size", "errors")), "size or errors"),
     "max_size": _COUNT,
@@ -101,7 +106,7 @@ def _whole(limit: int | None) -> int | None:
 class Question:
     """What the user asks about a table."""
 
-    family: str = "tree"
+    family: Any = "tree"  # a name or a strong rule, which `family_of` then replaces
     ensemble: bool = False
     minimize: str = "size"
     max_size: int | None = None
@@ -116,10 +121,21 @@ class Question:
     memory_limit: int | str | None = None
 
     def __post_init__(self) -> None:
+        if is_rule := not isinstance(self.family, str):
+            object.__setattr__(self, "family", family_of(self.family))
         for name, (is_legal, expected) in _LEGAL.items():
             value = getattr(self, name)
             if not (is_legal(value) or (value is None and name not in _REQUIRED)):
                 raise InputError(f"{name} must be {expected}, not {cited(value)}")
+        is_plain = self.minimize == "size" and not self.max_errors and not self.goal.limits_shape
+        if is_rule:
+            object.__setattr__(self, "method", "paper")
+        if is_rule and not is_plain:
+            raise InputError(
+                'a rule only finds smallest perfect models, with minimize="size"; to minimize '
+                "errors, or for a frontier, max_errors above 0, max_depth or max_rule_length, "
+                'name a built-in family, such as "list"'
+            )
         if self.minimize == "errors" and self.max_size is None:
             raise InputError("minimizing errors needs max_size, such as 8")
         if has_rules(self.family) and self.max_depth is not None:
@@ -130,7 +146,6 @@ class Question:
             raise InputError(
                 "give n_jobs or a Dask cluster, not both; a cluster has its own threads"
             )
-        is_plain = self.minimize == "size" and not self.max_errors and not self.goal.limits_shape
         if self.method == "paper" and not is_plain:
             raise InputError(
                 'the method "paper" only finds smallest perfect models: it cannot minimize errors, '
