@@ -64,12 +64,13 @@ def fewest_by_brute_force(X, y, n_members, max_size):
     varying = [at for at in range(X.shape[1]) if len(set(X[:, at])) == 2]
     terms = [list(each) for n in range(len(varying) + 1) for each in combinations(varying, n)]
     sizes = [
-        sum(len(term) + 1 for term in team)
+        size
         for n in n_members
-        for team in combinations_with_replacement(terms, n)
-        if (2 * sum(X[:, term].all(axis=1) == y for term in team) > n).all()
+        for team in combinations_with_replacement([t for t in terms if len(t) + n <= max_size], n)
+        if (size := sum(map(len, team)) + n) <= max_size
+        and (2 * sum(X[:, term].all(axis=1) == y for term in team) > n).all()
     ]
-    return min((size for size in sizes if size <= max_size), default=None)
+    return min(sizes, default=None)
 
 
 @pytest.mark.parametrize("ensemble", [False, True])

@@ -114,7 +114,11 @@ class _Stoppable:
         return self._polled(self.rule.extend(*arguments))
 
 # %% ../../nbs/paper/14_solving.ipynb #3aa6546e
-STRONG_RULES = {"set": SetRule(), "list": ListRule(), "tree": TreeRule()}
+STRONG_RULES: dict[str, StrongRule[Any]] = {
+    "set": SetRule(),
+    "list": ListRule(),
+    "tree": TreeRule(),
+}
 
 
 def _search_by(

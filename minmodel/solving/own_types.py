@@ -206,7 +206,12 @@ def own_model(
     conditions = tuple((at, encoded.condition(at)) for at in sorted(set(map(int, logic.features))))
     about_table = vars(named_model(DecisionTree.leaf(0), encoded, family=rule.name, **claims))
     tests = tuple(condition.test for _, condition in conditions)
-    fields = about_table | {"logic": logic, "tests": tests, "tallies": (), "paths": ()}
+    fields: dict[str, Any] = about_table | {
+        "logic": logic,
+        "tests": tests,
+        "tallies": (),
+        "paths": (),
+    }
     return OwnModel(
         **fields, conditions=conditions, n_features=settled.n_features, proviso=rule.proviso
     )
