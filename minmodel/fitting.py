@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
+from .paper.framework import StrongRule
 from .result import Result, interrupted_early
 from .solving.problem import problem_for
 from .solving.question import Question
@@ -20,7 +21,7 @@ def fit(
     X: Any,
     y: Any,
     *,
-    family: str = "tree",
+    family: str | StrongRule[Any] = "tree",
     ensemble: bool = False,
     minimize: str = "size",
     max_size: int | None = None,
