@@ -121,6 +121,13 @@ def fit(
     between 10⁻²⁹⁰ and 10²⁹⁰. `errors` is the sum of the true weights. A model within `max_errors`
     is never ruled out; one that is over it by no more than rounding may be returned.
 
+    **Your own type.** A `StrongRule` is searched within the limits of `method="paper"`, so a
+    stopped search has a bound but no model. What is proved holds if the rule has the full-set
+    property. `ListRule()`, `SetRule()` and `TreeRule()` give ordinary models. Any other rule's
+    model has your object as its `logic`, and pickles if that does. It prints through your type's
+    `in_words(condition, label)`, or else with a key. A row that it gives no class gets the first.
+    `save`, `export`, `explain`, `rules` and `predict_proba` raise `InputError`.
+
     **Controller tables.** In a permissive table, equal rows list the labels that are allowed in one
     state, and any of them is right. A state counts once, weighs as much as its heaviest row, and
     has the position of its first row. Excluded columns still tell states apart: states that differ
