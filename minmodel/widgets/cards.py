@@ -21,7 +21,7 @@ from ..output.applying import Rows
 from ..output.canvas import visible
 from ..output.explaining import explanations
 from ..output.model import Model
-from ..output.wording import shown_classes
+from ..output.wording import shown, shown_classes
 from .fits import Finding, Setup
 from minmodel.widgets.look import (
     abreast,
@@ -133,10 +133,11 @@ def _row_card(setup: Setup, finding: Finding, row: int | None) -> Markup:
             "Prediction", note("Pick a row above, to light up its path and read its reason.")
         )
     frame = setup.source.frame()
-    rows = Rows(model, frame.iloc[[row]])
+    rows = Rows(model, frame.iloc[[row]], warn=False)
     label = int(rows.predictions()[0])
     said = chip(shown_classes(model.classes)[label], class_look(label))
-    given = chip(short(frame.iloc[row, setup.source.columns.index(setup.target_name)]))
+    cell = frame.iloc[row, setup.source.columns.index(setup.target_name)]
+    given = chip(short(shown(cell) if isinstance(cell, str) else cell))
     return card(
         "Prediction",
         words("The model says ", said, " and the table says ", given),

@@ -89,7 +89,7 @@ def test_uploads_and_the_stop_button(page, voila, tmp_path):
     expect(status).to_contain_text("Done", timeout=COMPILING)
     page.get_by_label("Row", exact=True).fill("1")
     page.keyboard.press("Enter")
-    expect(card(page, "Prediction")).to_contain_text("The model says <b>go")
+    expect(card(page, "Prediction")).to_contain_text("says '<b>go' and the table says '<b>go'")
     expect(card(page, "Prediction")).to_contain_text("<i>wind $x$")
 
     noise = pd.DataFrame(np.random.default_rng(0).integers(1000, size=(600, 20))).add_prefix("x")
