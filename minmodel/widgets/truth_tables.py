@@ -98,7 +98,7 @@ class Playground:
             starts.append(("edited", table))
         voters = [(f"{name}s", table._replace(voters=each)) for each, name in FAMILY_NAMES.items()]
         features = self.features[: len(table.rows[0])]
-        lines: list[Line] = [[Menu("TruthTable", starts)], [Menu("Ensemble of", voters)]]
+        lines: list[Line] = [[Menu("Table", starts)], [Menu("Ensemble of", voters)]]
         lines.append(_headings(features))
         for row, values in enumerate(table.rows):
             lines.append([_cells(values, features), self._label_button(table, row)])

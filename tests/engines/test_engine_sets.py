@@ -341,7 +341,7 @@ def test_a_search_that_is_stopped_from_the_start_has_a_model():
 
 
 def test_a_stop_during_highs_ends_the_search_after_that_slice(monkeypatch):
-    bounds, calls, run_highs = SizeBounds(coded_instance(0, 250, 14, 2)), [], highspy.Highs.bounds
+    bounds, calls, run_highs = SizeBounds(coded_instance(0, 250, 14, 2)), [], highspy.Highs.run
 
     def stopping(highs):
         bounds.stop("interrupt")
