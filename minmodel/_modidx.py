@@ -79,6 +79,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                               'minmodel.cli.search_commands.frontier_command': ( 'cli/search_commands.html#frontier_command',
                                                                                                  'minmodel/cli/search_commands.py')},
             'minmodel.cli.tables': { 'minmodel.cli.tables._example_csv': ('cli/tables.html#_example_csv', 'minmodel/cli/tables.py'),
+                                     'minmodel.cli.tables.as_spelt': ('cli/tables.html#as_spelt', 'minmodel/cli/tables.py'),
                                      'minmodel.cli.tables.examples_command': ('cli/tables.html#examples_command', 'minmodel/cli/tables.py'),
                                      'minmodel.cli.tables.given': ('cli/tables.html#given', 'minmodel/cli/tables.py'),
                                      'minmodel.cli.tables.read_argument': ('cli/tables.html#read_argument', 'minmodel/cli/tables.py'),

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import minmodel
-from .tables import given, read_argument, target_of
+from .tables import as_spelt, given, read_argument, target_of
 from ..core.errors import InputError, listed_groups
 from ..output.streams import NO_MODEL, SUCCESS, Reply, refuse, tell, write
 
@@ -110,6 +110,9 @@ def _question(arguments: argparse.Namespace) -> tuple[FileTable, str, dict[str, 
     table = read_argument(arguments, as_text, guess_others=True, target=arguments.target or -1)
     require_several_columns(list(table.frame.columns))
     frame, target = table.frame, target_of(table, arguments.target)
+    if "sample_weight" in options:
+        options["sample_weight"] = as_spelt(table, options["sample_weight"])
+    options["categorical"] = [as_spelt(table, name) for name in options.get("categorical", ())]
     if frame[target].dtype.kind == "M":  # as the file has them, with no midnight added
         frame[target] = frame[target].astype(str)
     if words := options.get("class_weight"):

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['given', 'table_argument', 'read_argument', 'examples_command', 'target_of']
+__all__ = ['given', 'table_argument', 'read_argument', 'examples_command', 'as_spelt', 'target_of']
 
 # %% ../../nbs/cli/00_tables.ipynb #e65d7482
 import argparse
@@ -67,10 +67,19 @@ def examples_command(arguments: argparse.Namespace) -> Reply:
     return Reply("\n".join(lines))
 
 # %% ../../nbs/cli/00_tables.ipynb #52bc634c
+def as_spelt(table: FileTable, name: str) -> str:
+    """A column's name as the table has it, if it was typed with other capitals or spaces."""
+    from minmodel.reading.settling import find_names
+
+    names = list(table.frame.columns)
+    found = find_names([name], names)
+    return str(names[found[name]]) if found else name
+
+
 def target_of(table: FileTable, name: str | None) -> str:
     """The name of the target column, once it is clear that each row has a label."""
     names = list(table.frame.columns)
-    target = names[-1] if name is None else name
+    target = names[-1] if name is None else as_spelt(table, name)
     if target not in names:
         present = listed([repr(other) for other in names], 20)
         raise InputError(f"the table has no column {target!r}; its columns are {present}")

@@ -324,10 +324,11 @@ class Survey:
     def draft(self, grid: Grid) -> Draft:
         """Read the requested columns of the next rows."""
         target = grid.names[-1] if self.request.target == -1 else self.request.target
+        labels = find_names([] if target is None else [str(target)], grid.names).values()
         columns: dict[str, Choices | pd.Series] = {}
         for at, name in self.request.columns(grid.names).items():
             cells, numerals = grid.cells(at), grid.numerals.get(grid.names[at], ())
-            columns[name] = self.choices(name, cells, grid.lines, numerals, is_label=name == target)
+            columns[name] = self.choices(name, cells, grid.lines, numerals, is_label=at in labels)
             if name in self.request.copies:
                 columns[copy_of(name)] = pd.Series(list(map(str.strip, cells)))
         return Draft(columns, grid.lines)

@@ -510,3 +510,10 @@ def test_score_reads_labels_that_have_a_unit(files):
     files(text := "x,y\n1,10%\n2,20%")
     trained(text).save("m.json")
     assert json.loads(command("score", "m.json", "new.csv", "--json"))["errors"] == 0
+
+
+def test_flags_name_columns_in_any_letter_case(files):
+    text = "RATE,ZONE,W\n5%,1,1\n9%,2,1\n5%,3,2"
+    files(text, "--target=rate", "--categorical=zone", "--sample-weight=w")
+    assert predicted("m.json", "new.csv") == ["5%", "9%", "5%"]
+    assert minmodel.load("m.json").size == 2
