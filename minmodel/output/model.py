@@ -31,8 +31,9 @@ from .contents import Contents, Member, members_of, plain_number, renumber
 from .counting import RowCounter, count_paths, count_rows, count_votes
 from .explaining import explanations, rule_table
 from .files import as_path
+from .loading import contents_from, file_bytes
 from .probabilities import probabilities
-from .saving import contents_from, file_bytes, model_bytes, write_model
+from .saving import model_bytes, write_model
 from .scoring import Score, score_of
 from .text import as_html, model_text
 from ..tables.encoding import EncodedTable

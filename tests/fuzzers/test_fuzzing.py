@@ -96,7 +96,7 @@ def test_a_file_past_the_limit_is_neither_read_nor_written(tmp_path, monkeypatch
     model, path = model_from(stump()), tmp_path / "model.json"
     model.save(path)
     before = path.read_bytes()
-    monkeypatch.setattr(saving, "_MAX_BYTES", len(before) - 1)
+    monkeypatch.setattr(saving, "MAX_BYTES", len(before) - 1)
     endless = [Path("/dev/zero")] * (os.name == "posix")
     for source in (path, *endless):
         with pytest.raises(InputError, match="larger than"):
