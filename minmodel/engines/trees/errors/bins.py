@@ -9,13 +9,12 @@ from __future__ import annotations
 __all__ = ['bytes_for_bins', 'BinnedLanes']
 
 # %% ../../../../nbs/engines/trees/errors/07_bins.ipynb #f06195d0
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ....core.losses import Floats
-from ...kernels.bitsets import NONE
+from ...kernels.bitsets import Word, bits_of
 from ...kernels.columns import Integers, SmallIntegers
 from ...kernels.compiling import helper, inlined, kernel, version_of
 from minmodel.engines.kernels.vectors import (
@@ -38,10 +37,11 @@ from .splits import Splits
 
 # %% ../../../../nbs/engines/trees/errors/07_bins.ipynb #2c6adb72
 _LANES, _STEP = 16, 4  # lanes in all, and in a vector
-_FIRST_POINTS, _LEVELS, _COPIES = 8, 128, 4
+_FIRST_POINTS, _LEVELS = 12, 128
 _WHOLE, _HALVING = 1, 2 + _FIRST_POINTS
 _ABOVE = 2 * _LANES  # where the leaves above a point start; either half has the left first
-_BAR, _HAS_LEAF, _N_LANES, _SPENT = range(4)
+_PER_SIDE, _HUGE = _LANES // _STEP, 1e300  # vectors; more than any cost
+_BAR, _HAS_LEAF, _N_LANES, _ALL_VECTORS, _SPENT = range(5)
 
 
 def bytes_for_bins(splits: Splits) -> int:
@@ -64,8 +64,9 @@ class BinnedLanes(Workspace):
     weights: Integers
     leaves: Integers
     stumps: Integers
-    statistics: Floats  # per entry
-    bins: Floats  # several copies, and then those of each test of the splits
+    statistics: Floats  # those of each entry, end to end
+    bins: Floats  # two copies, end to end
+    bins_of_tests: Floats  # per test of the splits
     places: Integers  # per point
     sums: Floats  # per point, for each statistic a sum in each lane
     costs: Floats  # per point, of its four leaves in each lane
@@ -80,7 +81,7 @@ class BinnedLanes(Workspace):
         statistics = aligned_zeros((n_entries * is_used, per_lane), np.float64)
         statistics[:, :width] = splits.costs[orders.rows[: len(statistics)]]
         costs = np.zeros((2 * len(orders.entries) + 6, _LANES), np.int64)
-        bins = aligned_zeros(((_COPIES + splits.n_tests + 2) * is_used, _LANES * per_lane), float)
+        bins = aligned_zeros(((splits.n_tests + 2) * is_used, _LANES * per_lane), float)
         return cls(
             splits,
             Runs.of(orders, n_classes=2, step=1),
@@ -93,73 +94,67 @@ class BinnedLanes(Workspace):
             weights=costs[:2],
             leaves=costs[2:4],
             stumps=costs[4:],
-            statistics=statistics,
-            bins=bins,
+            statistics=statistics.ravel(),
+            bins=aligned_zeros((2 * _LANES * per_lane,), float),
+            bins_of_tests=bins,
             places=np.zeros(n_points, np.int64),
             sums=aligned_zeros((n_points, width * _LANES), np.float64),
             costs=aligned_zeros((n_points, 2 * _ABOVE), np.float64),
             least=aligned_zeros((_ABOVE,), np.float64),
             enough=aligned_zeros((_ABOVE,), np.float64),
-            state=np.zeros(4, np.int64),
+            state=np.zeros(_SPENT + 1, np.int64),
         )
 
 # %% ../../../../nbs/engines/trees/errors/07_bins.ipynb #c1886381
 @inlined
-def _add_line(sums: Floats, start: int, line: Floats) -> None:
-    store(sums, start, load(sums, start) + load(line, 0))
-    place = _STEP
-    while place < len(line):
-        store(sums, start + place, load(sums, start + place) + load(line, place))
-        place += _STEP
+def _add_entry(roots: BinnedLanes, bins: Floats, first: int, entry: int, per_lane: int) -> None:
+    start, part = first + roots.vectors[entry], 0
+    while part < per_lane:
+        line = load(roots.statistics, entry * per_lane + part)
+        store(bins, start + part, load(bins, start + part) + line)
+        part += _STEP
 
 
 @inlined
-def _add_bins(bins: Floats, others: Floats) -> None:
-    for part in range(len(bins) // (_LANES * _STEP)):
-        for lane in range(_LANES):
-            start = (part * _LANES + lane) * _STEP
-            store(bins, start, load(bins, start) + load(others, start))
+def _add_entries(roots: BinnedLanes, line: int, start: int, stop: int, per_lane: int) -> None:
+    entries = roots.runs.entries[line]
+    for pair in range((stop - start) >> 1):
+        _add_entry(roots, roots.bins, 0, entries[start + 2 * pair], per_lane)
+        _add_entry(roots, roots.bins, _LANES * per_lane, entries[start + 2 * pair + 1], per_lane)
+    if (stop - start) & 1:
+        _add_entry(roots, roots.bins, 0, entries[stop - 1], per_lane)
 
 
 @inlined
-def _clear(bins: Floats) -> None:
-    for part in range(len(bins) // (_LANES * _STEP)):
-        for lane in range(_LANES):
-            store(bins, (part * _LANES + lane) * _STEP, repeated(bins, 0))
-
-
-@inlined
-def _sum_bins(roots: BinnedLanes, bins: Floats, earlier: int, point: int) -> None:
+def _sum_bins(roots: BinnedLanes, earlier: int, point: int, per_lane: int) -> None:
     """Make a point of an earlier one and the bins between the two, which it clears."""
-    before, sums, step = roots.sums[earlier], roots.sums[point], roots.per_lane
-    for first in range(step // _STEP):
+    before, sums, bins = roots.sums[earlier], roots.sums[point], roots.bins
+    for part in range(per_lane // _STEP):
         total = repeated(bins, 0)
         for lane in range(_LANES):
-            total = total + load(bins, lane * step + first * _STEP)
-            store(bins, lane * step + first * _STEP, total)
+            place = lane * per_lane + part * _STEP
+            total = total + (load(bins, place) + load(bins, _LANES * per_lane + place))
+            store(bins, place, total)
     for statistic in range(roots.splits.loss.width):
         for lane in range(0, _LANES, _STEP):
-            place, added = (
-                statistic * _LANES + lane,
-                load_spaced(bins, lane * step + statistic, step),
-            )
-            store(sums, place, load(before, place) + added)
-    _clear(bins)
+            added = load_spaced(bins, lane * per_lane + statistic, per_lane)
+            store(sums, statistic * _LANES + lane, load(before, statistic * _LANES + lane) + added)
+    for part in range(per_lane // _STEP):
+        for lane in range(2 * _LANES):
+            store(bins, (2 * part * _LANES + lane) * _STEP, repeated(bins, 0))
 
 
 @helper
 def _advance(roots: BinnedLanes, line: int, earlier: int, point: int, stop: int) -> None:
-    entries, start = roots.runs.entries[line], roots.places[earlier]
-    last_copy = _COPIES - 1 if stop - start > 3 * _LANES else 0
-    for place in range(start, stop):
-        entry = entries[place]
-        _add_line(roots.bins[place & last_copy], roots.vectors[entry], roots.statistics[entry])
-    for copy in range(1, last_copy + 1):
-        _add_bins(roots.bins[0], roots.bins[copy])
-        _clear(roots.bins[copy])
-    _sum_bins(roots, roots.bins[0], earlier, point)
+    start = roots.places[earlier]
+    if roots.per_lane == _STEP:  # as a constant, it halves the instructions
+        _add_entries(roots, line, start, stop, _STEP)
+        _sum_bins(roots, earlier, point, _STEP)
+    else:
+        _add_entries(roots, line, start, stop, roots.per_lane)
+        _sum_bins(roots, earlier, point, roots.per_lane)
     roots.places[point] = stop
-    roots.state[_SPENT] += len(roots.sums[0]) * 2 + (stop - start) * roots.per_lane // 3
+    roots.state[_SPENT] += len(roots.sums[0]) * 3 // 2 + (stop - start) * roots.per_lane // 4
 
 # %% ../../../../nbs/engines/trees/errors/07_bins.ipynb #6a231187
 _Leaf = tuple[Floats, Floats, int, int]  # the sums at its upper and lower point, a side and a lane
@@ -182,9 +177,10 @@ def _above(leaf: _Leaf, statistic: int) -> Vector:
 
 
 @inlined
-def _weigh_side(roots: BinnedLanes, point: int, side: int) -> None:
+def _weigh_side(roots: BinnedLanes, point: int, side: int, vectors: int) -> None:
     loss, costs, zero = roots.splits.loss, roots.costs[point], repeated(roots.least, 0)
-    for lane in range(0, roots.state[_N_LANES], _STEP):
+    for vector in bits_of(Word(vectors)):
+        lane = vector * _STEP
         leaf, place = (roots.sums[_WHOLE], roots.sums[point], side, lane), side * _LANES + lane
         below = greater(leaf_cost(loss, _below, leaf), zero)
         above = greater(leaf_cost(loss, _above, leaf), zero)
@@ -195,57 +191,50 @@ def _weigh_side(roots: BinnedLanes, point: int, side: int) -> None:
 
 
 @helper
-def _weigh(roots: BinnedLanes, point: int, sides: int) -> None:
-    """Work out the leaves of a point, on the sides that have their bit."""
-    if sides & 1:
-        _weigh_side(roots, point, LEFT)
-    if sides & 2:
-        _weigh_side(roots, point, RIGHT)
+def _weigh(roots: BinnedLanes, point: int, vectors: int) -> None:
+    """Work out the leaves of a point, in the vectors that have their bit."""
+    _weigh_side(roots, point, LEFT, vectors & (1 << _PER_SIDE) - 1)
+    _weigh_side(roots, point, RIGHT, vectors >> _PER_SIDE)
 
 # %% ../../../../nbs/engines/trees/errors/07_bins.ipynb #4c8e691b
 @inlined
-def _bound(roots: BinnedLanes, low: int, high: int, place: int) -> Vector:
-    return load(roots.costs[low], place) + load(roots.costs[high], _ABOVE + place)
-
-
-@inlined
-def _stays_open(roots: BinnedLanes, low: int, high: int, side: int) -> bool:
-    """Whether a stump between two points may matter on a side. If not, their bound is noted."""
-    places = range(side * _LANES, side * _LANES + roots.state[_N_LANES], _STEP)
-    for place in places:
-        if any_below(_bound(roots, low, high, place), load(roots.enough, place)):
-            return True
-    for place in places:
-        store(roots.least, place, lesser(load(roots.least, place), _bound(roots, low, high, place)))
-    return False
+def _open_vectors(roots: BinnedLanes, line: int, low: int, high: int, vectors: int) -> int:
+    """Those in which a stump between two points may matter. The others' bounds are noted."""
+    entries, codes = roots.runs.entries[line], roots.runs.orders.codes[line]
+    start, stop = roots.places[low], roots.places[high]
+    if start == stop or codes[entries[start]] == codes[entries[stop - 1]]:
+        return 0
+    for vector in bits_of(Word(vectors)):
+        place = vector * _STEP
+        bound = load(roots.costs[low], place) + load(roots.costs[high], _ABOVE + place)
+        is_open = any_below(bound, load(roots.enough, place))
+        vectors ^= (1 - is_open) << vector
+        store(roots.least, place, lesser(load(roots.least, place), bound + _HUGE * is_open))
+    return vectors
 
 
 @inlined
 def _cut_within(roots: BinnedLanes, line: int, start: int, stop: int) -> int:
-    """A cut near the middle of two others, or NONE."""
+    """A cut near the middle of two others. There must be one between them."""
     steps, middle = roots.runs.steps[line], (start + stop + 1) // 2
     for place in range(middle, stop):
         if steps[place - 1]:
             return place
-    for place in range(middle - 1, start, -1):
-        if steps[place - 1]:
-            return place
-    return NONE
+    while not steps[middle - 1]:
+        middle -= 1
+    return middle
 
 
 @kernel
-def _halve(roots: BinnedLanes, line: int, low: int, high: int, spare: int, sides: int) -> int:
-    cut = _cut_within(roots, line, roots.places[low], roots.places[high])
-    if cut == NONE:
-        return 0
-    for side in range(2):
-        if sides >> side & 1 and not _stays_open(roots, low, high, side):
-            sides ^= 1 << side
-    if sides:
+def _halve(roots: BinnedLanes, line: int, low: int, high: int, spare: int, vectors: int) -> int:
+    while vectors:
+        cut = _cut_within(roots, line, roots.places[low], roots.places[high])
         _advance(roots, line, low, spare, cut)
-        _weigh(roots, spare, sides)
-        _halve(roots, line, low, spare, spare + 1, sides)
-        _halve(roots, line, spare, high, spare + 1, sides)
+        _weigh(roots, spare, vectors)
+        below = _open_vectors(roots, line, low, spare, vectors)
+        if below:
+            _halve(roots, line, low, spare, spare + 1, below)
+        vectors, low, spare = _open_vectors(roots, line, spare, high, vectors), spare, spare + 1
     return 0
 
 # %% ../../../../nbs/engines/trees/errors/07_bins.ipynb #4e3e97ba
@@ -253,8 +242,8 @@ def _halve(roots: BinnedLanes, line: int, low: int, high: int, spare: int, sides
 def _weigh_ends(roots: BinnedLanes) -> None:
     """The stumps with an empty side are the leaves."""
     for place in range(_ABOVE):
-        roots.least[place] = math.inf
-    _weigh(roots, int(np.int64(_WHOLE)), int(np.int64(3)))
+        roots.least[place] = _HUGE
+    _weigh(roots, int(np.int64(_WHOLE)), roots.state[_ALL_VECTORS])
     n_lanes = roots.state[_N_LANES]
     for side in range(2):
         for lane in range(n_lanes):
@@ -269,7 +258,7 @@ def _weigh_ends(roots: BinnedLanes) -> None:
 @helper
 def _sweep_column(roots: BinnedLanes, line: int) -> None:
     length, steps, last = roots.runs.lengths[line], roots.runs.steps[line], int(np.int64(0))
-    both, spare = int(np.int64(3)), int(np.int64(_HALVING))
+    vectors, spare = roots.state[_ALL_VECTORS], int(np.int64(_HALVING))
     for part in range(1, _FIRST_POINTS):
         cut = max(roots.places[last] + 1, length * part // _FIRST_POINTS)
         while cut < length and not steps[cut - 1]:
@@ -281,12 +270,26 @@ def _sweep_column(roots: BinnedLanes, line: int) -> None:
     _advance(roots, line, last, int(np.int64(_WHOLE)), length)
     _weigh_ends(roots)
     for point in range(_WHOLE + 1, last + 1):
-        _weigh(roots, point, both)
+        _weigh(roots, point, vectors)
     for point in range(_WHOLE, max(last, _WHOLE) + 1):
         low, high = point if point > _WHOLE else 0, point + 1 if point < last else _WHOLE
-        _halve(roots, line, low, high, spare, both)
+        _halve(roots, line, low, high, spare, _open_vectors(roots, line, low, high, vectors))
 
 # %% ../../../../nbs/engines/trees/errors/07_bins.ipynb #83f7f352
+@inlined
+def _add_bins(bins: Floats, others: Floats) -> None:
+    for place in range(0, len(others), _STEP):
+        store(bins, place, load(bins, place) + load(others, place))
+
+
+@helper
+def _point_of_test(roots: BinnedLanes, test: int, point: int) -> None:
+    bins = roots.bins_of_tests[test]
+    for place in range(len(bins)):
+        roots.bins[place], bins[place] = bins[place], 0
+    _sum_bins(roots, 0, point, roots.per_lane)
+
+
 @helper
 def _sweep_tests(roots: BinnedLanes, line: int) -> None:
     splits, shells, length = roots.splits, roots.splits.shells, roots.runs.lengths[line]
@@ -294,22 +297,23 @@ def _sweep_tests(roots: BinnedLanes, line: int) -> None:
         entry = roots.runs.entries[line][place]
         row = roots.runs.orders.rows[entry]
         for shell in range(shells.starts[row], shells.starts[row + 1]):
-            bins = roots.bins[_COPIES + shells.tests[shell]]
-            _add_line(bins, roots.vectors[entry], roots.statistics[entry])
+            _add_entry(roots, roots.bins_of_tests[shells.tests[shell]], 0, entry, roots.per_lane)
     for rank in range(len(splits.inside_out)):
         test = splits.inside_out[rank]
-        _add_bins(roots.bins[_COPIES + test], roots.bins[_COPIES + splits.inner[test]])
-    _sum_bins(roots, roots.bins[_COPIES + splits.n_tests], 0, _WHOLE)
+        _add_bins(roots.bins_of_tests[test], roots.bins_of_tests[splits.inner[test]])
+    _point_of_test(roots, splits.n_tests, int(np.int64(_WHOLE)))
     _weigh_ends(roots)
     for test in range(splits.n_tests):
-        _sum_bins(roots, roots.bins[_COPIES + test], 0, _HALVING)
-        _weigh(roots, int(np.int64(_HALVING)), int(np.int64(3)))
+        _point_of_test(roots, test, int(np.int64(_HALVING)))
+        _weigh(roots, int(np.int64(_HALVING)), roots.state[_ALL_VECTORS])
     roots.state[_SPENT] += 2 * length * len(shells.tests) // len(splits.rows) + 100 * splits.n_tests
 
 
 @version_of(begin_pass, BinnedLanes)
 def _begin_pass(roots: BinnedLanes, n_lanes: int, bar: int, has_leaf: bool) -> None:
     roots.state[_N_LANES], roots.state[_BAR], roots.state[_HAS_LEAF] = n_lanes, bar, has_leaf
+    on_left = (1 << -(-n_lanes // _STEP)) - 1
+    roots.state[_ALL_VECTORS] = on_left | on_left << _PER_SIDE
     for place in range(_ABOVE):
         roots.enough[place] = bar if place % _LANES < n_lanes else 0
 

@@ -187,10 +187,7 @@ class _Staged:
             front.stop("precision")
 
 # %% ../../../../nbs/engines/trees/errors/22_precision.ipynb #b9fb0714
-_ALL_SHORTCUTS = TreeCostShortcuts()
-
-
-_WORKERS = partial(tree_workers, shortcuts=_ALL_SHORTCUTS)
+_WORKERS = partial(tree_workers, shortcuts=TreeCostShortcuts())
 
 
 def enter_leaf(front: ParetoFront) -> None:
@@ -206,11 +203,11 @@ def in_stages(front: ParetoFront, make: MakeWorkers = _WORKERS) -> Portfolio:
     return Portfolio(exact, [heuristic])
 
 
-def least_losses(front: ParetoFront, shortcuts: TreeCostShortcuts = _ALL_SHORTCUTS) -> None:
+def least_losses(front: ParetoFront) -> None:
     enter_leaf(front)
     if not front.is_decided:
         with time_shared(front):
-            work_through(front, in_stages(front, partial(tree_workers, shortcuts=shortcuts)))
+            work_through(front, in_stages(front))
 
 
 @cache

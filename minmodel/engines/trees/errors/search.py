@@ -157,6 +157,17 @@ def _take_details(search: TreeCostSearch, level: int, entry: int) -> bool:
 
 
 @helper
+def _take_from_full_tree(search: TreeCostSearch, level: int) -> None:
+    """The node has one leaf fewer than its depth allows, so no column does better than there."""
+    node, details = search.nodes[level], search.details[level]
+    full = find_entry(search.cache, search.rows[level], node[LEAVES] + 1, node[DEPTH])
+    width, halves = len(details) // (len(search.child_bounds) - 1), node[LEAVES] - 1
+    for first in range(0, len(details) if halves < width else 0, width):
+        for place in range(first, first + halves):
+            details[place] = max(details[place], search.cache.details[full][first + halves])
+
+
+@helper
 def _inherit_details(search: TreeCostSearch, level: int, leaves: int, depth: int) -> None:
     details, line, literal = search.details[level], hint_line(level, leaves), search.path[level]
     for place in range(len(details)):
@@ -164,6 +175,8 @@ def _inherit_details(search: TreeCostSearch, level: int, leaves: int, depth: int
     taken = int(
         _take_details(search, level, find_entry(search.cache, search.rows[level], leaves, depth))
     )
+    if leaves + 1 == most_leaves(depth) > 4 and search.shortcuts.similar_roots:
+        _take_from_full_tree(search, level)
     for rank in range(_HINTS if level and search.shortcuts.similar_roots else 0):
         if taken < _MOST_DETAILED:
             taken += _take_details(search, level, hinted_entry(search.hints, line, literal, rank))

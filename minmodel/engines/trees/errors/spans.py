@@ -41,6 +41,7 @@ class Spans(Workspace):
     best: Integers  # per side and lane, the cost of the best stump of a pass
     ends: Integers  # per waiting span, its first cut and its last
     bounds: Integers  # per waiting span, per child
+    order: Integers  # of the children, with the latest winners first
     swept: Integers  # the children of a pass
     earlier: Integers  # per child, its bound before the pass
     n_sweeps: Integers  # per child, under the present root column
@@ -60,6 +61,7 @@ class Spans(Workspace):
             best=per_lane[2:],
             ends=np.zeros((_MOST_SPANS, 2), np.int64),
             bounds=np.zeros((_MOST_SPANS, children), np.int64),
+            order=np.arange(children),
             swept=of_pass[0],
             earlier=of_pass[1],
             n_sweeps=of_pass[2],
@@ -125,15 +127,28 @@ def _fill_lanes(spans: Spans, line: int, n_lanes: int) -> None:
     spans.state[SPENT] += 400 + length
 
 
+@inlined
+def _promote(spans: Spans, rank: int, lane: int) -> None:
+    """A child that leads on a side in some lane comes early next time, and lets others stop."""
+    order, child = spans.order, spans.order[rank]
+    for side in range(min(2, rank)):
+        if spans.roots.stumps[2 * child + side][lane] < spans.best[side][lane]:
+            order[rank], order[side] = order[side], child
+            return
+
+
 @helper
-def _sweep_children(spans: Spans, line: int, found: Integers) -> int:
+def _sweep_children(spans: Spans, line: int, n_lanes: int, found: Integers) -> int:
     """Sweep those that may win, and note the bounds of the others. Gives the number swept."""
     roots, count = spans.roots, 0
-    for child in range(len(spans.earlier)):
+    for rank in range(len(spans.order)):
+        child = spans.order[rank]
         if spans.earlier[child] >= spans.state[BAR]:
             found[child] = min(found[child], spans.earlier[child])
             continue
         _sweep(spans, child, line)
+        if count:
+            _promote(spans, rank, n_lanes // 2)
         for side in range(2):
             best, stumps = spans.best[side], roots.stumps[2 * child + side]
             for lane in range(roots.width):
@@ -260,7 +275,7 @@ def search_spans(spans: Spans, line: int, bounds: Integers) -> int:
             ends = spans.ends[state[N_SPANS]]
             n_lanes = _choose_cuts(spans, line, ends[0], ends[1])
             _fill_lanes(spans, line, n_lanes)
-            n_swept = _sweep_children(spans, line, bounds)
+            n_swept = _sweep_children(spans, line, n_lanes, bounds)
             _note_trees(spans, line, n_lanes)
             _file_gaps(spans, n_lanes, n_swept, bounds)
             _settle_children(spans, line)
