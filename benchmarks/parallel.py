@@ -23,6 +23,7 @@ from benchmarks.proofs import RECORD_KEYS
 from benchmarks.simulation import Simulation
 from benchmarks.tables import name_of
 from minmodel.engines.parallel.cluster import PACE
+from minmodel.solving.attempts import attempt_at
 from minmodel.solving.problem import Problem
 from minmodel.solving.question import Question
 from minmodel.tables.encoding import encode
@@ -34,7 +35,7 @@ DELAY_PER_TASK = 0.02
 def prove(frame, options, is_enough, pool=None, **resources):
     """The seconds, and what was proved; None if the time limit came first."""
     question = Question(**options, **resources, progress=False)
-    attempt = Problem(encode(frame, frame.columns[-1])).attempt(question)
+    attempt = attempt_at(Problem(encode(frame, frame.columns[-1])), question)
     record, raise_bound, reached = attempt.record, attempt.record.raise_bound, []
 
     def watch(bound, core):

@@ -18,6 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 import minmodel
 from benchmarks.tables import measure_tables, parser_for
 from minmodel.core.requirements import unmet
+from minmodel.solving.attempts import attempt_at
 from minmodel.solving.problem import Problem
 from minmodel.solving.question import Question
 from minmodel.solving.requirements import goal_for
@@ -37,7 +38,7 @@ def timed_fit(frame, size, time_limit, **options):
 def directions(frame, binding):
     """One that the best tree breaks, or keeps, on the first of its columns that has one."""
     encoded = encode(frame, frame.columns[-1])
-    attempt = Problem(encoded).attempt(Question(minimize="errors", max_size=4, progress=False))
+    attempt = attempt_at(Problem(encoded), Question(minimize="errors", max_size=4, progress=False))
     attempt.compile()
     attempt.search(time.perf_counter(), None)
     tree = attempt.record.answer(4).model

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     import minmodel.datasets as datasets
 
     from .alternative_models import alternatives as alternatives
+    from .certificates.verifying import verify as verify
     from .comparing import compare as compare
     from .core.errors import InputError as InputError
     from .estimator import SmallestClassifier as SmallestClassifier
@@ -35,11 +36,12 @@ _HOMES = {
     "frontier": ".frontiers",
     "load": ".output.model",
     "read_table": ".reading.files",
+    "verify": ".certificates.verifying",
 }
 _PUBLIC_MODULES = ["datasets", "widgets"]
 
 __all__ = ["Frontier", "InputError", "Model", "Result", "SmallestClassifier", "compare", "datasets"]
-__all__ += ["SmallestRegressor", "alternatives", "fit", "frontier", "load", "read_table"]
+__all__ += ["SmallestRegressor", "alternatives", "fit", "frontier", "load", "read_table", "verify"]
 
 
 def __getattr__(name: str) -> Any:

@@ -30,7 +30,8 @@ from minmodel.result import (
     verdict,
     weighted,
 )
-from .solving.problem import Attempt, Problem, TradeoffAttempt, problem_for
+from .solving.attempts import Attempt, TradeoffAttempt, attempt_at
+from .solving.problem import Problem, problem_for
 from .solving.question import Question, is_number
 
 # %% ../nbs/04_alternative_models.ipynb #e07bc0a4
@@ -112,7 +113,7 @@ class _Listing:
     def _search(self, n_left: int) -> Attempt:
         unlike = tuple(each.model.columns_used for each in self.results if each.model)
         attempt, limit = (
-            self.problem.attempt(replace(self.question, unlike=unlike)),
+            attempt_at(self.problem, replace(self.question, unlike=unlike)),
             self.question.time_limit,
         )
         self.started += attempt.compile(self.pool)

@@ -14,7 +14,8 @@ from typing import Any
 
 from .core.goals import FAMILY_NAMES, model_type
 from .result import Comparison, Result, interrupted_early
-from .solving.problem import Attempt, problem_for
+from .solving.attempts import Attempt, attempt_at
+from .solving.problem import problem_for
 from .solving.question import FAMILIES_FOR, Question, has_rules
 
 # %% ../nbs/03_comparing.ipynb #d7b08c5f
@@ -131,7 +132,9 @@ def compare(
     with ExitStack() as cleanup:
         try:
             problem = problem_for(asked, X, y, exclude=exclude, categorical=categorical, **rows)
-            attempts = {family: problem.attempt(question) for family, question in questions.items()}
+            attempts = {
+                family: attempt_at(problem, question) for family, question in questions.items()
+            }
             pool = cleanup.enter_context(asked.pool())
             started += sum(attempt.compile(pool) for attempt in attempts.values())
         except KeyboardInterrupt:

@@ -6,6 +6,7 @@
 __all__ = ['fit']
 
 # %% ../nbs/01_fitting.ipynb #cf448b29
+import os
 import time
 from contextlib import ExitStack
 from dataclasses import replace
@@ -13,6 +14,7 @@ from typing import Any
 
 from .paper.framework import StrongRule
 from .result import Result, interrupted_early
+from .solving.attempts import attempt_at
 from .solving.problem import problem_for
 from .solving.question import Question
 
@@ -43,6 +45,7 @@ def fit(
     n_jobs: int | None = None,
     client: Any = None,
     memory_limit: int | str | None = None,
+    proof: str | os.PathLike[str] | None = None,
 ) -> Result:
     """Find the smallest or the most accurate model of a table, and prove it if time allows.
 
@@ -110,6 +113,8 @@ def fit(
     memory_limit : int or str, optional
         For caches and pools: bytes, or a text such as `"256MiB"` or `"2GB"`. `None` is 1 GiB a
         thread, and at most a quarter of the machine. The table and its encoding are outside it.
+    proof : str or path, optional
+        Write a certificate there, which `verify` checks; see the notes.
 
     Returns
     -------
@@ -147,6 +152,11 @@ def fit(
     **Requirements.** The four options from `min_samples_leaf` on combine, and "optimal" and
     "infeasible" are meant under them. Only `max_columns` is for ensembles, and only it and
     `min_samples_leaf` for the squared losses.
+
+    **Certificates.** `proof` covers the smallest perfect tree and the most accurate tree of a size,
+    with whole weights, no `max_depth` and no requirements. The search then gets half of
+    `time_limit`, and the writing what is left, on one thread. If the writing is cut short, the
+    file certifies what it can, and the result's `notes` say so.
 
     **Your own type.** A `StrongRule` is searched within the limits of `method="paper"`, so a
     stopped search has a bound but no model. What is proved holds if the rule has the full-set
@@ -191,14 +201,22 @@ def fit(
         memory_limit=memory_limit,
     )
     rows = {"sample_weight": sample_weight, "class_weight": class_weight, "permissive": permissive}
+    rows |= {"exclude": exclude, "categorical": categorical}
+    if proof is not None:
+        from minmodel.certificates import certifying
+
+        certifying.require_covered(question, proof)
+        time_limit = time_limit and time_limit / 2
     started = time.perf_counter()
     with ExitStack() as cleanup:
         try:
-            problem = problem_for(question, X, y, exclude=exclude, categorical=categorical, **rows)
-            attempt = problem.attempt(question)
+            attempt = attempt_at(problem_for(question, X, y, **rows), question)
+            started += 0 if proof is None else certifying.prepare(attempt)
             started += attempt.compile(cleanup.enter_context(question.pool()))
         except KeyboardInterrupt:
             return interrupted_early(time.perf_counter() - started, minimize)
         attempt.search(started, time_limit)
     result = attempt.result(seconds=0)
+    if proof is not None:
+        result = certifying.certify(attempt, result, proof, started, rows)
     return replace(result, seconds=time.perf_counter() - started)

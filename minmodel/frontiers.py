@@ -19,8 +19,9 @@ from .core.errors import InputError
 from .core.goals import LOSS_NAMES
 from .output.wording import as_columns
 from .result import Result, Results, interrupted_early, number_cells, remarks, weighted
+from .solving.attempts import TradeoffAttempt
 from .solving.cross_validation import Fold, cross_validate, folds_for
-from .solving.problem import TradeoffAttempt, problem_for
+from .solving.problem import problem_for
 from .solving.question import Question
 
 # %% ../nbs/02_frontiers.ipynb #f8aac511

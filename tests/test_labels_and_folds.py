@@ -146,7 +146,7 @@ def test_folds_share_their_reach_and_pass_models_only_to_the_whole_table(monkeyp
             engine(front)
 
     monkeypatch.setattr(cross_validation, "drive", drive)
-    monkeypatch.setattr("minmodel.solving.problem.drive", lambda *_, **__: None)
+    monkeypatch.setattr("minmodel.solving.attempts.drive", lambda *_, **__: None)
     curve = frontier(rows, y, max_size=7, cv=3)
     assert [front.settled_size() for front in fronts] == [3, 3, 3]
     errors = (curve[-1].model.predict(rows) != y).sum()

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['predict_command', 'score_command', 'export_command']
+__all__ = ['predict_command', 'score_command', 'export_command', 'verify_command']
 
 # %% ../../nbs/cli/02_model_commands.ipynb #88b7d1df
 import argparse
@@ -26,6 +26,7 @@ import minmodel
 from minmodel.cli.tables import (
     as_spelt,
     given,
+    labelled_table,
     read_argument,
     require_numbers,
     table_argument,
@@ -33,7 +34,7 @@ from minmodel.cli.tables import (
 )
 from ..core.errors import InputError
 from ..output.files import as_path, write_whole
-from ..output.streams import Reply, tell
+from ..output.streams import NO_MODEL, SUCCESS, Reply, tell
 
 if TYPE_CHECKING:
     from minmodel.output.applying import Rows
@@ -224,3 +225,18 @@ def export_command(arguments: argparse.Namespace) -> Reply:
     if isinstance(exported, bytes):
         raise InputError(f"a {arguments.to.upper()} is not text; give a file with -o")
     return Reply(exported, is_data=True)
+
+# %% ../../nbs/cli/02_model_commands.ipynb #03784a60
+def verify_command(arguments: argparse.Namespace) -> Reply:
+    from minmodel.certificates.verifying import read_certificate, verified
+    from minmodel.reading.files import ReadOptions
+
+    certificate = read_certificate(arguments.proof)
+    for name in certificate.table["reading"].keys() & ReadOptions.__dataclass_fields__:
+        vars(arguments).setdefault(name, certificate.table["reading"][name])
+    arguments.target = arguments.target or certificate.table["target"]
+    table, target = labelled_table(arguments, certificate.question["exclude"])
+    weights = arguments.sample_weight and as_spelt(table, arguments.sample_weight)
+    checked = verified(certificate, table.frame, target, weights)
+    text = json.dumps(vars(checked)) if arguments.json else checked.message
+    return Reply(text, SUCCESS if checked else NO_MODEL)

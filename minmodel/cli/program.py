@@ -16,7 +16,12 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import minmodel
-from .model_commands import export_command, predict_command, score_command
+from minmodel.cli.model_commands import (
+    export_command,
+    predict_command,
+    score_command,
+    verify_command,
+)
 from minmodel.cli.search_commands import (
     alternatives_command,
     compare_command,
@@ -154,6 +159,13 @@ def _add_search_commands(command: _NewCommand) -> None:
     for parser, saved in ((fit, "the model"), (frontier, "the chosen model, or the largest")):
         add = parser.add_argument
         add("-o", "--output", type=_path, default=None, metavar="MODEL.json", help=f"save {saved}")
+    fit.add_argument(
+        "--proof",
+        type=_path,
+        default=None,
+        metavar="FILE",
+        help="write a certificate of a tree, for verify",
+    )
     add = frontier.add_argument
     add("--minimize", **_LOSS, help=f"{_LOSSES} (default: errors)")
     add("--max-size", **_COUNT, help="the largest size (default: 8)")
@@ -189,6 +201,17 @@ def _add_model_commands(command: _NewCommand) -> None:
     export.add_argument("--table", metavar="NAME", help="the table that the SQL query reads")
 
 
+def _add_verify(command: _NewCommand) -> None:
+    verify = command("verify", verify_command, "check a certificate against its table")
+    verify.epilog = "The exit status is 0 if it holds, 1 if it does not, and 2 for bad input."
+    add = verify.add_argument
+    add("proof", metavar="FILE", help="a certificate from fit --proof")
+    add("--target", **_COLUMN, default=None, help="the labels (default: as in the certificate)")
+    add("--sample-weight", **_COLUMN, default=None, help="the weights (default: likewise)")
+    add("--json", **_SWITCH, help="print the result as one JSON object")
+    _add_table(verify)
+
+
 def _parser() -> _Parser:
     parser = _Parser(
         prog="minmodel",
@@ -206,6 +229,7 @@ def _parser() -> _Parser:
 
     _add_search_commands(command)
     _add_model_commands(command)
+    _add_verify(command)
     examples = command("examples", examples_command, "list the example tables, or write one as CSV")
     examples.add_argument("name", nargs="?", default=None, metavar="NAME", help="such as iris")
     return parser

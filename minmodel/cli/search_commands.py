@@ -14,7 +14,6 @@ import json
 import os
 import shlex
 import sys
-import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -22,8 +21,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import minmodel
-from .tables import as_spelt, given, read_argument, require_numbers, target_of
+from minmodel.cli.tables import (
+    as_spelt,
+    given,
+    labelled_table,
+)
 from ..core.errors import InputError, listed_groups
+from ..output.files import require_writable
 from ..output.streams import NO_MODEL, SUCCESS, Reply, refuse, tell, write
 
 if TYPE_CHECKING:
@@ -50,12 +54,7 @@ def _check_output(output: Path | None, table: str, what: str = "model") -> None:
         raise InputError(f"{refusal}: give the name of a file")
     if _is_the_table(output, table):
         raise InputError(f"{refusal}: that is the table itself")
-    try:
-        if output.exists() and not (output.is_file() and os.access(output, os.W_OK)):
-            raise InputError(f"{refusal}: it is not a file that can be written")
-        tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(output))).close()
-    except OSError as error:
-        raise InputError(f"{refusal}: {error.strerror}") from None
+    require_writable(output, what)
 
 
 def _save(result: Result, output: Path | None) -> int:
@@ -114,7 +113,6 @@ def _read_pairs(options: dict[str, Any], table: FileTable, target: str) -> None:
 
 def _question(arguments: argparse.Namespace) -> tuple[FileTable, str, dict[str, Any]]:
     """The table, its target, and the options for the search."""
-    from minmodel.reading.layout import require_several_columns
     from minmodel.solving.question import Voice
 
     options = given(
@@ -123,17 +121,10 @@ def _question(arguments: argparse.Namespace) -> tuple[FileTable, str, dict[str, 
     options["progress"] = Voice(
         not arguments.quiet, tells_notes=True, spelling=_spelling(arguments)
     )
-    as_text = dict.fromkeys(options.get("exclude", ()), "text")
-    table = read_argument(arguments, as_text, guess_others=True, target=arguments.target or -1)
-    require_several_columns(list(table.frame.columns))
-    frame, target = table.frame, target_of(table, arguments.target)
+    table, target = labelled_table(arguments, options.get("exclude", ()))
     if "sample_weight" in options:
         options["sample_weight"] = as_spelt(table, options["sample_weight"])
     options["categorical"] = [as_spelt(table, name) for name in options.get("categorical", ())]
-    if options.get("minimize") == "squared_error":
-        require_numbers(table, target)
-    if frame[target].dtype.kind == "M":  # as the file has them, with no midnight added
-        frame[target] = frame[target].astype(str)
     _read_pairs(options, table, target)
     return table, target, options
 
@@ -211,8 +202,16 @@ def _advised(arguments: argparse.Namespace, text: str, result: Result, status: i
 # %% ../../nbs/cli/01_search_commands.ipynb #5555af64
 def fit_command(arguments: argparse.Namespace) -> Reply:
     _check_output(arguments.output, arguments.table)
+    _check_output(arguments.proof, arguments.table, "certificate")
+    if (
+        arguments.proof
+        and arguments.output
+        and arguments.proof.resolve() == arguments.output.resolve()
+    ):
+        raise InputError("the model and the certificate need a file each")
     table, target, options = _question(arguments)
-    result = minmodel.fit(table.frame, target, **options)
+    result = minmodel.fit(table.frame, target, proof=arguments.proof, **options)
+    tell(*(note for note in result.notes if note.startswith("The certificate ")))
     _tell_clashes(table, result)
     if not arguments.quiet:
         tell(f"Fitted {target!r} on {len(table.frame):,} rows in {result.seconds:.2f} s.")

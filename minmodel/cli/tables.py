@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['given', 'table_argument', 'read_argument', 'examples_command', 'as_spelt', 'target_of', 'require_numbers']
+__all__ = ['given', 'table_argument', 'read_argument', 'examples_command', 'as_spelt', 'target_of', 'require_numbers',
+           'labelled_table']
 
 # %% ../../nbs/cli/00_tables.ipynb #e65d7482
 import argparse
@@ -100,3 +101,18 @@ def require_numbers(table: FileTable, target: str) -> None:
     for row, number in enumerate(as_targets(as_cells(cells)).tolist()):
         if number != number:
             raise InputError(target_complaint(cells.iloc[row], f"on line {table.lines[row]}"))
+
+
+def labelled_table(arguments: argparse.Namespace, excluded: Iterable[str]) -> tuple[FileTable, str]:
+    """The table, and the name of its target."""
+    from minmodel.reading.layout import require_several_columns
+
+    as_text = dict.fromkeys(excluded, "text")
+    table = read_argument(arguments, as_text, guess_others=True, target=arguments.target or -1)
+    require_several_columns(list(table.frame.columns))
+    frame, target = table.frame, target_of(table, arguments.target)
+    if getattr(arguments, "minimize", None) == "squared_error":
+        require_numbers(table, target)
+    if frame[target].dtype.kind == "M":  # as the file has them, with no midnight added
+        frame[target] = frame[target].astype(str)
+    return table, target

@@ -25,7 +25,8 @@ from ..engines.search.progress import Progress
 from ..engines.search.size_bounds import Stoppable
 from ..output.leaves import with_majorities
 from ..output.model import Model
-from ..solving.problem import Problem, TradeoffAttempt
+from ..solving.attempts import TradeoffAttempt
+from ..solving.problem import Problem
 from ..solving.question import Question
 from ..tables.encoding import EncodedTable, encode
 from ..tables.frames import as_frame

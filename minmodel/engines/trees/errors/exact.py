@@ -13,7 +13,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from ....core.costs import Costs
-from ....core.features import FeatureTable
+from ....core.features import FeatureTable, Flags
 from ....core.models import DecisionTree, Literal
 from ...kernels.bitsets import NONE, Bits, pack, unpack
 from ...kernels.columns import centred
@@ -164,6 +164,13 @@ class TreeExplorer(BranchExplorer):
         spent = int(search.state[SPENT]) - before
         self.effort, self.repeated = self.effort + spent, self.repeated + spent
         return bound
+
+    def least_cost(self, rows: Flags, size: int, below: int) -> int:
+        """Of a tree for some rows of the instance, unless that is more than `below`."""
+        depth, chosen = _depth_for(self.front, size), pack(rows[self.splits.rows])
+        cost = _ask(self.search_for(depth), chosen, self.leaves_for(size), depth, below, NEVER)
+        self.front.checkpoint()
+        return min(cost, below)
 
     def begin(self, task: Task, below: int) -> "_Roots":
         return _Roots(self, task)

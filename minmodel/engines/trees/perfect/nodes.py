@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Nodes', 'rule_out', 'use_bucket', 'recall_core', 'open_node', 'next_share', 'complete_core', 'largest_side',
-           'negation', 'descend', 'peel']
+__all__ = ['Nodes', 'rule_out', 'note_use', 'use_bucket', 'recall_core', 'open_node', 'next_share', 'complete_core',
+           'largest_side', 'negation', 'descend', 'peel']
 
 # %% ../../../../nbs/engines/trees/perfect/04_nodes.ipynb #c34d76bc
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from minmodel.engines.kernels.bitsets import (
     first,
     members,
 )
-from ...kernels.compiling import helper, inlined
+from ...kernels.compiling import helper, inlined, polymorphic
 from ...kernels.vectors import no_rows
 from minmodel.engines.kernels.wide import (
     are_disjoint,
@@ -111,6 +111,11 @@ def _useful_cores(
 _PATIENCE = 4
 
 
+@polymorphic
+def note_use(nodes: Nodes, slot: int, new_slot: int) -> None:
+    """A stored core has ruled out roots. Only the writer of certificates cares."""
+
+
 @helper
 def use_bucket(
     nodes: Nodes, depth: int, store: NogoodStore, budget: int, sides: bool, rests: bool
@@ -127,7 +132,7 @@ def use_bucket(
                 slot = store.found[place + bit]
                 if is_subset(store.rows[slot], nodes.rows[depth]):
                     rule_out(nodes, depth, store.rows[slot], store.hulls[slot], sides, rests)
-                    renew(store, budget, slot)
+                    note_use(nodes, slot, renew(store, budget, slot))
                     useless = 0
     return steps
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from minmodel.engines.kernels.bitsets import (
     NO_BITS,
+    NONE,
     ONE_BIT,
     Bits,
     Word,
@@ -145,22 +146,28 @@ def _index_block(store: NogoodStore, budget: int, block: int) -> None:
 
 
 @helper
-def add_nogood(store: NogoodStore, budget: int, core: Bits, hull: Bits) -> None:
+def add_nogood(store: NogoodStore, budget: int, core: Bits, hull: Bits) -> int:
+    """Gives its slot, or NONE if the budget has no bucket."""
     blocks = _blocks_of(store, budget)
-    if blocks:
-        place = store.written[budget] & (64 * blocks - 1)
-        assign(store.rows[64 * store.starts[budget] + place], core)
-        assign(store.hulls[64 * store.starts[budget] + place], hull)
-        store.written[budget] += 1
-        if place & 63 == 63:
-            _index_block(store, budget, place >> 6)
+    if not blocks:
+        return NONE
+    place = store.written[budget] & (64 * blocks - 1)
+    slot = int(64 * store.starts[budget] + place)
+    assign(store.rows[slot], core)
+    assign(store.hulls[slot], hull)
+    store.written[budget] += 1
+    if place & 63 == 63:
+        _index_block(store, budget, place >> 6)
+    return slot
 
 # %% ../../../../nbs/engines/trees/perfect/02_nogoods.ipynb #e46dde33
 @inlined
-def renew(store: NogoodStore, budget: int, slot: int) -> None:
+def renew(store: NogoodStore, budget: int, slot: int) -> int:
+    """Gives the core's newest slot."""
     slots, place = 64 * _blocks_of(store, budget), slot - 64 * store.starts[budget]
     if (store.written[budget] - 1 - place) & (slots - 1) >= slots // 2:
-        add_nogood(store, budget, store.rows[slot], store.hulls[slot])
+        return add_nogood(store, budget, store.rows[slot], store.hulls[slot])
+    return slot
 
 # %% ../../../../nbs/engines/trees/perfect/02_nogoods.ipynb #ffb059d7
 @helper

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 # %% auto #0
 __all__ = ['FITS', 'FAILS', 'HALTED', 'QUESTIONS', 'PAUSE_AT', 'ROOT', 'SHARE', 'HALTED_AT', 'RESUME_TO', 'LISTED', 'ONLY_SHARE',
-           'LEAVES', 'AT_SHARE', 'KIND', 'PEELED', 'FIRST_BLOCKS', 'TreeShortcuts', 'TreeSearch', 'common_class',
-           'solve']
+           'LEAVES', 'AT_SHARE', 'LITERAL', 'KIND', 'FITTING', 'SIDE', 'REST', 'PEELED', 'FIRST_BLOCKS',
+           'TreeShortcuts', 'TreeSearch', 'common_class', 'has_more_classes', 'has_candidates', 'pose_question',
+           'take_failure', 'solve']
 
 # %% ../../../../nbs/engines/trees/perfect/05_search.ipynb #fe5c1c58
 import sys
@@ -80,8 +81,8 @@ class TreeShortcuts(Workspace):
 FITS, FAILS, HALTED, _OPEN = range(4)  # verdicts
 # The cells of the state, and then those of a plan.
 QUESTIONS, PAUSE_AT, ROOT, SHARE, HALTED_AT, RESUME_TO, LISTED, ONLY_SHARE = range(8)
-LEAVES, AT_SHARE, _LITERAL, KIND, _FITTING = range(5)
-_SIDE, _REST, PEELED = range(3)  # kinds of question
+LEAVES, AT_SHARE, LITERAL, KIND, FITTING = range(5)
+SIDE, REST, PEELED = range(3)  # kinds of question
 _LEAST_REMEMBERED = 4  # smaller budgets are quicker to work out than to look up
 _QUESTIONS_TO_OPEN = 6
 FIRST_BLOCKS = 8  # in a bucket
@@ -146,7 +147,7 @@ def common_class(sample: Sample, rows: Bits) -> int:
 
 # %% ../../../../nbs/engines/trees/perfect/05_search.ipynb #6bdcc3b4
 @helper
-def _has_more_classes(search: TreeSearch, rows: Bits, leaves: int, core: Bits) -> bool:
+def has_more_classes(search: TreeSearch, rows: Bits, leaves: int, core: Bits) -> bool:
     sample, uncounted = search.sample, search.nodes.spare_rows[0]
     subtract(uncounted, rows, sample.flexible)
     clear(core)
@@ -194,7 +195,7 @@ def _quick_verdict(search: TreeSearch, depth: int, leaves: int) -> int:
         search.state[ROOT], search.state[SHARE] = root, leaves - 1
         return FAILS if root == NONE else FITS
     may_be_short = shortcuts.count_classes and len(search.sample.accepts) > leaves
-    if may_be_short and _has_more_classes(search, rows, leaves, core):
+    if may_be_short and has_more_classes(search, rows, leaves, core):
         return FAILS
     return _known_answer(search, depth, leaves) if leaves >= _LEAST_REMEMBERED else _OPEN
 
@@ -202,10 +203,10 @@ def _quick_verdict(search: TreeSearch, depth: int, leaves: int) -> int:
 @helper
 def _is_listed(search: TreeSearch, depth: int) -> bool:
     plan, state = search.plans[0], search.state
-    if depth != 1 or len(search.listed) == 0 or plan[KIND] == _SIDE:
+    if depth != 1 or len(search.listed) == 0 or plan[KIND] == SIDE:
         return False
     line = search.listed[state[LISTED]]
-    line[0], line[1] = plan[_LITERAL], plan[AT_SHARE]
+    line[0], line[1] = plan[LITERAL], plan[AT_SHARE]
     state[LISTED] += 1
     assign(search.nodes.cores[1], search.nodes.rows[1])
     return True
@@ -238,7 +239,7 @@ def _enter(search: TreeSearch, depth: int, leaves: int) -> int:
 
 # %% ../../../../nbs/engines/trees/perfect/05_search.ipynb #9d6d6745
 @_spliced
-def _has_candidates(search: TreeSearch, depth: int, leaves: int) -> bool:
+def has_candidates(search: TreeSearch, depth: int, leaves: int) -> bool:
     """Go on to the first share that has any left."""
     nodes, plan = search.nodes, search.plans[depth]
     only = search.state[ONLY_SHARE] if depth == 0 else 0
@@ -248,7 +249,7 @@ def _has_candidates(search: TreeSearch, depth: int, leaves: int) -> bool:
             next_share(nodes, depth, share - 1)
         if 2 * share > leaves or 0 < only < share:
             return False
-        plan[AT_SHARE], plan[_FITTING], is_even = share, NONE, 2 * share == leaves
+        plan[AT_SHARE], plan[FITTING], is_even = share, NONE, 2 * share == leaves
         for turn in range(1 if is_even or share == 1 else 2):
             rests = turn == 0
             budget, sides = leaves - share if rests else share, is_even or not rests
@@ -257,9 +258,9 @@ def _has_candidates(search: TreeSearch, depth: int, leaves: int) -> bool:
 
 
 @_spliced
-def _pose_question(search: TreeSearch, depth: int, leaves: int) -> None:
+def pose_question(search: TreeSearch, depth: int, leaves: int) -> None:
     nodes, plan = search.nodes, search.plans[depth]
-    fitting, share = plan[_FITTING], plan[AT_SHARE]
+    fitting, share = plan[FITTING], plan[AT_SHARE]
     if fitting != NONE and not contains(nodes.candidates[depth], fitting):
         fitting = NONE
     literal = first(nodes.candidates[depth]) if fitting == NONE else fitting
@@ -267,7 +268,7 @@ def _pose_question(search: TreeSearch, depth: int, leaves: int) -> None:
     if may_grow or (share == 1 and fitting == NONE):
         literal = largest_side(nodes, depth, fitting)
     to_side = share > 1 and literal != fitting
-    plan[_LITERAL], plan[KIND] = literal, _SIDE if to_side else _REST
+    plan[LITERAL], plan[KIND] = literal, SIDE if to_side else REST
     descend(nodes, depth, literal if to_side else negation(search.sample, literal))
     may_peel = search.shortcuts.peeling and leaves > 4 and (depth > 0 or len(search.listed) == 0)
     if share == 1 and fitting == NONE and may_peel and peel(nodes, depth):
@@ -281,7 +282,7 @@ def _close(search: TreeSearch, depth: int, leaves: int, verdict: int) -> int:
     if depth == 0 and verdict == FAILS and (state[ONLY_SHARE] or len(search.listed)):
         return verdict
     if verdict == FITS:
-        state[ROOT], state[SHARE] = plan[_LITERAL], plan[AT_SHARE]
+        state[ROOT], state[SHARE] = plan[LITERAL], plan[AT_SHARE]
     else:
         if leaves > 1:
             complete_core(nodes, depth)
@@ -299,13 +300,13 @@ def _close(search: TreeSearch, depth: int, leaves: int, verdict: int) -> int:
 
 
 @_spliced
-def _take_failure(search: TreeSearch, depth: int, leaves: int) -> None:
+def take_failure(search: TreeSearch, depth: int, leaves: int) -> None:
     nodes, plan = search.nodes, search.plans[depth]
     core, hull = nodes.cores[depth + 1], nodes.hulls[depth + 1]
     if not search.shortcuts.small_cores:
         assign(core, nodes.rows[depth + 1])
         find_hull(search.sample, core, hull)
-    was_side, is_even = plan[KIND] == _SIDE, 2 * plan[AT_SHARE] == leaves
+    was_side, is_even = plan[KIND] == SIDE, 2 * plan[AT_SHARE] == leaves
     rule_out(nodes, depth, core, hull, was_side or is_even, not was_side or is_even)
 
 # %% ../../../../nbs/engines/trees/perfect/05_search.ipynb #e0adb2c7
@@ -321,18 +322,18 @@ def solve(search: TreeSearch, depth: int, leaves: int) -> int:
         return verdict
     while verdict == _OPEN:
         if depth >= search.state[RESUME_TO]:
-            if not _has_candidates(search, depth, leaves):
+            if not has_candidates(search, depth, leaves):
                 verdict = FAILS
                 break
-            _pose_question(search, depth, leaves)
-        budget = plan[AT_SHARE] if plan[KIND] == _SIDE else leaves - plan[AT_SHARE]
+            pose_question(search, depth, leaves)
+        budget = plan[AT_SHARE] if plan[KIND] == SIDE else leaves - plan[AT_SHARE]
         below = solve(search, depth + 1, budget)
         if below == HALTED:
             return HALTED
         if below == FAILS:
-            _take_failure(search, depth, leaves)
-        elif plan[KIND] == _REST:
+            take_failure(search, depth, leaves)
+        elif plan[KIND] == REST:
             verdict = FITS
         else:
-            plan[_FITTING] = plan[_LITERAL]
+            plan[FITTING] = plan[LITERAL]
     return _close(search, depth, leaves, verdict)
