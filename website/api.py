@@ -18,7 +18,7 @@ STALE = f"{PAGE.name} is behind the docstrings; run python -m website.api"
 # What users import, by module.
 INTERFACE = {
     "minmodel": "fit Result frontier Frontier compare alternatives SmallestClassifier"
-    " SmallestRegressor Model load read_table InputError",
+    " SmallestRegressor Model load verify read_table InputError",
     "minmodel.datasets": "names load",
     "minmodel.widgets": "playground stepper useful_features hardness explorer",
 }
@@ -26,6 +26,7 @@ INTERFACE = {
 RETURNED = {
     "compare": [("minmodel.result", "Comparison")],
     "alternatives": [("minmodel.alternative_models", "Alternatives")],
+    "verify": [("minmodel.certificates.verifying", "Verification")],
     "Model": [("minmodel.output.scoring", name) for name in ("Score", "RegressionScore")],
 }
 BOOK = {
@@ -60,6 +61,7 @@ MADE_BY_MINMODEL = {
     "Model",
     "Score",
     "RegressionScore",
+    "Verification",
 }
 
 OPENING = """\

@@ -64,6 +64,7 @@ def sidebar(titles: Mapping[str, str]) -> list[Entry]:
             folder("Preliminaries", "core/") + folder("The paper", "paper/") + take("guides/paper"),
         ),
         *folder("Engines", "engines/"),
+        *folder("Certificates", "certificates/"),
         *_section(
             "Internals",
             [

@@ -22,7 +22,7 @@ def _between(needed: int, least: int) -> int:
 
 def _in_order(sides: Sides, is_outside: bool, halves: bool) -> Integers:
     if halves:
-        return (-(sides.steps & -sides.steps)).argsort(kind="stable")
+        return np.argsort(-(sides.steps & -sides.steps), kind="stable")
     return np.arange(len(sides.steps))[:: -1 if is_outside else 1]
 
 
@@ -59,12 +59,13 @@ class ErrorLemmas:
         return self.numbers[key]
 
     def _reasons(self, box: list[Range], rows: Integers, leaves: int, cost: int) -> list[int]:
-        sides, reasons = Sides(self.table, rows), []
+        sides, reasons = Sides(self.table, rows), list[int]()
         bounds = np.zeros((leaves, 2, len(sides.lines)), np.int64)
         bounds[1] = sides.leaf_costs()
 
         def raise_bound(share: int, side: int, test: int, needed: int, is_last: bool) -> None:
-            within = [*box, (*(int(each[test]) for each in ends), not side)]
+            line, low, high = (int(each[test]) for each in (sides.lines, sides.lows, sides.highs))
+            within = [*box, (line, low, high, not side)]
             least = self._least(within, share, cost)
             if is_last and least < needed:
                 raise CheckError(f"the search ruled out a tree of {leaves} leaves that exists")
@@ -75,7 +76,6 @@ class ErrorLemmas:
             by_it = implied(self.table, rows, sides, rows_of(self.table, within), least)
             bounds[: share + 1] = np.maximum(bounds[: share + 1], by_it)
 
-        ends = sides.lines, sides.lows, sides.highs
         for share in range(leaves - 1, max(2, (leaves - 1) // 2), -1):
             for side in range(2):
                 own, other = bounds[share, side], bounds[leaves - share, 1 - side]

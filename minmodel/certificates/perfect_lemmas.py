@@ -9,7 +9,7 @@ from __future__ import annotations
 __all__ = ['PerfectLemmas']
 
 # %% ../../nbs/certificates/03_perfect_lemmas.ipynb #c61c7775
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -162,7 +162,7 @@ def _refute(search: TreeSearch, nodes: _LoggedNodes, depth: int, leaves: int) ->
 # %% ../../nbs/certificates/03_perfect_lemmas.ipynb #4bd20d1b
 @dataclass(frozen=True, eq=False)
 class _Trimming(Workspace):
-    log: SmallIntegers  # up to the start of the last lemma, and beyond
+    log: SmallIntegers
     numbers: SmallIntegers  # per row and place in the log: 0 if unused, and then its new number
     starts: SmallIntegers  # scratch, per lemma
     counts: Integers  # of the lemmas kept, and of their integers
@@ -199,7 +199,7 @@ class PerfectLemmas:
         store = NogoodStore.within(memory // 8, sample, depth, longest=1024)
         n_codes = int(np.minimum(bounds.instance.table.levels, len(rows)).sum())
         self.nodes = _LoggedNodes(
-            *(value for name, value in vars(search.nodes).items() if name[0] != "_"),
+            **{each.name: getattr(search.nodes, each.name) for each in fields(Nodes)},
             log=np.empty(min(MOST_INTEGERS, memory // 16), np.int32),
             stack=np.empty(memory // 64, np.int32),
             lemma_in=np.empty(len(store.rows), np.int32),

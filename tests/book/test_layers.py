@@ -20,7 +20,11 @@ MAY_IMPORT = {
     **{name: ["core", *ENGINES[:at]] for at, name in enumerate(ENGINES)},
     "result": LOWER,
     "solving": [*LOWER, "result"],
-    **{name: [*LOWER, "result", "solving", *CALLS] for name in [*CALLS, "cli", "widgets"]},
+    "certificates": [*LOWER, "result", "solving"],
+    **{
+        name: [*LOWER, "result", "solving", "certificates", *CALLS]
+        for name in [*CALLS, "cli", "widgets"]
+    },
     "__main__": ["cli"],
 }
 

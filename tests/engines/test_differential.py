@@ -7,6 +7,7 @@ asks 100,000 of them. A failure names its seed, and `ask(seed)` repeats it.
 
 import math
 import random
+import tempfile
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -19,6 +20,7 @@ from pools import eager_threads
 import minmodel
 from benchmarks.baselines import sat_diagrams, sat_tree_ensembles
 from minmodel.core.checker import FAMILIES
+from minmodel.core.errors import CheckError
 
 TOLERANCE = 1e-9
 
@@ -108,6 +110,22 @@ def goal_for(case, rng):
     return options, size, allowed
 
 
+def certified_fit(case, options):
+    """If a certificate covers the question, it must show what the search did, or say why not."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            result = minmodel.fit(case.X, case.y, **case.options, **options, proof=f"{folder}/p")
+        except minmodel.InputError as error:
+            assert str(error).startswith("a certificate")
+            return minmodel.fit(case.X, case.y, **case.options, **options)
+        weights = case.options.get("sample_weight")
+        checked = minmodel.verify(f"{folder}/p", case.X, case.y, sample_weight=weights)
+    assert checked and (checked.size, checked.errors) == (result.size, result.errors)
+    if options["time_limit"] is None or "cut short" not in checked.message:
+        assert (checked.status, checked.lower_bound) == (result.status, result.lower_bound)
+    return result
+
+
 def ask(seed):
     rng = random.Random(seed)
     case = rng.choices([listed_case, subsets_case, sat_case], [48, 50, 2])[0](rng)
@@ -118,7 +136,7 @@ def ask(seed):
     }
     pace = rng.choice([1, 10**4, 10**6])
     with patch("minmodel.solving.resources.Threads", lambda count: eager_threads(count, pace)):
-        result = minmodel.fit(case.X, case.y, **case.options, **goal, **resources)
+        result = certified_fit(case, goal | resources)
 
     by_errors = goal.get("minimize") == "errors"
     assert result.stop_reason == "finished" or resources["time_limit"] is not None
@@ -164,5 +182,8 @@ def test_an_unsound_bound_is_noticed():
     def boastful(bounds, bound, core):
         honest(bounds, min(bound + 1, bounds.ceiling), core)
 
-    with patch.object(SizeBounds, "raise_bound", boastful), pytest.raises(AssertionError):
+    with (
+        patch.object(SizeBounds, "raise_bound", boastful),
+        pytest.raises((AssertionError, CheckError)),
+    ):
         ask_all(range(200))

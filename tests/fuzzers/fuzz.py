@@ -1,4 +1,4 @@
-"""Coverage-guided fuzzing of the readers of tables, PLA files and model files.
+"""Coverage-guided fuzzing of the readers of tables, PLA files, model files and certificates.
 
     python -m tests.fuzzers.fuzz table --seconds 600
 
@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 _HANG_SECONDS = 60
-_TARGETS = {name: f"tests.fuzzers.fuzz_{name}" for name in ("table", "pla", "model")}
+_TARGETS = {name: f"tests.fuzzers.fuzz_{name}" for name in ("table", "pla", "model", "proof")}
 
 
 def _dictionary(tokens: list[bytes]) -> str:

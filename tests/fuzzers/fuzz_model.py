@@ -25,7 +25,7 @@ from tests.fuzzers.mutations import ByteMutator
 
 MAX_LENGTH = 20_000
 
-_SAVED = Path(__file__).parents[1] / "tests" / "saved"
+_SAVED = Path(__file__).parents[1] / "saved"
 _COUNTS = [0, 1, 2, 3, -1, 2**53 + 1, 2**63 - 1, 2**63, 10**30, 10**308, 10**400]
 _AMOUNTS = [0.0, -0.0, 0.5, 5e-324, 1e-300, 1e300, 1.7e308]
 _DECIMALS = ["0", "0.5", "-Infinity", "Infinity", "9007199254740993", "9.2e18", "-9.2e18", "1e-9"]

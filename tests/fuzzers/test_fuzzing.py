@@ -14,9 +14,9 @@ from minmodel.output import saving
 from minmodel.output.model import model_from
 from minmodel.output.saving import model_bytes
 from minmodel.tables.encoding import encode
-from tests.fuzzers import fuzz, fuzz_model, fuzz_pla, fuzz_table
+from tests.fuzzers import fuzz, fuzz_model, fuzz_pla, fuzz_proof, fuzz_table
 
-TARGETS = pytest.mark.parametrize("target", [fuzz_table, fuzz_pla, fuzz_model])
+TARGETS = pytest.mark.parametrize("target", [fuzz_table, fuzz_pla, fuzz_model, fuzz_proof])
 
 
 @TARGETS
