@@ -1,9 +1,14 @@
-"""Hand the metadata of settings.ini to setuptools."""
+"""Hand the metadata of settings.ini to setuptools, and for a release the machine code."""
 
+import os
+import shutil
 from configparser import ConfigParser
 from pathlib import Path
 
-from setuptools import setup
+from setuptools import Distribution, setup
+from setuptools.command.build_py import build_py
+
+MACHINE_CODE = os.environ.get("MINMODEL_MACHINE_CODE")  # a folder, from release_wheel.py
 
 parser = ConfigParser(interpolation=None)
 parser.read(Path(__file__).with_name("settings.ini"), encoding="utf-8")
@@ -14,11 +19,26 @@ def listed(*keys):
     return [word for key in keys for word in settings[key].split()]
 
 
+class BuildWithMachineCode(build_py):
+    def run(self):
+        super().run()
+        if MACHINE_CODE:
+            shipped = Path(self.build_lib, "minmodel", "machine_code")
+            shutil.copytree(MACHINE_CODE, shipped, ignore=shutil.ignore_patterns("*.lock"))
+
+
+class TaggedIfCompiled(Distribution):
+    def has_ext_modules(self):
+        return bool(MACHINE_CODE)
+
+
 setup(
+    cmdclass={"build_py": BuildWithMachineCode},
+    distclass=TaggedIfCompiled,
     description=settings["description"],
     author=settings["author"],
     license_expression=settings["license"],
-    install_requires=listed("requirements"),
+    install_requires=listed("requirements") + os.environ.get("MINMODEL_PINS", "").split(),
     extras_require={
         "draw": listed("draw_requirements"),
         "plot": listed("plot_requirements"),

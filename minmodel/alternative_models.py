@@ -9,7 +9,6 @@ from __future__ import annotations
 __all__ = ['Alternatives', 'alternatives']
 
 # %% ../nbs/04_alternative_models.ipynb #21bee4d1
-import time
 from contextlib import ExitStack
 from dataclasses import dataclass, fields, replace
 from numbers import Integral
@@ -19,6 +18,7 @@ import pandas as pd
 
 from .core.errors import InputError, cited
 from .core.goals import LOSS_NAMES
+from .engines.kernels.planning import clock
 from .engines.parallel.sharing import WorkerPool
 from .output.wording import as_columns, shown
 from minmodel.result import (
@@ -119,7 +119,7 @@ class _Listing:
         self.started += attempt.compile(self.pool)
         if self.attempts:
             self.attempts[-1].lend_bounds(attempt)
-        now = time.perf_counter()
+        now = clock()
         limit = None if limit is None else max(0.0, self.started + limit - now) / n_left
         attempt.search(now, limit, title=f"model {len(self.results) + 1}")
         return attempt
@@ -200,7 +200,7 @@ def alternatives(X: Any, y: Any, n: int = 5, **options: Any) -> Alternatives:
     question = Question(**options)
     if question.method == "paper":
         raise InputError('alternatives need a built-in family, and the method "engine"')
-    started, listing = time.perf_counter(), None
+    started, listing = clock(), None
     with ExitStack() as cleanup:
         try:
             problem = problem_for(question, X, y, **table)
@@ -208,7 +208,7 @@ def alternatives(X: Any, y: Any, n: int = 5, **options: Any) -> Alternatives:
             ending = listing.extend(n)
         except KeyboardInterrupt:
             ending = "Ctrl-C ended the search."
-    seconds = time.perf_counter() - (listing.started if listing else started)
+    seconds = clock() - (listing.started if listing else started)
     results = (
         listing.results
         if listing and listing.results

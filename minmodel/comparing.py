@@ -6,13 +6,13 @@
 __all__ = ['compare']
 
 # %% ../nbs/03_comparing.ipynb #89071551
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
 from .core.goals import FAMILY_NAMES, model_type
+from .engines.kernels.planning import clock
 from .result import Comparison, Result, interrupted_early
 from .solving.attempts import Attempt, attempt_at
 from .solving.problem import problem_for
@@ -29,10 +29,10 @@ class _Contest:
 
     def _take_turns(self, waiting: list[str]) -> None:
         for place, family in enumerate(waiting):
-            attempt, started = self.attempts[family], time.perf_counter()
+            attempt, started = self.attempts[family], clock()
             left = None if self.deadline is None else max(0.0, self.deadline - started)
             attempt.search(started, left and left / (len(waiting) - place), title=family)
-            self.seconds[family] += time.perf_counter() - started
+            self.seconds[family] += clock() - started
             for wide, narrow in combinations(filter(self.attempts.get, _DIAGRAMS), 2):
                 self.attempts[wide].share_with(self.attempts[narrow])
             if attempt.record.stop_reason == "interrupt":
@@ -42,7 +42,7 @@ class _Contest:
         records = {family: attempt.record for family, attempt in self.attempts.items()}
         try:
             self._take_turns(list(records))
-            if self.deadline is not None and time.perf_counter() < self.deadline:
+            if self.deadline is not None and clock() < self.deadline:
                 self._take_turns([name for name in records if records[name].stop_reason == "time"])
         except KeyboardInterrupt:
             for record in records.values():
@@ -51,10 +51,10 @@ class _Contest:
     def results(self, started: float) -> dict[str, Result]:
         results = {}
         for family, attempt in self.attempts.items():
-            before = time.perf_counter()
+            before = clock()
             results[family] = attempt.result(seconds=0)
-            self.seconds[family] += time.perf_counter() - before
-        shared = (time.perf_counter() - started - sum(self.seconds.values())) / len(results)
+            self.seconds[family] += clock() - before
+        shared = (clock() - started - sum(self.seconds.values())) / len(results)
         return {
             name: replace(results[name], seconds=self.seconds[name] + shared) for name in results
         }
@@ -128,7 +128,7 @@ def compare(
         if all(family in FAMILIES_FOR[name] for name in asked.requirements)
     }
     rows = {"sample_weight": sample_weight, "class_weight": class_weight, "permissive": permissive}
-    started = time.perf_counter()
+    started = clock()
     with ExitStack() as cleanup:
         try:
             problem = problem_for(asked, X, y, exclude=exclude, categorical=categorical, **rows)
@@ -138,7 +138,7 @@ def compare(
             pool = cleanup.enter_context(asked.pool())
             started += sum(attempt.compile(pool) for attempt in attempts.values())
         except KeyboardInterrupt:
-            nothing = interrupted_early(time.perf_counter() - started, minimize)
+            nothing = interrupted_early(clock() - started, minimize)
             return Comparison(dict.fromkeys(questions, nothing))
         contest = _Contest(attempts, None if time_limit is None else started + time_limit)
         contest.run()

@@ -7,11 +7,11 @@ __all__ = ['fit']
 
 # %% ../nbs/01_fitting.ipynb #cf448b29
 import os
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
+from .engines.kernels.planning import clock
 from .paper.framework import StrongRule
 from .result import Result, interrupted_early
 from .solving.attempts import attempt_at
@@ -207,16 +207,19 @@ def fit(
 
         certifying.require_covered(question, proof)
         time_limit = time_limit and time_limit / 2
-    started = time.perf_counter()
+    started = clock()
     with ExitStack() as cleanup:
         try:
             attempt = attempt_at(problem_for(question, X, y, **rows), question)
-            started += 0 if proof is None else certifying.prepare(attempt)
+            if proof is not None:
+                certifying.require_problem_covered(attempt)
             started += attempt.compile(cleanup.enter_context(question.pool()))
+            if proof is not None:  # now, so that a search ended by Ctrl-C can still be certified
+                certifying.warm_up_writer()
         except KeyboardInterrupt:
-            return interrupted_early(time.perf_counter() - started, minimize)
+            return interrupted_early(clock() - started, minimize)
         attempt.search(started, time_limit)
-    result = attempt.result(seconds=0)
-    if proof is not None:
-        result = certifying.certify(attempt, result, proof, started, rows)
-    return replace(result, seconds=time.perf_counter() - started)
+        result = attempt.result(seconds=0)
+        if proof is not None:
+            result = certifying.certify(attempt, result, proof, started, rows)
+    return replace(result, seconds=clock() - started)

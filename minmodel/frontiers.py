@@ -7,7 +7,6 @@ __all__ = ['HeldOut', 'Frontier', 'require_matplotlib', 'frontier']
 
 # %% ../nbs/02_frontiers.ipynb #cab516b2
 import math
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -17,6 +16,7 @@ import pandas as pd
 
 from .core.errors import InputError
 from .core.goals import LOSS_NAMES
+from .engines.kernels.planning import clock
 from .output.wording import as_columns
 from .result import Result, Results, interrupted_early, number_cells, remarks, weighted
 from .solving.attempts import TradeoffAttempt
@@ -325,7 +325,7 @@ def frontier(
             f"a frontier takes a max_size of at most {_MOST_SIZES:,}, not {max_size:,}"
         )
     rows = {"sample_weight": sample_weight, "class_weight": class_weight, "permissive": permissive}
-    started = time.perf_counter()
+    started = clock()
     with ExitStack() as cleanup:
         try:
             problem = problem_for(question, X, y, exclude=exclude, categorical=categorical, **rows)
@@ -333,9 +333,9 @@ def frontier(
             attempt = TradeoffAttempt(problem, question, every_size=True)
             started += attempt.compile(cleanup.enter_context(question.pool()))
         except KeyboardInterrupt:
-            nothing = interrupted_early(time.perf_counter() - started, minimize)
+            nothing = interrupted_early(clock() - started, minimize)
             return Frontier((nothing,) * max_size)
         held_out = _trace(attempt, folds, started)
     results = list(_results(attempt))
-    seconds = time.perf_counter() - started
+    seconds = clock() - started
     return Frontier(tuple(replace(each, seconds=seconds) for each in results), held_out)

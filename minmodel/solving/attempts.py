@@ -11,7 +11,6 @@ __all__ = ['Attempt', 'PerfectAttempt', 'OwnTypeAttempt', 'TradeoffAttempt', 'at
 # %% ../../nbs/solving/03_attempts.ipynb #9e4bfe92
 import gc
 import math
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,6 +24,7 @@ from ..core.errors import CheckError, InputError
 from ..core.goals import LOSS_NAMES, Goal
 from ..core.models import BooleanModel
 from ..engines.generic.catalogue import ready_engine, ready_tradeoff_engine
+from ..engines.kernels.planning import clock
 from ..engines.parallel.sharing import WorkerPool
 from ..engines.search.driver import drive
 from ..engines.search.pareto_front import ParetoFront
@@ -113,14 +113,14 @@ class Attempt(ABC):
         return self.is_hopeless or self.record.is_decided
 
     def compile(self, pool: WorkerPool | None = None) -> float:
-        """Make the engine ready. Gives the seconds that it took, which no clock counts."""
-        started = time.perf_counter()
+        """Import the engine, and have a cluster compile it. Gives the seconds, to leave out."""
+        started = clock()
         self.record.memory_limit, self.record.pool = self.question.memory, pool
         if not self.is_hopeless:
             self.engine = self._compiler()()
             if pool is not None and self.question.method == "engine":
                 pool.prepare(self._compiler())
-        return time.perf_counter() - started
+        return clock() - started
 
     def search(self, started: float, time_limit: float | None, title: str = "") -> None:
         if self.engine is not None and not self.is_over:

@@ -6,7 +6,6 @@
 __all__ = ['Fold', 'folds_for', 'cross_validate']
 
 # %% ../../nbs/solving/04_cross_validation.ipynb #c002fd93
-import time
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
@@ -24,6 +23,7 @@ from ..core.losses import Losses
 from ..core.models import BooleanModel, DecisionTree
 from ..core.requirements import unmet
 from ..engines.generic.implicit_hitting import paid_by
+from ..engines.kernels.planning import clock
 from ..engines.search.driver import drive
 from ..engines.search.pareto_front import ANY_SIZE, ParetoFront
 from ..output.leaves import r_squared
@@ -143,7 +143,7 @@ def cross_validate(
     assert attempt.engine is not None
     scores, reach = [], ANY_SIZE
     for number, fold in enumerate(folds):
-        started, parts = time.perf_counter(), 2 * len(folds) - number
+        started, parts = clock(), 2 * len(folds) - number
         limit = None if deadline is None else max(0.0, deadline - started) / parts
         costs, score_of = _fold(attempt, fold)
         front = ParetoFront(costs, attempt.goal, every_size=True)

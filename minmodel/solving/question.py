@@ -6,8 +6,8 @@
 __all__ = ['FAMILIES_FOR', 'Voice', 'is_number', 'has_rules', 'Question']
 
 # %% ../../nbs/solving/01_question.ipynb #7dc2bab7
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from numbers import Integral, Real
@@ -20,6 +20,7 @@ from ..core.checker import FAMILIES
 from ..core.errors import InputError, cited
 from ..core.goals import LOSS_NAMES, Goal
 from ..core.limits import MOST_CLASSES
+from ..engines.kernels.planning import planning
 from ..engines.parallel.sharing import WorkerPool
 from ..engines.search.progress import Progress, is_watched
 from ..output.streams import tell
@@ -238,8 +239,11 @@ class Question:
     def memory(self) -> int:
         return memory_for(self.memory_limit, threads_for(self.n_jobs))
 
-    def pool(self) -> AbstractContextManager[WorkerPool | None]:
-        return pool_for(threads_for(self.n_jobs), self.client, self.memory)
+    @contextmanager
+    def pool(self) -> Iterator[WorkerPool | None]:
+        """The workers for a whole call, which also has one plan for compiling."""
+        with planning(), pool_for(threads_for(self.n_jobs), self.client, self.memory) as pool:
+            yield pool
 
     @property
     def voice(self) -> Voice:

@@ -6,7 +6,6 @@
 __all__ = ['MAIN_FAMILIES', 'ModelKind', 'Answer', 'answers', 'answer_card']
 
 # %% ../../nbs/widgets/06_answers.ipynb #0601962c
-import time
 from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
@@ -59,13 +58,15 @@ def _by_the_book(instance: Instance, question: ModelKind, task: Task) -> Answer 
 
 def _by_an_engine(instance: Instance, question: ModelKind, task: Task) -> Answer:
     from minmodel.engines.generic.catalogue import ready_engine
+    from minmodel.engines.kernels.planning import clock, planning
     from minmodel.engines.search.driver import drive
     from minmodel.engines.search.size_bounds import SizeBounds
 
     task.checkpoint()
-    engine, bounds = ready_engine(*question), SizeBounds(instance)
+    bounds = SizeBounds(instance)
     task.on_stop(lambda: bounds.stop("interrupt"))
-    drive(engine, bounds, started=time.perf_counter(), time_limit=_SECONDS)
+    with planning():
+        drive(ready_engine(*question), bounds, started=clock(), time_limit=_SECONDS)
     task.checkpoint()
     assert bounds.model is not None
     return Answer(bounds.model, int(bounds.lower_bound))

@@ -7,7 +7,6 @@ __all__ = ['Source', 'Setup', 'Finding', 'Fit']
 
 # %% ../../nbs/widgets/18_fits.ipynb #1052d422
 import threading
-import time
 from collections.abc import Callable, Hashable
 from copy import copy
 from dataclasses import dataclass, replace
@@ -20,7 +19,7 @@ from ..core.checker import mistakes
 from ..core.errors import InputError
 from ..core.features import Positions
 from ..core.goals import LOSS_NAMES
-from ..engines.kernels.compiling import hush_announcements
+from ..engines.kernels.planning import clock, planning
 from ..engines.search.progress import Progress
 from ..engines.search.size_bounds import Stoppable
 from ..output.leaves import with_majorities
@@ -203,15 +202,16 @@ class Fit(Progress):
         attempt = self._attempt = self._attempt or self._new_attempt()
         if not self.is_stopping:
             self.status = _COMPILING
-            attempt.compile()
+            with planning(is_quiet=True) as plan:
+                attempt.compile()
+                plan.finish()
         if not self.is_stopping:
-            attempt.search(time.perf_counter(), self.time_limit)
+            attempt.search(clock(), self.time_limit)
             self.findings = _findings(attempt, self.findings)
         ending = "Done" if self.is_proved else _ENDINGS.get(attempt.record.stop_reason, "Stopped")
         return f"{ending}: {self._tally()}."
 
     def _run(self) -> None:
-        hush_announcements()
         try:
             self.status = self._search()
         except Exception as error:

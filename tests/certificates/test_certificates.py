@@ -156,7 +156,7 @@ def test_ctrl_c_ends_the_writing(path, monkeypatch):
             threading.Event().wait(0.01)
         prove(writer, need)
 
-    certifying._warm_up()
+    certifying.warm_up_writer()
     monkeypatch.setattr(perfect_lemmas.PerfectLemmas, "prove", interrupted)
     assert_cut_short(minmodel.fit(IRISES, "species", proof=path), path, "by Ctrl-C")
 

@@ -6,11 +6,11 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['find_smallest', 'warm_up']
+__all__ = ['WARM_UPS', 'find_smallest']
 
 # %% ../../../nbs/engines/ensembles/03_engine.ipynb #2379b2d1
 from contextlib import ExitStack, suppress
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -24,7 +24,7 @@ from .perfect.deciding import searches_of
 from .perfect.exact import exact_steps
 from .perfect.store import EnsembleShortcuts
 from .sizes import Sizes
-from ..generic.catalogue import ready_engine
+from ..generic.catalogue import ready_engine, warm_up_support
 from ..parallel.sharing import shared
 from ..parallel.time_sharing import time_shared
 from ..search.constants import insisting_rows
@@ -157,11 +157,17 @@ def find_smallest(
         raise MemoryError
 
 
-@cache
-def warm_up(family: str) -> None:
-    """Compile the engine for a family, or load it from disk."""
+def _one_point() -> SizeBounds:
     instance = Instance.parse(" ".join(f"{row:04b}:{int(row == 11)}" for row in range(16)))
-    ready_engine(family)
-    sum(support_bound(SizeBounds(instance), overhead=1).steps)
-    sum(islice(annealed_ensembles(SizeBounds(instance, max_size=30), family).steps, 2))
-    sum(exact_steps(SizeBounds(instance, max_size=30), family, EnsembleShortcuts(chaining=False)))
+    return SizeBounds(instance, max_size=30)
+
+
+def _warm_up_exact(family: str) -> None:
+    sum(exact_steps(_one_point(), family, EnsembleShortcuts(chaining=False)))
+
+
+def _warm_up_heuristics(family: str) -> None:
+    sum(islice(annealed_ensembles(_one_point(), family).steps, 2))
+
+
+WARM_UPS = _warm_up_exact, _warm_up_heuristics, warm_up_support

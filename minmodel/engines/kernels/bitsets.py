@@ -14,14 +14,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.imputils import RefType, iternext_impl
-from numba.core.types.common import SimpleIteratorType
+from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 from ...core.features import Flags, Positions
 from .compiling import helper, inlined
+from .internals import RefType, SimpleIteratorType, cgutils, iternext_impl
 from .workspace import INT64, SpanType, by, declare
 
 # %% ../../../nbs/engines/kernels/03_bitsets.ipynb #5a224f2c

@@ -17,11 +17,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
 from numba.extending import models, register_model
 from numpy.typing import DTypeLike, NDArray
 
 from .bitsets import Bits, Word
+from .internals import cgutils
 from .workspace import INT64, SpanType, by, declare, item_address
 
 # %% ../../../nbs/engines/kernels/06_vectors.ipynb #f56902f6

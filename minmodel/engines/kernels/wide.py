@@ -12,10 +12,11 @@ import math
 from typing import Any
 
 import numpy as np
-from numba.core import cgutils, types
+from numba import types
 
 from .bitsets import Bits, popcount
 from .compiling import inlined
+from .internals import cgutils
 from minmodel.engines.kernels.vectors import (
     LINE_TYPE,
     VECTOR_WORDS,

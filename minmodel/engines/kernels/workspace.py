@@ -15,9 +15,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import from_dtype
-from numba.core import cgutils, config, types
-from numba.core.typing.templates import AttributeTemplate
+from numba import config, from_dtype, types
 from numba.extending import (
     NativeValue,
     infer_getattr,
@@ -29,7 +27,8 @@ from numba.extending import (
     unbox,
 )
 
-from .disk_cache import sources_checksum
+from .disk_cache import has_sources, sources_checksum
+from .internals import AttributeTemplate, cgutils
 
 # %% ../../../nbs/engines/kernels/02_workspace.ipynb #82d89002
 INT64 = ir.IntType(64)
@@ -56,7 +55,7 @@ class _Header(types.Type):
         self.fields = fields
         # Numba tells types apart by name. So that depends on the layout, and on the module,
         # which may bring its own versions of functions to a kernel that does not import it.
-        sources = sources_checksum(kind.__module__) if "." in kind.__module__ else ""
+        sources = sources_checksum(kind.__module__) if has_sources(kind.__module__) else ""
         super().__init__(
             f"{kind.__name__}_{sha256(f'{fields}{sources}'.encode()).hexdigest()[:16]}"
         )

@@ -6,11 +6,11 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['ExactLists', 'find_smallest', 'warm_up', 'open_exact']
+__all__ = ['WARM_UPS', 'ExactLists', 'find_smallest', 'open_exact']
 
 # %% ../../../nbs/engines/lists/02_engine.ipynb #c2349899
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from math import isqrt
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ import numpy as np
 
 from ...core.features import Positions
 from ...core.instance import Instance
-from ..generic.catalogue import warm_up_instance
+from ..generic.catalogue import warm_up_instance, warm_up_support
 from ..kernels.bitsets import Bits, contains, unpack
 from ..kernels.columns import Columns, Integers
 from .flat import centre_thresholds, wrong_rows_of
@@ -219,17 +219,21 @@ def find_smallest(
         deepen(bounds, search_on, rows, heuristics * shortcuts.heuristics)
 
 # %% ../../../nbs/engines/lists/02_engine.ipynb #d06f4275
-@cache
-def warm_up(family: str) -> None:
-    """Compile the engine, or load it from disk."""
+def _warm_up_exact(family: str) -> None:
     bounds = SizeBounds(instance := warm_up_instance())
-    columns = Columns.of(instance)
-    sum(support_bound(bounds, overhead=2).steps)
-    first = list_of_tree(greedy_tree(bounds, columns).as_model(instance.table))
-    next(LocalLists(bounds, columns, first).steps())
-    exact = ExactLists(bounds, columns, _ALL_SHORTCUTS).on(np.arange(3))
+    exact = ExactLists(bounds, Columns.of(instance), _ALL_SHORTCUTS).on(np.arange(3))
     exact.unlearnt.append(np.zeros((0, 2), np.uint64))
     exact.decide(4, allowance=10**6)
+
+
+def _warm_up_heuristics(family: str) -> None:
+    bounds = SizeBounds(instance := warm_up_instance())
+    columns = Columns.of(instance)
+    first = list_of_tree(greedy_tree(bounds, columns).as_model(instance.table))
+    next(LocalLists(bounds, columns, first).steps())
+
+
+WARM_UPS = _warm_up_exact, _warm_up_heuristics, warm_up_support
 
 # %% ../../../nbs/engines/lists/02_engine.ipynb #32371746
 def open_exact(bounds: SizeBounds, family: str, rows: Positions) -> tuple[SearchOn, Positions]:

@@ -26,6 +26,7 @@ from distributed.client import ClosedClientError
 import minmodel
 from ...core.errors import InputError
 from ...core.standard_error import warn
+from ..kernels.planning import planning
 from .sharing import Dispatcher
 from .threads import ThreadDispatcher
 from .work_queue import WorkQueue
@@ -85,7 +86,9 @@ def _if_same_version(checksum: int, function: Callable[..., Any], *arguments: An
 
 
 def _get_ready(checksum: int, ready_engine: bytes) -> None:
-    _if_same_version(checksum, lambda: pickle.loads(ready_engine)())
+    with planning() as plan:  # all at once, since the caller's clock would not stand still later
+        _if_same_version(checksum, lambda: pickle.loads(ready_engine)())
+        plan.finish()
 
 # %% ../../../nbs/engines/parallel/03_cluster.ipynb #3964f8e1
 _ANSWER_AWAITED, _WORKERS_AWAITED = 3, 10  # seconds

@@ -9,6 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,14 +45,14 @@ class ThreadDispatcher(Dispatcher):
 
     def open_slot(self, work: Callable[[int], None]) -> threading.Thread:
         self.cores_free += 1
-        thread = threading.Thread(target=self._guard, args=(work, self.queue.add_slot()))
-        thread.daemon = True
+        arguments = self._guard, work, self.queue.add_slot()
+        thread = threading.Thread(target=copy_context().run, args=arguments, daemon=True)
         thread.start()
         return thread
 
     def _guard(self, work: Callable[[int], None], slot: int) -> None:
         try:
-            with suppress(Stopped):
+            with suppress(Stopped, KeyboardInterrupt):
                 work(slot)
         except BaseException as error:
             self.failure = self.failure or error

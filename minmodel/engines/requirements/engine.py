@@ -10,7 +10,7 @@ __all__ = ['pass_to', 'meet_requirements', 'ready_required_engine']
 
 # %% ../../../nbs/engines/requirements/08_engine.ipynb #8d564a67
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -24,7 +24,8 @@ from minmodel.engines.generic.catalogue import (
     tradeoff_module,
     warm_up_instance,
 )
-from ..kernels.compiling import announcing
+from ..kernels.planning import expect
+from ..kernels.processes import WarmUp
 from ..parallel.time_sharing import time_shared
 from .any_size import AnySize
 from .demands import original_of
@@ -149,17 +150,18 @@ def meet_requirements(front: ParetoFront, family: str) -> None:
         work_through(front, Portfolio(exact, [relaxed, *heuristics], bounders))
 
 
-@cache
-def ready_required_engine(family: str, has_loss: bool) -> Callable[[ParetoFront], None]:
-    """The engine, compiled."""
+def _warm_up(family: str, has_loss: bool) -> None:
     instance = warm_up_instance()
     needs = Requirements(np.arange(2), np.full(2, NO_GAP), np.zeros(2, bool), min_rows=1)
     costs = cast(Any, Losses.of(instance)) if has_loss else Costs.of(instance)
     front = ParetoFront(costs, Goal("errors", max_size=3, requirements=needs))
     front.offer(constant_model(family, 0, 2), NEVER - 1)
+    exact, heuristics, _ = _own_workers(front, family, front)
+    for worker in (*heuristics, *exact):
+        worker.work(Target(3, NEVER), allowance=1)
+
+
+def ready_required_engine(family: str, has_loss: bool) -> Callable[[ParetoFront], None]:
+    expect(f"the search for {family}s under requirements", WarmUp(_warm_up, (family, has_loss)))
     ready_loss_engine() if has_loss else ready_tradeoff_engine(family)
-    with announcing(f"the search for {family}s under requirements"):
-        exact, heuristics, _ = _own_workers(front, family, front)
-        for worker in (*heuristics, *exact):
-            worker.work(Target(3, NEVER), allowance=1)
     return partial(meet_requirements, family=family)

@@ -7,11 +7,12 @@ __all__ = ['Engine', 'drive']
 
 # %% ../../../nbs/engines/search/02_driver.ipynb #aeb3d3cb
 import threading
-import time
 from collections.abc import Callable
+from contextvars import copy_context
 from functools import partial
 from typing import TypeVar
 
+from ..kernels.planning import clock, is_interrupted
 from .progress import Progress
 from .size_bounds import SizeBounds, Stoppable, Stopped
 
@@ -31,9 +32,10 @@ class _EngineJob:
         self.lock.acquire()
 
     def __call__(self) -> None:
+        is_interrupted.set(lambda: self.record.stop_reason == "interrupt")
         try:
             self.work()
-        except Stopped:
+        except (Stopped, KeyboardInterrupt):  # the second from a compiler that gave way
             pass
         except MemoryError:
             self.record.stop("memory")
@@ -52,11 +54,11 @@ def _seconds_to_finish(record: Stoppable) -> float:
 
 def _watch(job: _EngineJob, started: float, time_limit: float, progress: Progress | None) -> None:
     record = job.record
-    while (left := started + time_limit - _seconds_to_finish(record) - time.perf_counter()) > 0:
+    while (left := started + time_limit - _seconds_to_finish(record) - clock()) > 0:
         if job.lock.acquire(timeout=min(left, _LOOK_EVERY)):
             return
         if progress is not None:
-            progress.show(record, time.perf_counter() - started)
+            progress.show(record, clock() - started)
     record.stop("time")
 
 # %% ../../../nbs/engines/search/02_driver.ipynb #1676f645
@@ -64,13 +66,13 @@ def drive(
     engine: Callable[[_Record], None],
     record: _Record,
     *,
-    started: float,  # when the clock started, by `time.perf_counter`
+    started: float,  # when the clock started, by `clock`
     time_limit: float | None,
     progress: Progress | None = None,
 ) -> None:
     """Let an engine work on a record until that is decided, time is up, or the user interrupts."""
     job = _EngineJob(engine, record)
-    worker = threading.Thread(target=job, daemon=True)
+    worker = threading.Thread(target=copy_context().run, args=(job,), daemon=True)
     try:
         worker.start()
         _watch(job, started, float("inf") if time_limit is None else time_limit, progress)

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...core.standard_error import UNUSABLE, stderr
+from ..kernels.planning import compiling_news
 from .size_bounds import Stoppable
 
 # %% ../../../nbs/engines/search/01_progress.ipynb #182324c9
@@ -32,7 +33,9 @@ class Progress:
         self.last_news = ""
 
     def show(self, record: Stoppable, seconds: float) -> None:
-        if seconds < self.QUIET_SECONDS:
+        if (news := compiling_news()) and is_watched():
+            self._redraw(news, seconds)
+        if news or seconds < self.QUIET_SECONDS:
             return
         news = self.prefix + record.describe()
         if is_watched():

@@ -10,7 +10,7 @@ import sys
 from typing import Any
 
 import numpy as np
-from numba.core import types
+from numba import types
 from numpy.typing import NDArray
 
 from ...core.features import Positions

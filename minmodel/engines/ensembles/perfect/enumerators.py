@@ -13,8 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, cast
 
-from numba import typeof
-from numba.core import cgutils, types
+from numba import typeof, types
 from numba.extending import lower_builtin, type_callable
 
 from .diagrams import DiagramEnumerator, list_diagrams
@@ -24,6 +23,7 @@ from .store import N_ROWS, TOP, Store
 from .trees import TreeEnumerator, list_trees, probe_trees
 from ...kernels.bitsets import Bits
 from ...kernels.compiling import helper, kernel
+from ...kernels.internals import cgutils
 from ...kernels.vectors import LINE_TYPE, ROWS_TYPE, Rows, no_rows, read, write
 from ...kernels.workspace import INT64, Workspace
 
@@ -31,11 +31,7 @@ from ...kernels.workspace import INT64, Workspace
 @cache
 def _address_of(function: Any, *takes: Any) -> int:
     """Compile a kernel that answers yes or no, for arguments of these types."""
-    function.compile(takes)
-    compiled = function.overloads[takes]
-    if compiled.signature.return_type != types.boolean:
-        raise TypeError("an enumerator's kernels must answer yes or no")
-    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+    return int(function.address_for(takes, types.boolean))
 
 
 def _call(address: int, workspace: int, *arguments: Any) -> bool:

@@ -10,10 +10,8 @@ __all__ = ['lies_within', 'meets', 'overlap', 'write_common', 'write_rest', 'cop
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numba.extending import register_jitable
-
 from ...kernels.bitsets import ALL_BITS, NO_BITS, Bits, Word, popcount
-from ...kernels.compiling import inlined
+from ...kernels.compiling import helper, inlined
 from ...kernels.vectors import MANY, missing_of_few, missing_of_many
 
 # %% ../../../../nbs/engines/lists/perfect/00_lanes.ipynb #4652f02b
@@ -56,7 +54,6 @@ def write_rest(result: Bits, rows: Bits, others: Bits) -> None:
 
 # %% ../../../../nbs/engines/lists/perfect/00_lanes.ipynb #fb749f21
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_never_inlined = register_jitable(forceinline=False, no_cfunc_wrapper=True, error_model="numpy")
 
 
 def copied_if(has_one_word: Callable[[Any], bool]) -> Callable[[_Function], _Function]:
@@ -72,7 +69,7 @@ def copied_if(has_one_word: Callable[[Any], bool]) -> Callable[[_Function], _Fun
 
         either.__qualname__ = f"either_{function.__name__}"
         either.__module__ = function.__module__
-        return cast(_Function, _never_inlined(either))
+        return cast(_Function, helper(either, forceinline=False))
 
     return copy
 

@@ -10,7 +10,7 @@ __all__ = ['MakeWorkers', 'narrowed', 'without_small_leaves', 'offer_loss', 'ent
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
@@ -22,11 +22,12 @@ from ....core.goals import Goal
 from ....core.losses import TOLERANCE, Losses
 from ....core.models import Branch, DecisionTree
 from ...generic.catalogue import warm_up_instance
-from ...kernels.compiling import announcing
+from ...kernels.planning import expect
+from ...kernels.processes import WarmUp
 from ...parallel.time_sharing import time_shared
 from ...search.pareto_front import Entry, ParetoFront, Target
 from ...search.portfolio import Portfolio, Worker, work_through
-from .engine import tree_workers, warm_up_on
+from .engine import tree_workers, warm_up_exact, warm_up_others
 from .losses import best_leaf
 from .nodes import TreeCostShortcuts
 from .squares import in_whole_numbers
@@ -210,13 +211,15 @@ def least_losses(front: ParetoFront) -> None:
             work_through(front, in_stages(front))
 
 
-@cache
-def ready_loss_engine() -> Callable[[ParetoFront], None]:
-    """The engine, compiled."""
+def _warm_up(work: Callable[[ParetoFront], None]) -> None:
     front = ParetoFront(cast(Any, Losses.of(warm_up_instance())), Goal("brier", max_size=3))
     front.offer(DecisionTree.leaf(0), 1)
     stage = _Stage(front, math.inf, _WORKERS)
     stage.take_in()
-    with announcing("the search for regression and risk trees"):
-        warm_up_on(stage)
+    work(stage)
+
+
+def ready_loss_engine() -> Callable[[ParetoFront], None]:
+    warm_ups = (WarmUp(_warm_up, (work,)) for work in (warm_up_exact, warm_up_others))
+    expect("the search for regression and risk trees", *warm_ups)
     return least_losses

@@ -129,8 +129,6 @@ class ExactTrees:
         self.asked: set[TreePart] = set()  # the nodes that have given out favours
         self.effort_per_question = 200 + 10 * sample.test_words * (4 + len(sample.everything))
         self.other_effort = 2 * columns.codes.size + 64 * sample.literals_of.size
-        no_nogoods = self.search.sample.rows_of[:0], sample.rows[:0]
-        self.learn(no_nogoods)  # so that a warm-up reaches every kernel
 
     @property
     def effort(self) -> int:

@@ -13,12 +13,9 @@ __all__ = ['FITS', 'FAILS', 'HALTED', 'QUESTIONS', 'PAUSE_AT', 'ROOT', 'SHARE', 
 
 # %% ../../../../nbs/engines/trees/perfect/05_search.ipynb #fe5c1c58
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
 
 from ...kernels.bitsets import NONE, Bits, add, contains, first
 from minmodel.engines.kernels.cache import (
@@ -160,14 +157,7 @@ def has_more_classes(search: TreeSearch, rows: Bits, leaves: int, core: Bits) ->
     return True
 
 # %% ../../../../nbs/engines/trees/perfect/05_search.ipynb #2fe58e56
-_Step = TypeVar("_Step", bound=Callable[..., Any])
-
-
-def _spliced(step: _Step) -> _Step:
-    return cast(_Step, njit(inline="always")(step))
-
-
-@_spliced
+@helper
 def _known_answer(search: TreeSearch, depth: int, leaves: int) -> int:
     rows, core, cache = search.nodes.rows[depth], search.nodes.cores[depth], search.cache
     entry = find_entry(cache, rows) if search.shortcuts.cache else NONE
@@ -184,7 +174,7 @@ def _known_answer(search: TreeSearch, depth: int, leaves: int) -> int:
     return _OPEN
 
 
-@_spliced
+@helper
 def _quick_verdict(search: TreeSearch, depth: int, leaves: int) -> int:
     rows, core, shortcuts = search.nodes.rows[depth], search.nodes.cores[depth], search.shortcuts
     if common_class(search.sample, rows) != NONE:
@@ -212,7 +202,7 @@ def _is_listed(search: TreeSearch, depth: int) -> bool:
     return True
 
 
-@_spliced
+@helper
 def _enter(search: TreeSearch, depth: int, leaves: int) -> int:
     nodes, state, verdict = search.nodes, search.state, _OPEN
     is_resumed = depth < state[RESUME_TO]
@@ -238,7 +228,7 @@ def _enter(search: TreeSearch, depth: int, leaves: int) -> int:
     return verdict
 
 # %% ../../../../nbs/engines/trees/perfect/05_search.ipynb #9d6d6745
-@_spliced
+@helper
 def has_candidates(search: TreeSearch, depth: int, leaves: int) -> bool:
     """Go on to the first share that has any left."""
     nodes, plan = search.nodes, search.plans[depth]
@@ -257,7 +247,7 @@ def has_candidates(search: TreeSearch, depth: int, leaves: int) -> bool:
     return True
 
 
-@_spliced
+@helper
 def pose_question(search: TreeSearch, depth: int, leaves: int) -> None:
     nodes, plan = search.nodes, search.plans[depth]
     fitting, share = plan[FITTING], plan[AT_SHARE]
@@ -275,7 +265,7 @@ def pose_question(search: TreeSearch, depth: int, leaves: int) -> None:
         plan[KIND] = PEELED
 
 # %% ../../../../nbs/engines/trees/perfect/05_search.ipynb #9eea0c56
-@_spliced
+@helper
 def _close(search: TreeSearch, depth: int, leaves: int, verdict: int) -> int:
     nodes, state, plan = search.nodes, search.state, search.plans[depth]
     rows, core = nodes.rows[depth], nodes.cores[depth]
@@ -299,7 +289,7 @@ def _close(search: TreeSearch, depth: int, leaves: int, verdict: int) -> int:
     return verdict
 
 
-@_spliced
+@helper
 def take_failure(search: TreeSearch, depth: int, leaves: int) -> None:
     nodes, plan = search.nodes, search.plans[depth]
     core, hull = nodes.cores[depth + 1], nodes.hulls[depth + 1]

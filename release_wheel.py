@@ -1,0 +1,44 @@
+"""Build a wheel for this platform and Python that carries the engines' machine code.
+
+    python release_wheel.py [--outdir dist] [FAMILY ...] [--no-ensembles]
+
+It needs minmodel's dependencies and `build`. Other arguments go to `minmodel compile`.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from minmodel.engines.kernels.disk_cache import portable
+from minmodel.engines.kernels.internals import this_target
+
+ROOT = Path(__file__).parent
+
+
+def run(*arguments, **settings):
+    usual = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    subprocess.run([sys.executable, "-m", *arguments], cwd=ROOT, env=usual | settings, check=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--outdir", type=Path, default=ROOT / "dist")
+    arguments, to_compile = parser.parse_known_args()
+    _, processor, features = portable(this_target())
+    with tempfile.TemporaryDirectory() as cache:
+        target = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": features}
+        run("minmodel", "compile", *to_compile, NUMBA_CACHE_DIR=cache, **target)
+        # By way of a source archive, so that no machine code stays behind in build/.
+        run(
+            *("build", "--outdir", arguments.outdir.resolve()),
+            MINMODEL_MACHINE_CODE=os.path.join(cache, "minmodel"),
+            MINMODEL_PINS=" ".join(f"{name}=={version(name)}" for name in ("numba", "llvmlite")),
+        )
+
+
+if __name__ == "__main__":
+    main()
