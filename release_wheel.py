@@ -1,8 +1,8 @@
 """Build a wheel for this platform and Python that carries the engines' machine code.
 
-    python release_wheel.py [--outdir dist] [FAMILY ...] [--no-ensembles]
+    python release_wheel.py [--outdir dist] [FAMILY ...]
 
-It needs minmodel's dependencies and `build`. Other arguments go to `minmodel compile`.
+It needs minmodel's dependencies and `build`. Families that are left out compile at first use.
 """
 
 import argparse
@@ -27,11 +27,12 @@ def run(*arguments, **settings):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--outdir", type=Path, default=ROOT / "dist")
-    arguments, to_compile = parser.parse_known_args()
+    parser.add_argument("families", nargs="*", help="(default: all)")
+    arguments = parser.parse_args()
     _, processor, features = portable(this_target())
     with tempfile.TemporaryDirectory() as cache:
         target = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": features}
-        run("minmodel", "compile", *to_compile, NUMBA_CACHE_DIR=cache, **target)
+        run("minmodel", "compile", *arguments.families, NUMBA_CACHE_DIR=cache, **target)
         # By way of a source archive, so that no machine code stays behind in build/.
         run(
             *("build", "--outdir", arguments.outdir.resolve()),

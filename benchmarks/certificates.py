@@ -10,7 +10,6 @@ a fit with `proof` ends within the limit, and `verify` finds the tree optimal wi
 import signal
 import statistics
 import tempfile
-import time
 from pathlib import Path
 from unittest.mock import patch
 
@@ -20,6 +19,7 @@ import minmodel
 from benchmarks.tables import name_of, parser_for
 from benchmarks.witty import instances
 from minmodel.certificates import certifying
+from minmodel.engines.kernels.planning import clock
 
 HEADING = [
     "table",
@@ -34,8 +34,8 @@ HEADING = [
 
 
 def timed(call, *arguments, **options):
-    started = time.perf_counter()
-    return call(*arguments, **options), time.perf_counter() - started
+    started = clock()
+    return call(*arguments, **options), clock() - started
 
 
 def verify_within(seconds, *arguments):

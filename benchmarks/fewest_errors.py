@@ -5,12 +5,12 @@ python -m benchmarks.fewest_errors FOLDER [--leaves 6] [--time-limit 60]
 
 import statistics
 import sys
-import time
 from functools import partial
 from typing import NamedTuple
 
 import minmodel
 from benchmarks.tables import bits_and_labels, measure_tables, parser_for
+from minmodel.engines.kernels.planning import clock
 
 
 class Outcome(NamedTuple):
@@ -28,18 +28,18 @@ def require_agreement(table, outcomes):
 
 
 def ours(X, y, leaves, time_limit):
-    started = time.perf_counter()
+    started = clock()
     result = minmodel.fit(X, y, minimize="errors", max_size=leaves, time_limit=time_limit)
-    return Outcome(result.errors, result.status == "optimal", time.perf_counter() - started)
+    return Outcome(result.errors, result.status == "optimal", clock() - started)
 
 
 def peer(X, y, leaves, time_limit):
     from pystreed import STreeDClassifier
 
     tree = STreeDClassifier(max_depth=leaves - 1, max_num_nodes=leaves - 1, time_limit=time_limit)
-    started = time.perf_counter()
+    started = clock()
     tree.fit(X, y)
-    seconds = time.perf_counter() - started
+    seconds = clock() - started
     return Outcome(int((tree.predict(X) != y).sum()), tree.fit_result.is_optimal(), seconds)
 
 

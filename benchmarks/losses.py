@@ -8,7 +8,6 @@ The target is the last column. For `brier`, only tables of two classes count.
 """
 
 import statistics
-import time
 from functools import partial
 
 import numpy as np
@@ -20,6 +19,7 @@ from sklearn.tree import DecisionTreeRegressor
 import minmodel
 from benchmarks.tables import measure_tables, name_of, parser_for
 from minmodel.core.features import distinct_features
+from minmodel.engines.kernels.planning import clock
 from minmodel.tables.encoding import encode
 
 SIZES = 4, 8, 16, 32
@@ -35,9 +35,9 @@ def read(path):
 def timed_fit(X, y, time_limit, **shape):
     options = {"minimize": "squared_error", "time_limit": time_limit, "progress": False}
     minmodel.fit(X[:20], y[:20], max_size=3, **options)  # to warm up
-    started = time.perf_counter()
+    started = clock()
     result = minmodel.fit(X, y, **options, **shape)
-    return result, time.perf_counter() - started
+    return result, clock() - started
 
 
 def streed(X, y, time_limit):
@@ -47,9 +47,9 @@ def streed(X, y, time_limit):
     table = encode(X, y, numeric=True).instance.table
     bits = table.matrix()[:, distinct_features(table)].astype(np.int32)
     tree = STreeDRegressor(max_depth=3, cost_complexity=0, time_limit=time_limit)
-    started = time.perf_counter()
+    started = clock()
     tree.fit(bits, y.to_numpy(float))
-    seconds = time.perf_counter() - started
+    seconds = clock() - started
     return ((tree.predict(bits) - y) ** 2).sum(), seconds
 
 

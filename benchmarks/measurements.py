@@ -10,7 +10,6 @@ trees are held against it.
 import json
 import statistics
 import sys
-import time
 import warnings
 from functools import partial
 
@@ -19,6 +18,7 @@ import pandas as pd
 import minmodel
 from benchmarks.fewest_errors import Outcome, require_agreement
 from benchmarks.tables import measure_tables, name_of, parser_for
+from minmodel.engines.kernels.planning import clock
 
 QUICK, REPEATS = 0.5, 5  # a run of fewer seconds is repeated, and the fastest counts
 
@@ -30,21 +30,21 @@ def fastest(solve):
 
 
 def ours(frame, time_limit, **goal):
-    started = time.perf_counter()
+    started = clock()
     result = minmodel.fit(
         frame, frame.columns[-1], minimize="errors", time_limit=time_limit, progress=False, **goal
     )
-    return Outcome(result.errors, result.status == "optimal", time.perf_counter() - started)
+    return Outcome(result.errors, result.status == "optimal", clock() - started)
 
 
 def contree(frame, time_limit, depth):
     from pycontree import ConTree
 
     X, y = frame.iloc[:, :-1].to_numpy(float), pd.factorize(frame.iloc[:, -1])[0]
-    started = time.perf_counter()
+    started = clock()
     with warnings.catch_warnings(action="ignore"):
         tree = ConTree(max_depth=depth, time_limit=time_limit).fit(X, y)
-    seconds = time.perf_counter() - started
+    seconds = clock() - started
     return Outcome(int((tree.predict(X) != y).sum()), seconds < time_limit, seconds)
 
 

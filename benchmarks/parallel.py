@@ -12,7 +12,6 @@ import argparse
 import logging
 import statistics
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +21,7 @@ from distributed import Client
 from benchmarks.proofs import RECORD_KEYS
 from benchmarks.simulation import Simulation
 from benchmarks.tables import name_of
+from minmodel.engines.kernels.planning import clock
 from minmodel.engines.parallel.cluster import PACE
 from minmodel.solving.attempts import attempt_at
 from minmodel.solving.problem import Problem
@@ -41,7 +41,7 @@ def prove(frame, options, is_enough, pool=None, **resources):
     def watch(bound, core):
         is_news = bound > record.lower_bound
         raise_bound(bound, core)
-        if is_news and is_enough(bound, time.perf_counter() - started):
+        if is_news and is_enough(bound, clock() - started):
             reached.append(bound)
             record.stop("time")
 
@@ -50,9 +50,9 @@ def prove(frame, options, is_enough, pool=None, **resources):
     with question.pool() as real_pool:
         attempt.compile(real_pool)
         record.pool = pool or real_pool
-        started = time.perf_counter()
+        started = clock()
         attempt.search(started, None if pool else question.time_limit)
-        seconds = time.perf_counter() - started
+        seconds = clock() - started
     result = attempt.result(seconds)
     if reached:
         return seconds, ("bound", reached[0])

@@ -8,7 +8,6 @@ Each requirement is set from the best tree of 4 leaves without any, so that this
 or for `met` so that it just keeps it.
 """
 
-import time
 from functools import partial
 
 import numpy as np
@@ -18,6 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 import minmodel
 from benchmarks.tables import measure_tables, parser_for
 from minmodel.core.requirements import unmet
+from minmodel.engines.kernels.planning import clock
 from minmodel.solving.attempts import attempt_at
 from minmodel.solving.problem import Problem
 from minmodel.solving.question import Question
@@ -30,9 +30,9 @@ NAMES = ["min_samples_leaf", "monotonic_cst", "min_recall", "max_columns"]
 def timed_fit(frame, size, time_limit, **options):
     options |= {"minimize": "errors", "max_size": size, "progress": False}
     minmodel.fit(frame, frame.columns[-1], time_limit=0, **options)  # to warm up
-    started = time.perf_counter()
+    started = clock()
     result = minmodel.fit(frame, frame.columns[-1], time_limit=time_limit, **options)
-    return result, time.perf_counter() - started
+    return result, clock() - started
 
 
 def directions(frame, binding):
@@ -40,7 +40,7 @@ def directions(frame, binding):
     encoded = encode(frame, frame.columns[-1])
     attempt = attempt_at(Problem(encoded), Question(minimize="errors", max_size=4, progress=False))
     attempt.compile()
-    attempt.search(time.perf_counter(), None)
+    attempt.search(clock(), None)
     tree = attempt.record.answer(4).model
     for node in (each for each in tree.nodes if hasattr(each, "feature")):
         column = encoded.condition(node.feature).test.column

@@ -8,7 +8,6 @@ with one switch off at a time, each time right after a run with all switches on.
 
 import argparse
 import statistics
-import time
 from dataclasses import fields
 from functools import partial
 from inspect import signature
@@ -20,6 +19,7 @@ import minmodel
 from minmodel.engines.diagrams.errors.exact import OptimalDiagrams
 from minmodel.engines.ensembles.errors.exact import OptimalEnsembles
 from minmodel.engines.generic.catalogue import perfect_module, tradeoff_module
+from minmodel.engines.kernels.planning import clock
 from minmodel.solving.question import has_rules
 
 SLOWEST = 4  # the ratio at which a run is cut off
@@ -39,10 +39,10 @@ def questions(table, goal, family):
 def timed(question, model, time_limit):
     """The seconds of a proof and what it proves, or None if time runs out."""
     table, goal = question
-    started = time.perf_counter()
+    started = clock()
     result = minmodel.fit(table, table.columns[-1], time_limit=time_limit, **model, **goal)
     proved = result.status, result.lower_bound
-    return time.perf_counter() - started, proved if result.stop_reason == "finished" else None
+    return clock() - started, proved if result.stop_reason == "finished" else None
 
 
 def noticeable_question(table, goal, model, noticeable):

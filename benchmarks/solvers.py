@@ -5,7 +5,6 @@ It prints a line when the solver is warm and the clock starts, and then the outc
 
 import json
 import sys
-import time
 import warnings
 from importlib import import_module
 
@@ -14,6 +13,7 @@ import numpy as np
 import minmodel
 from minmodel.core.clashes import settle
 from minmodel.core.features import distinct_features
+from minmodel.engines.kernels.planning import clock
 from minmodel.tables.encoding import encode
 
 US = "minmodel"
@@ -91,9 +91,9 @@ def main(solver, kind, path, time_limit):
     warm_up(solver, kind)
     solve = prepare(solver, minmodel.read_table(path), kind, float(time_limit))
     print("ready", file=report, flush=True)
-    started = time.perf_counter()
+    started = clock()
     outcome = solve()
-    print(json.dumps({**outcome, "seconds": time.perf_counter() - started}), file=report)
+    print(json.dumps({**outcome, "seconds": clock() - started}), file=report)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,6 @@ import resource
 import signal
 import sys
 import threading
-import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
@@ -20,6 +19,7 @@ import numpy as np
 
 import minmodel
 from benchmarks.proofs import RECORD_KEYS
+from minmodel.engines.kernels.planning import clock
 from minmodel.engines.search.size_bounds import MEMORY_LIMIT
 
 
@@ -31,11 +31,11 @@ def peak_mib():
 def seconds_to_stop(fit, reason, **options):
     rng = np.random.default_rng(0)
     X, y = rng.random((200, 10)), rng.integers(2, size=200)
-    started = time.perf_counter()
+    started = clock()
     result = fit(X, y, **options)
     if (result.status, result.stop_reason) != ("feasible", reason):
         raise RuntimeError(f"expected an unproved model, and got: {result}")
-    return time.perf_counter() - started
+    return clock() - started
 
 
 def measure(kind, goal):

@@ -9,7 +9,6 @@ One warm process fits the instances in turn, and all of `minmodel.fit` is timed.
 
 import argparse
 import sys
-import time
 from collections import Counter
 from pathlib import Path
 from zipfile import ZipFile
@@ -18,6 +17,7 @@ import pandas as pd
 
 from benchmarks.proofs import Contradiction, Measurement, require_agreement, write_csv
 from benchmarks.solvers import US, prepare_minmodel
+from minmodel.engines.kernels.planning import clock
 
 
 def instances(folder):
@@ -27,9 +27,9 @@ def instances(folder):
 
 def measure(name, frame, time_limit, log):
     solve = prepare_minmodel(frame, "tree", time_limit)
-    started = time.perf_counter()
+    started = clock()
     outcome = solve()
-    ours = Measurement(name, "tree", US, seconds=time.perf_counter() - started, **outcome)
+    ours = Measurement(name, "tree", US, seconds=clock() - started, **outcome)
     print(f"{name:40}{ours.status} {ours.size} in {ours.seconds:.3f} s", file=sys.stderr)
     if name in log.index:
         require_agreement(name, {US: ours.bounds, "Witty": (log.leaves[name],) * 2})

@@ -2059,6 +2059,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                                   'minmodel/engines/kernels/internals.py'),
                                                     'minmodel.engines.kernels.internals._KernelLibrary.finalize': ( 'engines/kernels/internals.html#_kernellibrary.finalize',
                                                                                                                     'minmodel/engines/kernels/internals.py'),
+                                                    'minmodel.engines.kernels.internals._callees_first': ( 'engines/kernels/internals.html#_callees_first',
+                                                                                                           'minmodel/engines/kernels/internals.py'),
                                                     'minmodel.engines.kernels.internals.let_kernels_call': ( 'engines/kernels/internals.html#let_kernels_call',
                                                                                                              'minmodel/engines/kernels/internals.py'),
                                                     'minmodel.engines.kernels.internals.this_target': ( 'engines/kernels/internals.html#this_target',

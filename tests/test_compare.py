@@ -1,7 +1,6 @@
 import _thread
 import json
 from functools import partial
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from minmodel import comparing
 from minmodel.cli.program import main
 from minmodel.core.checker import FAMILIES
 from minmodel.engines.search.progress import Progress
-from minmodel.solving import problem
+from minmodel.solving import attempts, problem
 
 MAJORITY = minmodel.datasets.load("majority")
 compare_majority = partial(minmodel.compare, MAJORITY, MAJORITY.columns[-1])
@@ -51,9 +50,9 @@ def test_time_that_one_family_leaves_goes_to_the_others(monkeypatch):
         else:
             engine(record)
 
-    monkeypatch.setattr(problem, "drive", only_the_first_is_hard)
+    monkeypatch.setattr(attempts, "drive", only_the_first_is_hard)
     for module in (comparing, problem):
-        monkeypatch.setattr(module, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+        monkeypatch.setattr(module, "clock", lambda: clock[0])
     results = compare_majority(time_limit=60)
     assert limits[:3] == [10, 10, 12.5]
     assert limits[-1] == 50

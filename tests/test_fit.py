@@ -11,7 +11,6 @@ import random
 import re
 import subprocess
 import sys
-import time
 from functools import partial
 from itertools import product
 
@@ -28,10 +27,11 @@ from minmodel.core.errors import CheckError
 from minmodel.core.instance import Instance
 from minmodel.core.models import DecisionTree
 from minmodel.engines.generic.catalogue import ready_engine
+from minmodel.engines.kernels.planning import clock
 from minmodel.engines.search.driver import drive
 from minmodel.engines.search.progress import Progress
 from minmodel.engines.search.size_bounds import SizeBounds
-from minmodel.solving import problem
+from minmodel.solving import attempts
 
 KINDS = list(product(FAMILIES, [False, True]))
 NAMES = [family + "-ensemble" * ensemble for family, ensemble in KINDS]
@@ -206,7 +206,7 @@ def test_too_little_memory_still_gives_the_best_model(family, ensemble, swapped)
     X = np.unique(np.random.default_rng(0).integers(2, size=(5000, 20)), axis=0)
     instance = Instance(X, (X[:, 0::2] & X[:, 1::2]).any(axis=1) ^ swapped)
     bounds, engine = SizeBounds(instance, memory_limit=2**12), ready_engine(family, ensemble)
-    drive(engine, bounds, started=time.perf_counter(), time_limit=1)
+    drive(engine, bounds, started=clock(), time_limit=1)
     check(bounds.model, instance, family=family)
     assert bounds.is_decided or bounds.stop_reason in ("memory", "time")
 
@@ -292,7 +292,7 @@ def test_a_wrong_model_never_reaches_the_user(monkeypatch):
     def wrong_engine(bounds):
         bounds.offer(DecisionTree.leaf(0))
 
-    monkeypatch.setattr(problem, "ready_engine", lambda *_: wrong_engine)
+    monkeypatch.setattr(attempts, "ready_engine", lambda *_: wrong_engine)
     with pytest.raises(CheckError):
         minmodel.fit([[0], [1]], [0, 1])
 
@@ -301,7 +301,7 @@ def test_ctrl_c_while_compiling(monkeypatch):
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(problem, "ready_engine", interrupted)
+    monkeypatch.setattr(attempts, "ready_engine", interrupted)
     result = minmodel.fit([[0], [1]], [0, 1])
     assert (result.status, result.stop_reason) == ("unknown", "interrupt")
 

@@ -15,7 +15,7 @@ from minmodel.cli.program import main
 from minmodel.engines.search.progress import Progress
 from minmodel.output.model import model_from
 from minmodel.output.saving import model_bytes
-from minmodel.solving import problem
+from minmodel.solving import attempts, problem
 
 
 def noisy(n):
@@ -165,9 +165,9 @@ def test_seconds_cover_all_but_compiling(search, monkeypatch):
 
     monkeypatch.setattr(time, "perf_counter", lambda: now[0])
     monkeypatch.setattr(problem, "encode", taking(1, problem.encode))
-    monkeypatch.setattr(problem, "named_model", taking(10, problem.named_model))
+    monkeypatch.setattr(attempts, "named_model", taking(10, attempts.named_model))
     for name in ("ready_engine", "ready_tradeoff_engine"):
-        monkeypatch.setattr(problem, name, taking(1000, getattr(problem, name)))
+        monkeypatch.setattr(attempts, name, taking(1000, getattr(attempts, name)))
     found = search([[0], [1]], [0, 1], max_size=3)
     if search is minmodel.compare:
         assert sum(result.seconds for result in found.values()) == pytest.approx(61)

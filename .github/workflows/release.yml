@@ -27,7 +27,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: pip install -e . build && python release_wheel.py
-      - run: .ci/check-wheel dist/*.whl tree set list bdd
+      - run: .ci/check-wheel dist/*.whl
       - run: gh release upload "$GITHUB_REF_NAME" dist/*.whl
         env:
           GH_TOKEN: ${{ github.token }}

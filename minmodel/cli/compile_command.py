@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from minmodel.engines.kernels.processes import WarmUp
 
 # %% ../../nbs/cli/03_compile_command.ipynb #800aaed2
-def warm_ups_for(families: Iterable[str], ensembles: bool = True) -> list[WarmUp]:
+def warm_ups_for(families: Iterable[str]) -> list[WarmUp]:
     from minmodel.certificates.certifying import warm_up_writer
     from minmodel.engines.generic.catalogue import ready_tradeoff_engine
     from minmodel.engines.kernels.planning import planning
@@ -38,7 +38,7 @@ def warm_ups_for(families: Iterable[str], ensembles: bool = True) -> list[WarmUp
                 plan.warm_ups.append(WarmUp(warm_up_writer))
             if family in FAMILIES_FOR["min_samples_leaf"]:
                 ready_required_engine(family, has_loss=False)
-            ready_tradeoff_engine(family, ensembles)
+            ready_tradeoff_engine(family, ensemble=True)
     return plan.warm_ups
 
 
@@ -53,7 +53,7 @@ def compile_command(arguments: argparse.Namespace) -> Reply:
     if not is_writable(folder := cache_folder()):
         raise InputError(f"cannot write to {str(folder)!r}; NUMBA_CACHE_DIR chooses another folder")
     families = dict.fromkeys(arguments.families or FAMILY_NAMES)
-    warm_ups, numbers = warm_ups_for(families, not arguments.no_ensembles), count(1)
+    warm_ups, numbers = warm_ups_for(families), count(1)
 
     def report(warm_up: WarmUp) -> None:
         part = warm_up.function.__module__.removeprefix("minmodel.").removeprefix("engines.")

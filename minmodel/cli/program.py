@@ -235,7 +235,7 @@ def _parser() -> _Parser:
         "compile", compile_command, "compile the engines now, and not at their first use"
     )
     ahead.add_argument("families", nargs="*", default=[], metavar="FAMILY", help="(default: all)")
-    ahead.add_argument("--no-ensembles", **_SWITCH, help="leave out their ensembles")
+
     examples = command("examples", examples_command, "list the example tables, or write one as CSV")
     examples.add_argument("name", nargs="?", default=None, metavar="NAME", help="such as iris")
     return parser

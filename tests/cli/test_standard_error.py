@@ -14,7 +14,7 @@ import minmodel
 from minmodel.cli.program import main
 from minmodel.core.instance import Instance
 from minmodel.core.standard_error import stderr, warn
-from minmodel.engines.kernels.compiling import announcing, kernel
+from minmodel.engines.kernels.planning import compiling, planning
 from minmodel.engines.search.progress import Progress
 from minmodel.engines.search.size_bounds import SizeBounds
 
@@ -71,8 +71,8 @@ def test_the_command_prints_only_its_answer(stream, noisy, capsys):
 
 
 def test_compiling_is_announced_to_nobody(stream, capsys):
-    with redirect_stderr(stream), announcing("a sum"):
-        assert kernel(lambda number: number + 1)(1) == 2
+    with redirect_stderr(stream), planning(), compiling("a sum", can_share=False):
+        pass
     assert capsys.readouterr().out == ""
 
 

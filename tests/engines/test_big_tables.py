@@ -132,7 +132,7 @@ def test_the_driver_leaves_time_to_name_a_huge_model():
             bounds.checkpoint()
 
     bounds = SizeBounds(Instance.parse("0:0 1:1"))
-    driver.drive(engine, bounds, started=driver.time.perf_counter(), time_limit=10**4)
+    driver.drive(engine, bounds, started=driver.clock(), time_limit=10**4)
     assert bounds.stop_reason == "time"
 
 

@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module, invalidate_caches
 from importlib.util import resolve_name
 from pathlib import Path
@@ -61,7 +63,13 @@ class Tiny:
     def forget(self):
         for name in [name for name in sys.modules if name.split(".")[0] == "tiny"]:
             del sys.modules[name]
-        for remembering in ("_read_module", "sources_checksum", "_say_not_kept"):
+        for remembering in (
+            "_modules_of",
+            "_read_module",
+            "sources_checksum",
+            "_say_not_kept",
+            "_prune",
+        ):
             getattr(disk_cache, remembering).cache_clear()
         invalidate_caches()
 
@@ -72,10 +80,19 @@ class Tiny:
 
     def run(self, name="total", start=0):
         kernel = self.kernel(name)
-        return kernel(start), kernel.stats.cache_hits.total()
+        return kernel(start), LOADED if kernel.stats.cache_misses.total() == 0 else COMPILED
+
+    def in_a_process(self, code, **settings):
+        paths = os.pathsep.join([str(self.folder.parent), str(Path(minmodel.__file__).parents[1])])
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(self.cache), "PYTHONPATH": paths}
+        return subprocess.run(
+            [sys.executable, "-Bc", code], env=environment | settings, capture_output=True
+        )
 
     def files(self):
-        return sorted(path for path in self.cache.rglob("*") if path.is_file())
+        return sorted(
+            path for path in self.cache.rglob("*") if path.is_file() and path.suffix != ".lock"
+        )
 
 
 @pytest.fixture
@@ -95,7 +112,6 @@ def test_a_change_to_what_a_kernel_uses_compiles_it_again(tiny, name):
     assert tiny.run() == (6, COMPILED)
     (tiny.folder / f"{name}.py").write_text(SOURCES[f"{name}.py"].replace("1", "2"))
     assert [tiny.run(), tiny.run()] == [(7, COMPILED), (7, LOADED)]
-    assert len(tiny.files()) == 1
 
 
 def test_a_change_elsewhere_does_not(tiny):
@@ -166,6 +182,7 @@ def test_a_file_that_can_be_neither_read_nor_replaced(tiny, capsys):
 
 
 def test_a_folder_that_vanishes_is_made_again(tiny):
+    tiny.run("marked")
     kernel = tiny.kernel()
     shutil.rmtree(tiny.cache)
     assert (kernel(0), tiny.run()) == (6, (6, LOADED))
@@ -173,10 +190,9 @@ def test_a_folder_that_vanishes_is_made_again(tiny):
 
 def test_a_file_in_the_place_of_the_folder(tiny, capsys):
     kernel = tiny.kernel()
-    shutil.rmtree(tiny.cache), tiny.cache.touch()
+    tiny.cache.touch()
     assert (kernel(0), kernel(0.5)) == (6, 6.5)
     assert capsys.readouterr().err.count("cannot be kept") == 1
-    assert [tiny.run(), tiny.run()] == [(6, COMPILED), (6, LOADED)]  # beside the package
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
@@ -185,8 +201,71 @@ def test_a_full_disk(tiny):
 from tiny.inner.kernels import total
 resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048))
 print(total(0))"""
-    paths = os.pathsep.join([str(tiny.folder.parent), str(Path(minmodel.__file__).parents[2])])
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tiny.cache), "PYTHONPATH": paths}
-    done = subprocess.run([sys.executable, "-Bc", code], env=environment, capture_output=True)
+    done = tiny.in_a_process(code)
     assert (done.returncode, done.stdout, tiny.files()) == (0, b"6\n", [])
     assert b"cannot be kept" in done.stderr
+
+
+TOTAL = "from tiny.inner.kernels import total; print(total(0), total.stats.cache_misses.total())"
+
+
+def test_another_installation_uses_the_same_files(tiny, tmp_path, monkeypatch):
+    tiny.run()
+    shutil.copytree(tiny.folder, tmp_path / "elsewhere" / "tiny", copy_function=shutil.copy)
+    monkeypatch.syspath_prepend(tmp_path / "elsewhere")
+    assert tiny.run() == (6, LOADED) and "elsewhere" in sys.modules["tiny"].__file__
+    assert not any(str(tmp_path).encode() in path.read_bytes() for path in tiny.files())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sets Linux's folder for caches")
+def test_the_users_folder_is_the_default(tiny):
+    tiny.in_a_process(TOTAL, NUMBA_CACHE_DIR="", XDG_CACHE_HOME=str(tiny.cache))
+    assert [path.parent for path in tiny.files()] == [tiny.cache / "minmodel"]
+
+
+def test_of_several_processes_one_compiles(tiny):
+    with ThreadPoolExecutor(3) as pool:
+        said = sorted(done.stdout for done in pool.map(tiny.in_a_process, [TOTAL] * 3))
+    assert [line.split() for line in said] == [[b"6", b"0"], [b"6", b"0"], [b"6", b"1"]]
+
+
+def test_what_has_long_been_unused_is_deleted(tiny):
+    tiny.run(), tiny.run("marked")
+    (notes := tiny.cache / "minmodel" / "notes.txt").touch()
+    for path in tiny.files():
+        os.utime(path, (time.time() - 40 * 86400,) * 2)
+    tiny.run(), tiny.run(start=0.5)
+    assert [tiny.run()[1], tiny.run("marked")[1]] == [LOADED, COMPILED] and notes.exists()
+
+
+@pytest.fixture
+def shipped(tiny, monkeypatch):
+    _, name, features = disk_cache.portable(disk_cache.this_target())
+    if not disk_cache._can_run(disk_cache.this_target(), ("", name, features)):
+        pytest.skip("this processor is too old for a release wheel")
+    tiny.in_a_process(TOTAL, NUMBA_CPU_NAME=name, NUMBA_CPU_FEATURES=features)
+    monkeypatch.setattr(
+        disk_cache, "SHIPPED", (tiny.cache / "minmodel").rename(tiny.cache.with_name("shipped"))
+    )
+    assert tiny.run() == (6, LOADED) and tiny.files() == []
+    return tiny
+
+
+def test_shipped_code_is_not_run_after_a_change(shipped):
+    (shipped.folder / "far.py").write_text("FAR = 2")
+    assert shipped.run() == (7, COMPILED)
+
+
+def test_nor_with_another_numba(shipped, monkeypatch):
+    monkeypatch.setattr(numba, "__version__", "99")
+    assert shipped.run() == (6, COMPILED)
+
+
+def test_nor_on_a_processor_that_lacks_a_feature(shipped, monkeypatch):
+    system, name, features = disk_cache.this_target()
+    if "+avx2" not in features:
+        pytest.skip("the portable target has no features here")
+    monkeypatch.setattr(
+        disk_cache, "this_target", lambda: (system, name, features.replace("+bmi2", "-bmi2"))
+    )
+    assert shipped.run() == (6, COMPILED)

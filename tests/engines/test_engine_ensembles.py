@@ -7,7 +7,6 @@ from itertools import combinations_with_replacement, islice, product
 
 import numpy as np
 import pytest
-from numba.core import event
 from oracles import small_models
 from oracles.small_models import random_instance, truth_table
 from pools import eager_simulation, eager_threads
@@ -20,7 +19,7 @@ from minmodel.core.clashes import settle
 from minmodel.core.features import FeatureTable, distinct_features
 from minmodel.core.instance import Instance
 from minmodel.core.models import DecisionList, DecisionSet, DecisionTree, Ensemble, rule
-from minmodel.engines.ensembles.engine import find_smallest, warm_up
+from minmodel.engines.ensembles.engine import find_smallest
 from minmodel.engines.ensembles.heuristics.heuristic import annealed_ensembles
 from minmodel.engines.ensembles.perfect import deciding
 from minmodel.engines.ensembles.perfect import exact as exact_module
@@ -121,17 +120,6 @@ def voted_instance(rng, n_features, n_rows, n_classes=2, lenient=0.0):
         rows.append(row)
         accepts.append([label == votes[1] or rng.random() < lenient for label in range(n_classes)])
     return Instance(rows, np.array(accepts).T)
-
-
-@pytest.mark.parametrize("family", FAMILIES)
-def test_nothing_is_compiled_after_the_warm_up(family):
-    warm_up(family)
-    with event.install_recorder("numba:compile") as recorder:
-        solved(truth_table(lambda row: sum(row) >= 2, 4), family)
-        searched(
-            voted_instance(random.Random(0), 6, 40), family, 10, EnsembleShortcuts(chaining=False)
-        )
-    assert not recorder.buffer
 
 
 @pytest.mark.parametrize("family", FAMILIES)

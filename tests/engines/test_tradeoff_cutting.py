@@ -14,7 +14,6 @@ from minmodel.tables.encoding import encode
 
 
 def stopped_at_once(instance, family, max_size):
-    tradeoff_module(family).warm_up(family)
     front = ParetoFront(Costs.of(instance), Goal("errors", max_size), every_size=True)
     enter_constant(front, family, ensemble=False)
     front.stop("time")

@@ -1,7 +1,6 @@
 """The diagram engine for errors and limits, against building all diagrams from the terminals up."""
 
 import random
-import time
 from dataclasses import fields
 from itertools import permutations, product
 
@@ -20,6 +19,7 @@ from minmodel.engines.diagrams.errors.unfolding import DiagramCostShortcuts
 from minmodel.engines.diagrams.errors.walks import AnnealedDiagrams
 from minmodel.engines.diagrams.flat import KINDS
 from minmodel.engines.generic.catalogue import ready_engine, ready_tradeoff_engine
+from minmodel.engines.kernels.planning import clock
 from minmodel.engines.search.driver import drive
 from minmodel.engines.search.pareto_front import ANY_SIZE, ParetoFront, Target
 from minmodel.engines.search.portfolio import Portfolio, enter_constant, work_through
@@ -253,7 +253,7 @@ def test_a_stopped_search_is_as_good_as_a_greedy_tree(family, n_rows):
     for name, size in ((family, 10), ("tree", 9)):
         front = new_front(instance, name, Goal(minimize="errors", max_size=size))
         front.stop("time")
-        drive(ready_tradeoff_engine(name), front, started=time.perf_counter(), time_limit=0)
+        drive(ready_tradeoff_engine(name), front, started=clock(), time_limit=0)
         check_entries(front, instance, name)
         costs[name] = front.upper(size)
         assert front.lower(size) == 0

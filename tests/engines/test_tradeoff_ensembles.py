@@ -22,7 +22,7 @@ from minmodel.core.models import (
     rule,
 )
 from minmodel.engines.ensembles.errors.any_size import AnySizeEnsembles
-from minmodel.engines.ensembles.errors.engine import portfolio, warm_up
+from minmodel.engines.ensembles.errors.engine import portfolio
 from minmodel.engines.ensembles.errors.exact import EnsembleCostShortcuts, OptimalEnsembles
 from minmodel.engines.ensembles.errors.members import Domain
 from minmodel.engines.ensembles.errors.pools import Pools
@@ -420,7 +420,6 @@ def test_one_test_per_path_or_rule_fits_a_majority_but_not_always_a_parity(famil
 def test_a_weighted_vote_gets_a_large_ensemble_of_stumps():
     rows = np.array(bits(7))
     instance = Instance(rows, rows @ [1, 2, 3, 5, 8, 13, 21] > 24)
-    warm_up("tree")
     front = ParetoFront(Costs.of(instance), Goal(max_depth=1))
     AnySizeEnsembles(front, "tree").work(Target(ANY_SIZE, 1), allowance=10**12)
     check_entries(front, instance, "tree")
@@ -430,7 +429,6 @@ def test_a_weighted_vote_gets_a_large_ensemble_of_stumps():
 def test_a_core_with_large_weights_is_proved():
     random = np.random.default_rng(0)
     instance = Instance(random.integers(2, size=(90, 24)), random.integers(2, size=90))
-    warm_up("tree")
     front = ParetoFront(Costs.of(instance), Goal(max_depth=1))
     AnySizeEnsembles(front, "tree").work(Target(ANY_SIZE, 1), allowance=10**12)
     assert front.lower(ANY_SIZE) == 1
@@ -479,7 +477,6 @@ def test_refitting_keeps_limits_and_is_repeatable(family):
 def test_a_stopped_search_has_true_bounds(looks):
     instance, goal = voting_table(4, 4, 2), Goal("errors", 9, max_depth=2)
     expected = naive_errors(instance, "tree", 2, 9, 4)
-    warm_up("tree")
     front, counter = ParetoFront(Costs.of(instance), goal), count()
 
     def checkpoint():

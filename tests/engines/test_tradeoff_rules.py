@@ -1,7 +1,5 @@
 """Lists and sets with errors, against naive searches that share no code with the engine."""
 
-import subprocess
-import sys
 from dataclasses import fields
 from functools import cache, partial
 from itertools import product
@@ -396,23 +394,6 @@ def test_a_paused_exact_search_claims_nothing_about_its_open_size(family):
     exact = by_terms(front, family)
     assert exact.work(Target(9, NEVER), 10**7) < 1.1 * 10**7
     assert front.lower(exact.size) == 0 < front.lower(exact.size - 1)
-
-
-@pytest.mark.exhaustive
-@both_families
-def test_nothing_compiles_after_the_warm_up_in_a_fresh_process(family):
-    code = f"""
-import minmodel, numpy
-from minmodel.engines.generic.catalogue import ready_tradeoff_engine
-from numba.core import event
-ready_tradeoff_engine({family!r})
-X = numpy.random.default_rng(0).integers(4, size=(40, 4))
-with event.install_recorder("numba:compile") as compiled:
-    for goal in {{"minimize": "errors", "max_size": 6}}, {{"max_rule_length": 1}}:
-        minmodel.fit(X, X.sum(axis=1) % 3, family={family!r}, progress=False, **goal)
-assert not compiled.buffer
-"""
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @needs_shared

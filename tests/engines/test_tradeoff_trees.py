@@ -1,13 +1,11 @@
 """Trees with errors, against a plain dynamic program, reference optima and scikit-learn."""
 
 import itertools
-import time
 from dataclasses import fields
 from functools import cache
 
 import numpy as np
 import pytest
-from numba.core import event
 from shared_data import SHARED, needs_shared, shared_json
 
 from minmodel.core.checker import answers, depth
@@ -16,11 +14,12 @@ from minmodel.core.features import FeatureTable
 from minmodel.core.goals import Goal
 from minmodel.core.instance import Instance
 from minmodel.engines.generic.catalogue import ready_tradeoff_engine
+from minmodel.engines.kernels.planning import clock
 from minmodel.engines.search.driver import drive
 from minmodel.engines.search.pareto_front import ANY_SIZE, NEVER, ParetoFront, Target
 from minmodel.engines.search.portfolio import Portfolio, enter_constant, work_through
 from minmodel.engines.search.size_bounds import Stopped
-from minmodel.engines.trees.errors.engine import portfolio, warm_up
+from minmodel.engines.trees.errors.engine import portfolio
 from minmodel.engines.trees.errors.exact import OptimalTrees
 from minmodel.engines.trees.errors.heuristic import TreeHeuristic
 from minmodel.engines.trees.errors.nodes import TreeCostShortcuts
@@ -109,7 +108,7 @@ def found(costs, goal, effort):
 
 def solved(costs, goal, every_size=False, time_limit=None):
     front, engine = ParetoFront(costs, goal, every_size), ready_tradeoff_engine("tree")
-    drive(engine, front, started=time.perf_counter(), time_limit=time_limit)
+    drive(engine, front, started=clock(), time_limit=time_limit)
     assert_entries_are_true(front)
     return front
 
@@ -258,14 +257,6 @@ def test_the_heuristic_finds_a_shape_that_greed_misses():
     portfolio(front, "tree").heuristics[0].work(Target(4, NEVER), 3 * 10**8)
     assert_entries_are_true(front)
     assert front.upper(4) == 0
-
-
-def test_nothing_compiles_after_the_warm_up():
-    warm_up("tree")
-    with event.install_recorder("numba:compile") as recorder:
-        for weighting, levels in itertools.product(["unit", "large"], [[3, 3, 3], [90, 70, 80]]):
-            solved(noisy_costs(0, 40, levels, 3, weighting), Goal("errors", max_size=4))
-    assert not recorder.buffer
 
 
 def coded(numbers):

@@ -9,7 +9,6 @@ import time
 from datetime import UTC, datetime
 from itertools import product
 
-import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,9 +16,9 @@ from test_widgets import PATIENCE, cells, choose, control, markup, text
 
 import minmodel
 from minmodel.core.models import Branch, DecisionTree, Leaf
-from minmodel.engines.kernels.compiling import announcing
+from minmodel.engines.kernels.planning import compiling
 from minmodel.engines.search.portfolio import enter_constant
-from minmodel.solving import problem
+from minmodel.solving import attempts
 from minmodel.widgets import explorer
 from minmodel.widgets.cards import _FILES
 from minmodel.widgets.curves import Point, curve
@@ -83,7 +82,7 @@ def endless(monkeypatch):
         fronts.append(front)
         until(lambda: front.stop_flag[0])
 
-    monkeypatch.setattr(problem, "ready_tradeoff_engine", lambda *_: engine)
+    monkeypatch.setattr(attempts, "ready_tradeoff_engine", lambda *_: engine)
     return fronts
 
 
@@ -353,12 +352,11 @@ def test_compiling_is_announced_in_the_widget_and_can_be_called_off(monkeypatch,
     may_end, searches = threading.Event(), []
 
     def compiled(*_):
-        with announcing("a search"):
-            numba.njit(lambda: 1)()
-        may_end.wait(PATIENCE)
+        with compiling("a kernel", can_share=False):
+            may_end.wait(PATIENCE)
         return searches.append
 
-    monkeypatch.setattr(problem, "ready_tradeoff_engine", compiled)
+    monkeypatch.setattr(attempts, "ready_tradeoff_engine", compiled)
     widget = explorer(DAYS, "plan")
     until(lambda: shows(widget, "it is compiled"))
     press(widget, "Stop")

@@ -39,16 +39,19 @@ class _HelperLibrary(codegen.JITCodeLibrary):
         return 0
 
 
-class _KernelLibrary(codegen.JITCodeLibrary):
-    _linking_libraries: list[Any]
+def _callees_first(library: Any, found: dict[Any, None]) -> dict[Any, None]:
+    for callee in library._linking_libraries:
+        if callee not in found:
+            if isinstance(callee, _HelperLibrary):
+                _callees_first(callee, found)
+            found[callee] = None
+    return found
 
+
+class _KernelLibrary(codegen.JITCodeLibrary):
     def finalize(self) -> None:
-        reached, waiting = dict[Any, None](), self._linking_libraries
-        while waiting:
-            if (library := waiting.pop()) not in reached and isinstance(library, _HelperLibrary):
-                waiting += library._linking_libraries
-            reached[library] = None
-        self._linking_libraries = list(reached)
+        # The linker takes only what is called by then, so each must follow all its callers.
+        self._linking_libraries = list(_callees_first(self, {}))[::-1]
         super().finalize()
 
     def _finalize_final_module(self) -> None:
@@ -110,7 +113,7 @@ class Kernel(registry.CPUDispatcher):
             return self.overloads[takes].entry_point
 
     def _load(self, stored: bytes) -> None:
-        if b"NRT_" in stored:  # Numba's runtime is slow to start, and few kernels mention it
+        if b"NRT_" in stored:  # Numba's runtime is slow to start, and ours do without it
             self.targetctx.refresh()
         result = compiler.CompileResult._rebuild(self.targetctx, *pickle.loads(stored))
         self.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])

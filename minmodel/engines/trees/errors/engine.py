@@ -6,6 +6,8 @@
 __all__ = ['WARM_UPS', 'OptimalStumps', 'tree_workers', 'portfolio', 'warm_up_exact', 'warm_up_others']
 
 # %% ../../../../nbs/engines/trees/errors/21_engine.ipynb #0abfab88
+import numpy as np
+
 from ....core.costs import Costs
 from ....core.goals import Goal
 from ....core.models import DecisionTree
@@ -18,6 +20,7 @@ from .exact import OptimalTrees, TreeExplorer
 from .heuristic import TreeHeuristic
 from .losses import best_leaf
 from .nodes import TreeCostShortcuts
+from .orders import Orders
 from .sharing import BoundExchange
 from .sweeps import CLASSES, COLUMN, STUMP, Sweeper, sweep
 
@@ -70,6 +73,7 @@ def warm_up_exact(front: ParetoFront) -> None:
     """For the loss of a front that has its constant."""
     OptimalTrees(front, _ALL_SHORTCUTS).work(Target(3, below=2), allowance=10**6)
     explorer = TreeExplorer(front, _ALL_SHORTCUTS)
+    Orders.of(front.bounds_on(front.costs.instance), explorer.splits, columns=np.arange(1))
     search = explorer.search_for(depth=2)
     explorer.learn(BoundExchange(search.cache, search.hints).tell())
 
