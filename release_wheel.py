@@ -3,6 +3,7 @@
     python release_wheel.py [--outdir dist] [FAMILY ...]
 
 It needs minmodel's dependencies and `build`. Families that are left out compile at first use.
+Compiling runs the code, so the wheel has that for AVX-512 only if this processor does.
 """
 
 import argparse
@@ -13,7 +14,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from minmodel.engines.kernels.disk_cache import portable
+from minmodel.engines.kernels.disk_cache import portable_targets
 from minmodel.engines.kernels.internals import this_target
 
 ROOT = Path(__file__).parent
@@ -29,10 +30,12 @@ def main():
     parser.add_argument("--outdir", type=Path, default=ROOT / "dist")
     parser.add_argument("families", nargs="*", help="(default: all)")
     arguments = parser.parse_args()
-    _, processor, features = portable(this_target())
+    if not (targets := portable_targets(this_target())):
+        parser.error("this processor is too old to run the code of a release wheel")
     with tempfile.TemporaryDirectory() as cache:
-        target = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": features}
-        run("minmodel", "compile", *arguments.families, NUMBA_CACHE_DIR=cache, **target)
+        for _, processor, features in targets:
+            target = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": features}
+            run("minmodel", "compile", *arguments.families, NUMBA_CACHE_DIR=cache, **target)
         # By way of a source archive, so that no machine code stays behind in build/.
         run(
             *("build", "--outdir", arguments.outdir.resolve()),

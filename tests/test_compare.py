@@ -10,7 +10,7 @@ from minmodel import comparing
 from minmodel.cli.program import main
 from minmodel.core.checker import FAMILIES
 from minmodel.engines.search.progress import Progress
-from minmodel.solving import attempts, problem
+from minmodel.solving import attempts
 
 MAJORITY = minmodel.datasets.load("majority")
 compare_majority = partial(minmodel.compare, MAJORITY, MAJORITY.columns[-1])
@@ -51,7 +51,7 @@ def test_time_that_one_family_leaves_goes_to_the_others(monkeypatch):
             engine(record)
 
     monkeypatch.setattr(attempts, "drive", only_the_first_is_hard)
-    for module in (comparing, problem):
+    for module in (comparing, attempts):
         monkeypatch.setattr(module, "clock", lambda: clock[0])
     results = compare_majority(time_limit=60)
     assert limits[:3] == [10, 10, 12.5]

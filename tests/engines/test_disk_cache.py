@@ -240,9 +240,9 @@ def test_what_has_long_been_unused_is_deleted(tiny):
 
 @pytest.fixture
 def shipped(tiny, monkeypatch):
-    _, name, features = disk_cache.portable(disk_cache.this_target())
-    if not disk_cache._can_run(disk_cache.this_target(), ("", name, features)):
+    if not (targets := disk_cache.portable_targets(disk_cache.this_target())):
         pytest.skip("this processor is too old for a release wheel")
+    _, name, features = targets[-1]
     tiny.in_a_process(TOTAL, NUMBA_CPU_NAME=name, NUMBA_CPU_FEATURES=features)
     monkeypatch.setattr(
         disk_cache, "SHIPPED", (tiny.cache / "minmodel").rename(tiny.cache.with_name("shipped"))
