@@ -156,7 +156,7 @@ def fit(
     **Certificates.** `proof` covers the smallest perfect tree and the most accurate tree of a size,
     with whole weights, no `max_depth` and no requirements. The search then gets half of
     `time_limit`, and the writing what is left, on one thread. If the writing is cut short, the
-    file certifies what it can, and the result's `notes` say so.
+    file certifies what it can, and the result's `notes` say so, as they do if the disk fails.
 
     **Your own type.** A `StrongRule` is searched within the limits of `method="paper"`, so a
     stopped search has a bound but no model. What is proved holds if the rule has the full-set

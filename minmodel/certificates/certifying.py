@@ -100,7 +100,13 @@ def _nodes(tree: DecisionTree, encoded: EncodedTable) -> list[tuple[int, str]]:
 def _without_bounds(attempt: Attempt, result: Result, options: dict[str, Any]) -> Certificate:
     encoded, record = attempt.problem.encoded, attempt.record
     reading = {name: value for name, value in encoded.reading if name != "usual_separator"}
-    table = {"rows": encoded.instance.n_rows, "target": encoded.target, "reading": reading}
+    table = {
+        "rows": encoded.instance.n_rows,
+        "columns": encoded.names,
+        "target": encoded.target,
+        "reading": reading,
+    }
+
     if result.model is None:
         return Certificate(_question(attempt, options), table, [], None)
     best = cast(Any, record.answer(record.max_size) if isinstance(record, ParetoFront) else record)
@@ -123,9 +129,8 @@ class _Writing(Stoppable):
         return self.is_done
 
     def describe(self) -> str:
-        return (
-            f"writing the certificate, at size {self.perfect.need if self.perfect else self.size}"
-        )
+        size = self.perfect.need if self.perfect else self.size
+        return f"writing the certificate, at size {size}"
 
     def _prove_need(self, need: int, core: Any) -> None:
         if need > 1:
@@ -136,10 +141,8 @@ class _Writing(Stoppable):
         front, answer = ParetoFront(self.costs, known.goal), known.answer(known.max_size)
         front.stop_flag, front.memory_limit = self.stop_flag, self.memory_limit // 2
         enough = 1 + (answer.cost if answer else known.max_cost)
-        self.wanted, self.with_errors = (
-            {known.max_size, answer.size - 1 if answer else 0},
-            ErrorLemmas(front),
-        )
+        self.wanted = {known.max_size, answer.size - 1 if answer else 0}
+        self.with_errors = ErrorLemmas(front)
         last = min(known.max_size, known.least_size_within(0) - 1)
         for self.size in range(1, min(last, MOST_LEAVES_WITH_ERRORS) + 1):
             if (cost := min(known.lower(self.size), enough)) > 1:
@@ -171,6 +174,13 @@ class _Writing(Stoppable):
 
 # %% ../../nbs/certificates/05_certifying.ipynb #56e853c2
 _LEAST_SECONDS, _AFTER_INTERRUPT = 0.1, 1.0
+_CUT_BY = {"time": "the time limit", "interrupt": "Ctrl-C"}
+
+
+def _limit_for_writing(time_limit: float | None, spent: float, result: Result) -> float | None:
+    if result.stop_reason == "interrupt":
+        return spent + _AFTER_INTERRUPT
+    return None if time_limit is None else max(time_limit, spent + _LEAST_SECONDS)
 
 
 def certify(
@@ -181,32 +191,19 @@ def certify(
     options: dict[str, Any],  # of the table
 ) -> Result:
     """Write the certificate. The result gets a note if that shows less than the search."""
-    question, writing, now = attempt.question, _Writing(attempt), clock()
-    limit = question.time_limit
-    if limit is not None:
-        limit = max(limit, now - started + _LEAST_SECONDS)
-    if result.stop_reason == "interrupt":
-        limit = min(limit or float("inf"), now - started + _AFTER_INTERRUPT)
+    question, problem, writing = attempt.question, attempt.problem, _Writing(attempt)
+    limit = _limit_for_writing(question.time_limit, clock() - started, result)
     if not attempt.is_hopeless:
-        drive(
-            _Writing.work,
-            writing,
-            started=started,
-            time_limit=limit,
-            progress=question.display(limit),
-        )
-    certificate, forced = (
-        _without_bounds(attempt, result, options),
-        attempt.problem.costs.as_errors(0),
-    )
-    writing.fill_in(certificate, attempt.problem.encoded)
-    shown = conclusion(certificate, forced)
+        display = question.display(limit)
+        drive(_Writing.work, writing, started=started, time_limit=limit, progress=display)
+    certificate = _without_bounds(attempt, result, options)
+    writing.fill_in(certificate, problem.encoded)
+    shown = conclusion(certificate, problem.costs.as_errors(0))
     certificate.cut_short = (shown.status, shown.lower_bound) != (result.status, result.lower_bound)
-    write_whole(path, as_bytes(certificate))
-    if not certificate.cut_short:
-        return result
-    why = {"time": "by the time limit", "interrupt": "by Ctrl-C"}.get(
-        writing.stop_reason, "by its size"
-    )
-    note = f"The certificate was cut short {why}, and shows only this: {shown.message}."
-    return replace(result, notes=(*result.notes, note))
+    why = _CUT_BY.get(writing.stop_reason, "its size")
+    notes = [f"The certificate was cut short by {why}, and shows only this: {shown.message}."]
+    try:
+        write_whole(path, as_bytes(certificate))
+    except InputError as error:  # the model is not lost for that
+        return replace(result, notes=(*result.notes, f"The certificate is lost: {error}."))
+    return replace(result, notes=(*result.notes, *notes * certificate.cut_short))

@@ -87,6 +87,7 @@ def _table(value: Field) -> dict[str, Any]:
     options = {name: value["reading"][name] for name in value["reading"].of(dict)}
     return {
         "rows": _number(value["rows"]),
+        "columns": _words(value["columns"]),
         "target": _optional(value["target"], lambda each: each.of(str)),
         "reading": {
             name: _words(each) if name == "missing" else _plain(each)

@@ -24,6 +24,7 @@ from minmodel.certificates.checker import (
 from .format import Certificate, certificate_from
 from ..core.clashes import leeway_of
 from ..core.errors import CheckError, InputError
+from ..core.features import Positions
 from ..output.files import as_path
 from ..output.wording import condition_text, counted, shown
 from ..reading.decoding import failing_to
@@ -34,12 +35,25 @@ def words_of(encoded: EncodedTable, node: int) -> str:
     return shown(encoded.classes[~node]) if node < 0 else condition_text(encoded.condition(node))
 
 
-def _check_model(certificate: Certificate, encoded: EncodedTable, table: Table) -> None:
+def _lines_in_order(certificate: Certificate, encoded: EncodedTable) -> Positions:
+    """As the columns stood for the certificate, with any others last. Every order is sound."""
+    places = {name: place for place, name in enumerate(certificate.table["columns"])}
+    of_column = np.array([places.get(name, len(places)) for name in encoded.names], np.intp)
+    return of_column[encoded.line_origins()[0]].argsort(kind="stable")
+
+
+def _check_model(
+    certificate: Certificate, encoded: EncodedTable, table: Table, lines: Positions
+) -> None:
     features, question = encoded.instance.table, certificate.question
-    for place, (node, words) in enumerate(certificate.tree):
-        is_there = -len(encoded.classes) <= node < features.n_features
-        require(is_there and words == words_of(encoded, node), f"node {place} is not the table's")
-    nodes = [~node if node < 0 else features.locate(node) for node, _ in certificate.tree]
+    in_order, nodes = features.of_columns(lines), list[Any]()
+    for node, words in certificate.tree:
+        require(-len(encoded.classes) <= node < features.n_features, f"the table has no {words!r}")
+        nodes.append(~node if node < 0 else in_order.locate(node))
+        if node >= 0:
+            node = int(features.starts[lines[nodes[-1][0]]]) + nodes[-1][1]
+        here = words_of(encoded, node)
+        require(words == here, f"the tree has {words!r} where this table's values give {here!r}")
     errors = table.forced + cost_of_tree(table, nodes)
     require(errors == certificate.errors, f"the tree makes {counted(errors, 'error')}")
     require(errors <= _allowed(question, table.forced), "the tree makes too many errors")
@@ -53,9 +67,10 @@ def _allowed(question: dict[str, Any], forced: int) -> float:
 
 def _check(certificate: Certificate, encoded: EncodedTable) -> int:
     """Gives the errors that are forced."""
-    table, groups = merged(encoded.instance)
+    (table, groups), lines = merged(encoded.instance), _lines_in_order(certificate, encoded)
+    table = table._replace(codes=table.codes[lines], ordered=table.ordered[lines])
     if certificate.tree:
-        _check_model(certificate, encoded, table)
+        _check_model(certificate, encoded, table, lines)
     require(np.isin(certificate.rows, encoded.positions).all(), "it names a row that is not there")
     rows = groups[encoded.positions.searchsorted(certificate.rows)]
     need = check_perfect(table, rows, certificate.integers.data, certificate.perfect_lemmas)

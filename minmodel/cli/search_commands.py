@@ -28,7 +28,7 @@ from minmodel.cli.tables import (
 )
 from ..core.errors import InputError, listed_groups
 from ..output.files import require_writable
-from ..output.streams import NO_MODEL, SUCCESS, Reply, refuse, tell, write
+from ..output.streams import BAD_INPUT, NO_MODEL, SUCCESS, Reply, refuse, tell, write
 
 if TYPE_CHECKING:
     from minmodel.frontiers import Frontier
@@ -211,13 +211,14 @@ def fit_command(arguments: argparse.Namespace) -> Reply:
         raise InputError("the model and the certificate need a file each")
     table, target, options = _question(arguments)
     result = minmodel.fit(table.frame, target, proof=arguments.proof, **options)
-    tell(*(note for note in result.notes if note.startswith("The certificate ")))
+    tell(*(of_proof := [note for note in result.notes if note.startswith("The certificate ")]))
     _tell_clashes(table, result)
     if not arguments.quiet:
         tell(f"Fitted {target!r} on {len(table.frame):,} rows in {result.seconds:.2f} s.")
     is_terminal = sys.stdout is not None and sys.stdout.isatty()
     text = json.dumps(_summary(table, result)) if arguments.json else _fit_text(result, is_terminal)
-    return _advised(arguments, text, result, _save(result, arguments.output))
+    status, is_lost = _save(result, arguments.output), any("is lost" in note for note in of_proof)
+    return _advised(arguments, text, result, BAD_INPUT if is_lost else status)
 
 
 def compare_command(arguments: argparse.Namespace) -> Reply:

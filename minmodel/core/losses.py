@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Floats', 'TOLERANCE', 'Losses']
+__all__ = ['Floats', 'TOLERANCE', 'Losses', 'original_of']
 
 # %% ../../nbs/core/12_losses.ipynb #9ee9dbd3
 import math
@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .checker import rows_at_leaves
+from .costs import Costs
 from .features import Positions
 from .instance import Instance
 from .models import DecisionTree
@@ -93,3 +94,8 @@ class Losses:
 
     def agrees(self, cost: int, loss: float) -> bool:
         return math.isclose(self.as_errors(cost), loss, rel_tol=TOLERANCE, abs_tol=self.least)
+
+
+def original_of(costs: Costs | Losses) -> Instance:
+    """The rows before equal ones were merged, which are those that requirements count."""
+    return costs.original if isinstance(costs, Costs) and costs.original else costs.instance

@@ -22,10 +22,9 @@ from ..core.clashes import Settled, first_equal_rows
 from ..core.costs import Costs
 from ..core.features import Positions
 from ..core.instance import Instance
-from ..core.losses import Losses
+from ..core.losses import Losses, original_of
 from ..core.models import BooleanModel, Ensemble, Literal
 from ..core.requirements import Requirements
-from ..engines.requirements.demands import original_of
 from ..engines.requirements.engine import pass_to
 from ..engines.search.pareto_front import ANY_SIZE, NEVER, Entry, ParetoFront, Staircases
 from ..output.contents import members_of, renumber

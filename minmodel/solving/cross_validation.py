@@ -19,7 +19,7 @@ from ..core.costs import Costs
 from ..core.errors import InputError
 from ..core.features import Flags
 from ..core.instance import Instance
-from ..core.losses import Losses
+from ..core.losses import Losses, original_of
 from ..core.models import BooleanModel, DecisionTree
 from ..core.requirements import unmet
 from ..engines.generic.implicit_hitting import paid_by
@@ -130,7 +130,7 @@ def _cost_on(costs: Costs | Losses, model: BooleanModel) -> int:
 
 
 def _pass_on(front: ParetoFront, whole: ParetoFront) -> None:
-    needs, rows = whole.goal.requirements, getattr(whole.costs, "original", whole.costs.instance)
+    needs, rows = whole.goal.requirements, original_of(whole.costs)
     for size, cost, model in front.entries:
         if cost > front.lower(size) and not (needs and unmet(needs, model, rows)):
             whole.offer(model, _cost_on(whole.costs, model))

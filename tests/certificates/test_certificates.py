@@ -66,7 +66,7 @@ def test_a_certificate_shows_what_the_search_did(name, path):
     table, target, options = QUESTIONS[name]
     table = pd.DataFrame(table).dropna(subset=target).assign(year=2007)
     result = minmodel.fit(table, target, proof=path, **options)
-    checked = minmodel.verify(path, table, target)
+    checked = minmodel.verify(path, table.iloc[:, ::-1], target)  # in any order of the columns
     assert checked and result.status in ("optimal", "infeasible")
     for field in "status", "size", "errors", "lower_bound":
         assert getattr(checked, field) == getattr(result, field)
@@ -105,6 +105,16 @@ def test_other_questions_are_refused_before_the_search(options, path, monkeypatc
 def test_so_is_a_place_that_cannot_be_written(path):
     with pytest.raises(InputError, match="cannot save the certificate"):
         minmodel.fit(IRISES, "species", proof=path / "below")
+
+
+def test_a_disk_that_fails_later_does_not_take_the_model(path, monkeypatch, capsys):
+    def full(*_):
+        raise InputError("the disk is full")
+
+    monkeypatch.setattr(certifying, "write_whole", full)
+    assert main(["fit", "example:iris", "--proof", str(path)]) == 2
+    said = capsys.readouterr()
+    assert "proved: 8 leaves" in said.out and "certificate is lost: the disk is full" in said.err
 
 
 def test_the_file_has_no_cells_but_the_models(path):

@@ -107,9 +107,11 @@ class Kernel(registry.CPUDispatcher):
                 with self.store(str(takes)) as (stored, keep):
                     if stored:
                         self._load(stored)
-                    elif super().compile(takes) and keep:
+                    else:
+                        super().compile(takes)
                         result = self.overloads[takes]._replace(type_annotation=None)
-                        keep(serialize.dumps(result._reduce()))
+                        if keep is not None:
+                            keep(serialize.dumps(result._reduce()))
             return self.overloads[takes].entry_point
 
     def _load(self, stored: bytes) -> None:

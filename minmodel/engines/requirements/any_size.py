@@ -16,10 +16,10 @@ from operator import or_
 
 import numpy as np
 
+from ...core.losses import original_of
 from ...core.requirements import NO_GAP
 from ..generic.implicit_hitting import prices_of
 from ..kernels.bitsets import as_integer
-from .demands import original_of
 from ..search.pareto_front import ANY_SIZE, ParetoFront, Target
 from ..search.scheduling import Steps, optional
 

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['LOW', 'HIGH', 'HAS_GAP', 'EXCLUDED', 'COUNT', 'MOST_TESTS', 'Demands', 'total_of', 'original_of', 'DemandTable']
+__all__ = ['LOW', 'HIGH', 'HAS_GAP', 'EXCLUDED', 'COUNT', 'MOST_TESTS', 'Demands', 'total_of', 'DemandTable']
 
 # %% ../../../nbs/engines/requirements/01_demands.ipynb #b5c64d47
 import math
@@ -17,8 +17,7 @@ import numpy as np
 
 from ...core.costs import Costs, Counts, in_units
 from ...core.features import FeatureTable, Positions
-from ...core.instance import Instance
-from ...core.losses import Floats, Losses
+from ...core.losses import Floats, Losses, original_of
 from ...core.models import Literal
 from ...core.requirements import NEARLY_ALL, NO_GAP, Requirements
 from ..kernels.bitsets import NONE, Bits, popcount
@@ -62,11 +61,6 @@ def total_of(demands: Demands, tally: int, rows: Bits, enough: int) -> int:
     return total
 
 # %% ../../../nbs/engines/requirements/01_demands.ipynb #12eea232
-def original_of(costs: Costs | Losses) -> Instance:
-    """The rows that the requirements count."""
-    return costs.original if isinstance(costs, Costs) and costs.original else costs.instance
-
-
 def _rows_for_errors(
     costs: Costs, family: str, floored: list[int]
 ) -> tuple[Positions, Counts, Counts]:

@@ -17,7 +17,7 @@ import numpy as np
 
 from ...core.costs import Costs
 from ...core.goals import Goal
-from ...core.losses import Losses
+from ...core.losses import Losses, original_of
 from ...core.requirements import NO_GAP, Requirements, unmet
 from minmodel.engines.generic.catalogue import (
     ready_tradeoff_engine,
@@ -28,7 +28,6 @@ from ..kernels.planning import expect
 from ..kernels.processes import WarmUp
 from ..parallel.time_sharing import time_shared
 from .any_size import AnySize
-from .demands import original_of
 from .exact import OptimalUnder, largest_size
 from .local import LocalSearch
 from ..search.constants import constant_model

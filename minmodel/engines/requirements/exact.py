@@ -13,9 +13,10 @@ import math
 from functools import cached_property, partial
 from itertools import chain
 
+from ...core.losses import original_of
 from ...core.models import BooleanModel
 from .bounds import skeleton_for
-from .demands import DemandTable, original_of
+from .demands import DemandTable
 from .shapes import model_from, spelt, tree_shapes
 from ..rules.errors.by_order import OrderExplorer, Shape
 from ..rules.errors.chains import MOST_LITERALS

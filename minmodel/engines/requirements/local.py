@@ -17,11 +17,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.losses import original_of
 from ...core.models import BooleanModel, DecisionTree
 from ..kernels.bitsets import NONE
 from ..kernels.compiling import helper, kernel
 from .bounds import VIOLATION, RuleSkeleton, skeleton_for
-from .demands import MOST_TESTS, DemandTable, original_of
+from .demands import MOST_TESTS, DemandTable
 from .exact import OptimalUnder
 from .regrowing import Regrower
 from minmodel.engines.requirements.shapes import (

@@ -8,9 +8,9 @@ __all__ = ['Regrower']
 # %% ../../../nbs/engines/requirements/05_regrowing.ipynb #c2f2b73e
 from typing import cast
 
+from ...core.losses import original_of
 from ...core.models import BooleanModel, DecisionTree
 from ...core.requirements import unmet
-from .demands import original_of
 from ..search.pareto_front import ANY_SIZE, ParetoFront
 from ..trees.errors.candidates import ROOT
 from ..trees.errors.moves import EditableTree, splitting
