@@ -91,7 +91,7 @@ def _work_ahead(plan: Plan) -> None:
 
 @contextmanager
 def compiling(name: str, can_share: bool) -> Iterator[None]:
-    """Around the wait for a kernel. Collecting garbage would add a fifth to it."""
+    """Around the wait for a kernel. The compiler makes many objects, so garbage waits too."""
     if plan := _plan.get():
         plan.n_kernels += 1
         if plan.n_kernels == 1 and not plan.is_quiet:

@@ -147,7 +147,7 @@ def _sum_bins(roots: BinnedLanes, earlier: int, point: int, per_lane: int) -> No
 @helper
 def _advance(roots: BinnedLanes, line: int, earlier: int, point: int, stop: int) -> None:
     start = roots.places[earlier]
-    if roots.per_lane == _STEP:  # as a constant, it halves the instructions
+    if roots.per_lane == _STEP:  # as a constant, it spares a loop and a product
         _add_entries(roots, line, start, stop, _STEP)
         _sum_bins(roots, earlier, point, _STEP)
     else:
