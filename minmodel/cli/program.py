@@ -244,7 +244,6 @@ def _parser() -> _Parser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and give its exit status."""
     atexit.register(gc.freeze)  # collecting Numba's objects on the way out is slow and of no use
-    gc.set_threshold(50_000)  # and so is collecting among the imports
     try:
         arguments = _parser().parse_args(argv)
         answer: Reply = arguments.run(arguments)

@@ -71,5 +71,6 @@ def in_processes(
     finally:
         for process in processes:
             process.kill()
+            process.wait()  # a thread whose `join` was interrupted passes for ended
         for thread in threads:
             thread.join()

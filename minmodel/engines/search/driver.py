@@ -6,6 +6,7 @@
 __all__ = ['Engine', 'drive']
 
 # %% ../../../nbs/engines/search/02_driver.ipynb #aeb3d3cb
+import gc
 import threading
 from collections.abc import Callable
 from contextvars import copy_context
@@ -61,6 +62,20 @@ def _watch(job: _EngineJob, started: float, time_limit: float, progress: Progres
             progress.show(record, clock() - started)
     record.stop("time")
 
+# %% ../../../nbs/engines/search/02_driver.ipynb #dfbb6d9a
+class _Collector:
+    due_in = 1.0  # seconds of search
+
+    def after(self, seconds: float) -> None:
+        self.due_in -= seconds
+        if self.due_in <= 0 and gc.isenabled():
+            started = clock()
+            gc.collect()
+            self.due_in = 50 * (clock() - started)
+
+
+_collector = _Collector()
+
 # %% ../../../nbs/engines/search/02_driver.ipynb #1676f645
 def drive(
     engine: Callable[[_Record], None],
@@ -71,7 +86,7 @@ def drive(
     progress: Progress | None = None,
 ) -> None:
     """Let an engine work on a record until that is decided, time is up, or the user interrupts."""
-    job = _EngineJob(engine, record)
+    job, began = _EngineJob(engine, record), clock()
     worker = threading.Thread(target=copy_context().run, args=(job,), daemon=True)
     try:
         worker.start()
@@ -84,6 +99,7 @@ def drive(
             progress.close()
     while worker.is_alive():
         worker.join(_LOOK_EVERY)
+    _collector.after(clock() - began)
     if job.error is not None:
         raise job.error
     if record.is_decided:
