@@ -55,8 +55,8 @@ def test_the_front_page_shows_a_result_in_its_first_screen(page, site_url):
 def test_the_sidebar_is_in_reading_order(page, site_url):
     page.goto(site_url)
     entries = page.locator(".sidebar-menu-container > ul > li > div .menu-text").all_inner_texts()
-    assert entries[2:7] == ["How-tos", "Demos", "The book", "Engines", "Internals"]
-    assert entries[7:11] == ["Reference", "Python interface", "Benchmarks", "Architecture"]
+    assert entries[2:8] == ["How-tos", "Demos", "The book", "Engines", "Certificates", "Internals"]
+    assert entries[8:12] == ["Reference", "Python interface", "Benchmarks", "Architecture"]
     page.locator(".nav-page-next a").click()
     expect(page).to_have_url(re.compile("tutorial"))
 
