@@ -20,7 +20,7 @@ from minmodel.certificates.format import (
     as_bytes,
 )
 from .perfect_lemmas import PerfectLemmas
-from .verifying import conclusion, require_whole_weights, words_of
+from .verifying import conclusion, reading_of, require_whole_weights, words_of
 from ..core.errors import InputError
 from ..core.models import Branch, DecisionTree
 from ..engines.generic.catalogue import ready_engine, warm_up_instance
@@ -99,12 +99,11 @@ def _nodes(tree: DecisionTree, encoded: EncodedTable) -> list[tuple[int, str]]:
 
 def _without_bounds(attempt: Attempt, result: Result, options: dict[str, Any]) -> Certificate:
     encoded, record = attempt.problem.encoded, attempt.record
-    reading = {name: value for name, value in encoded.reading if name != "usual_separator"}
     table = {
         "rows": encoded.instance.n_rows,
         "columns": encoded.names,
         "target": encoded.target,
-        "reading": reading,
+        "reading": reading_of(encoded),
     }
 
     if result.model is None:

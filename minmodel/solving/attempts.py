@@ -9,11 +9,9 @@ from __future__ import annotations
 __all__ = ['Attempt', 'PerfectAttempt', 'OwnTypeAttempt', 'TradeoffAttempt', 'attempt_at']
 
 # %% ../../nbs/solving/03_attempts.ipynb #9e4bfe92
-import gc
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self, cast
@@ -24,7 +22,7 @@ from ..core.errors import CheckError, InputError
 from ..core.goals import LOSS_NAMES, Goal
 from ..core.models import BooleanModel
 from ..engines.generic.catalogue import ready_engine, ready_tradeoff_engine
-from ..engines.kernels.planning import clock
+from ..engines.kernels.planning import clock, collector_paused
 from ..engines.parallel.sharing import WorkerPool
 from ..engines.search.driver import drive
 from ..engines.search.pareto_front import ParetoFront
@@ -63,18 +61,6 @@ class _Advising(Progress):
         self.line.close()
 
 # %% ../../nbs/solving/03_attempts.ipynb #12abae81
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A huge model is a million small objects, which the garbage collector would keep visiting."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
 class Attempt(ABC):
     """A search for the answer to a question."""
 
@@ -135,7 +121,7 @@ class Attempt(ABC):
     def result(self, seconds: float) -> Result:
         """What has been shown, in the terms of the original table."""
         if not self.is_hopeless:
-            with _collector_paused():
+            with collector_paused():  # the model may be huge
                 return self._outcome(seconds)
         clashes, limit = self.problem.clashes, self.goal.max_errors
         if limit == 0:

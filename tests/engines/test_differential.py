@@ -20,7 +20,6 @@ from pools import eager_threads
 import minmodel
 from benchmarks.baselines import sat_diagrams, sat_tree_ensembles
 from minmodel.core.checker import FAMILIES
-from minmodel.core.errors import CheckError
 
 TOLERANCE = 1e-9
 
@@ -110,6 +109,10 @@ def goal_for(case, rng):
     return options, size, allowed
 
 
+def plain_fit(case, options):
+    return minmodel.fit(case.X, case.y, **case.options, **options)
+
+
 def certified_fit(case, options):
     """If a certificate covers the question, it must show what the search did, or say why not."""
     with tempfile.TemporaryDirectory() as folder:
@@ -117,7 +120,7 @@ def certified_fit(case, options):
             result = minmodel.fit(case.X, case.y, **case.options, **options, proof=f"{folder}/p")
         except minmodel.InputError as error:
             assert str(error).startswith("a certificate")
-            return minmodel.fit(case.X, case.y, **case.options, **options)
+            return plain_fit(case, options)
         weights = case.options.get("sample_weight")
         checked = minmodel.verify(f"{folder}/p", case.X, case.y, sample_weight=weights)
     assert checked and (checked.size, checked.errors) == (result.size, result.errors)
@@ -184,6 +187,7 @@ def test_an_unsound_bound_is_noticed():
 
     with (
         patch.object(SizeBounds, "raise_bound", boastful),
-        pytest.raises((AssertionError, CheckError)),
+        patch(f"{__name__}.certified_fit", plain_fit),  # or the writer would notice first
+        pytest.raises(AssertionError),
     ):
         ask_all(range(200))

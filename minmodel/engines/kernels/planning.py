@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['is_interrupted', 'clock', 'clock_paused', 'Plan', 'planning', 'expect', 'compiling', 'compiling_news', 'give_way']
+__all__ = ['is_interrupted', 'clock', 'clock_paused', 'Plan', 'planning', 'expect', 'collector_paused', 'compiling',
+           'compiling_news', 'give_way']
 
 # %% ../../../nbs/engines/kernels/10_planning.ipynb #f5658631
 import gc
@@ -90,8 +91,20 @@ def _work_ahead(plan: Plan) -> None:
 
 
 @contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that makes a million small objects, which the collector would keep visiting."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@contextmanager
 def compiling(name: str, can_share: bool) -> Iterator[None]:
-    """Around the wait for a kernel. The compiler makes many objects, so garbage waits too."""
+    """Around the wait for a kernel."""
     if plan := _plan.get():
         plan.n_kernels += 1
         if plan.n_kernels == 1 and not plan.is_quiet:
@@ -102,15 +115,13 @@ def compiling(name: str, can_share: bool) -> Iterator[None]:
             )
         if plan.n_kernels == 1 and can_share:
             _work_ahead(plan)
-    earlier, collects = _pauses.news, gc.isenabled()
+    earlier = _pauses.news
     try:
         _pauses.news = f"compiling kernel {plan.n_kernels if plan else 1}, {name}"
-        gc.disable()
-        yield
+        with collector_paused():
+            yield
     finally:
         _pauses.news = earlier
-        if collects:
-            gc.enable()
 
 
 def compiling_news() -> str:
